@@ -1,0 +1,31 @@
+"""The error for a user's mistake, and helpers that word it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input, bad config or failed validation. The message names the cause and the remedy."""
+
+
+def name_some(names: Iterable[object], most: int = 5) -> str:
+    """List the first few names and count the rest.
+
+    >>> name_some("abcd", most=2)
+    "'a', 'b' and 2 more"
+    """
+    quoted = [repr(str(name)) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def suggest(name: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the nearest choice, or else lists some.
+
+    >>> suggest("targte", ["age", "target"])
+    "Did you mean 'target'?"
+    """
+    by_folded = {str(choice).casefold(): str(choice) for choice in choices}
+    if nearest := get_close_matches(str(name).casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"Choose from {name_some(by_folded.values(), most=12)}."

@@ -1,0 +1,28 @@
+"""What cross-validation produces."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+ALL_COLUMNS = "all"
+YARDSTICKS = (ALL_COLUMNS, "random")  # They show the range of scores, and never win.
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Row positions of one split. Within one repeat, no row is tested twice."""
+
+    repeat: int
+    train: np.ndarray
+    test: np.ndarray
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    """One method on one fold. The dicts are keyed by k; the method `all` has the one key d."""
+
+    importances: np.ndarray  # (d,)
+    subsets: dict[int, np.ndarray]  # column positions, best first
+    predictions: dict[int, np.ndarray]  # (test rows, C) probabilities, or (test rows,) responses or risks
+    select_seconds: dict[int, float]  # one fit's time at every k, unless the method is refitted per k
+    train_seconds: dict[int, float]

@@ -1,0 +1,1 @@
+"""Column profiles, and what they can show to be wrong with a table."""

@@ -1,0 +1,1 @@
+"""Prefect tasks, and all contact with MLflow and Great Expectations."""
