@@ -1,6 +1,7 @@
 """A table that has been read, with its columns sorted by role."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ class Dataset:
     ids: np.ndarray | None = None  # (n,) text: the `id` column
     weights: np.ndarray | None = None  # (n,) float64
     notes: list[str] = field(default_factory=list)  # what the reader assumed or left out
+    reading: dict[str, Any] = field(default_factory=dict)  # its guesses as JSON, for `read_chunks` to repeat
 
     def __len__(self) -> int:
         return len(self.features)

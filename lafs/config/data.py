@@ -1,0 +1,153 @@
+"""Where a table is, how to read it, and what its columns are for."""
+
+import re
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field
+
+from .base import Names, Settings, as_list
+
+Kind = Literal["number", "boolean", "date", "category"]
+Format = Literal["csv", "parquet", "feather", "excel", "json", "arff", "svmlight", "mat", "npz"]
+
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+_SQLITE = re.compile(r"(sqlite(?:\+\w+)?:///)(.+)")
+_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
+_DECIMALS = {"comma": ",", "point": ".", "dot": "."}
+
+
+def is_url(location: str) -> bool:
+    return "://" in location
+
+
+def is_bundled(location: str) -> bool:
+    return location.startswith("sklearn:")
+
+
+def without_credentials(location: str) -> str:
+    """A URL with no user, password or query string. `${NAME}` is never expanded here.
+
+    >>> without_credentials("postgresql://ann:p@ss@db/sales?sslpassword=x")
+    'postgresql://***@db/sales?***'
+    """
+    if not is_url(location):
+        return location
+    scheme, rest = location.split("://", 1)
+    if "@" in rest and not rest.startswith("/"):
+        # A password may hold any of "@/?". An "@" in the query string leaves no safe place to cut.
+        user, _, rest = rest.rpartition("@")
+        rest = "***" if "?" in user else f"***@{rest}"
+    return f"{scheme}://" + re.sub(r"\?.*=.*", "?***", rest, flags=re.S)
+
+
+def _as_mapping(value: Any) -> Any:
+    if isinstance(value, dict):
+        return value
+    pairs = [str(pair).rpartition("=") for pair in as_list(value)]
+    if not all(name for name, _, _ in pairs):
+        raise ValueError("write column=type, such as zip=category,price=number")
+    return {name.strip(): kind.strip().lower() for name, _, kind in pairs}
+
+
+def _spelled(words: dict[str, str]) -> BeforeValidator:
+    return BeforeValidator(lambda value: words.get(str(value).lower(), value))
+
+
+Location = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
+
+
+class ReadSettings(Settings):
+    """Whatever is left unset is guessed from the file."""
+
+    data: Location = Field(
+        min_length=1,
+        repr=False,
+        description="A file, folder, glob, URL or database URL; ${NAME} is read from the environment.",
+    )
+    query: str | None = Field(None, repr=False, description="The SQL query, when data is a database URL.")
+    format: Format | None = Field(None, description="The file format, if its name or content misleads.")
+    sheet: str | None = Field(None, description="The Excel sheet, by name or number from 1.")
+    separator: Annotated[str | None, _spelled(_SEPARATORS)] = Field(
+        None, min_length=1, max_length=1, description="The field separator: a character, tab or space."
+    )
+    decimal: Annotated[Literal[".", ","] | None, _spelled(_DECIMALS)] = Field(
+        None, description="The decimal mark of numbers written as text."
+    )
+    encoding: str | None = Field(None, description="The text encoding, such as utf-8 or cp1252.")
+    header_rows: int | None = Field(
+        None, ge=0, le=10, description="How many rows hold column names; with 0 the columns are c1, c2, ..."
+    )
+    skip_rows: int | None = Field(None, ge=0, description="How many lines to skip above the header.")
+    missing: Names = Field(
+        [], description="The texts that mean a missing value, in place of ?, NA, null and the like."
+    )
+    date_format: str | None = Field(
+        None, description="How dates are written: dmy, mdy, ymd or a pattern such as %d.%m.%Y."
+    )
+    types: Annotated[dict[str, Kind], BeforeValidator(_as_mapping)] = Field(
+        {}, description="Column types (number, boolean, date or category), such as zip=category."
+    )
+
+    @property
+    def stem(self) -> str:
+        """The default name of a model trained on this table."""
+        path = PurePosixPath(without_credentials(self.data).removesuffix("?***").replace("\\", "/"))
+        for part in reversed(path.parts):
+            name = re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", part.removeprefix("sklearn:"), flags=re.I)
+            name = PurePosixPath(VARIABLE.sub(r"\1", name)).stem
+            if name := re.sub(r"[^\w.-]+", "_", name).strip("_.-"):
+                return name
+        return "table"
+
+    def relative_to(self, folder: Path) -> Self:
+        """These settings with local paths made absolute against `folder`."""
+        return self.model_copy(update={"data": _anchored(self.data, folder)})
+
+    def shown(self) -> dict[str, Any]:
+        """The settings as JSON without credentials: the only form that may be logged."""
+        shown = self.model_dump(mode="json")
+        return shown | {key: without_credentials(shown[key]) for key in ("data", "labels") if shown.get(key)}
+
+
+class DataSettings(ReadSettings):
+    target: str | None = Field(
+        None, description="The column to predict; by default the one called target, label, class or y."
+    )
+    labels: Location | None = Field(
+        None, repr=False, description="A second file, or a sheet of the same workbook, that holds the target."
+    )
+    task: Literal["auto", "classification", "regression", "survival"] = Field(
+        "auto", description="What kind of target it is."
+    )
+    time: str | None = Field(None, description="For survival, the column of durations (default: time).")
+    event: str | None = Field(
+        None, description="For survival, the column that is 1 where the event was seen (default: event)."
+    )
+    drop: Names = Field([], description="Columns to leave out.")
+    keep: Names = Field([], description="Columns that are always selected, even if they look like row ids.")
+    group: str | None = Field(
+        None,
+        description="A column, such as a patient, whose rows stay in one fold; COL:prefix uses its prefix.",
+    )
+    order_by: str | None = Field(None, description="A date or number column; folds then run forward in time.")
+    id: str | None = Field(None, description="The column that identifies a row from one run to the next.")
+    weight: str | None = Field(None, description="A column of row weights.")
+
+    def relative_to(self, folder: Path) -> Self:
+        settings = super().relative_to(folder)
+        if (
+            self.labels
+            and not (folder / self.labels).exists()
+            and not re.search(r"[/\\]|\.\w+$", self.labels)
+        ):
+            return settings  # a sheet's name
+        return settings.model_copy(update={"labels": self.labels and _anchored(self.labels, folder)})
+
+
+def _anchored(location: str, folder: Path) -> str:
+    if sqlite := _SQLITE.fullmatch(location):
+        return location if sqlite[2].startswith((":", "file:")) else sqlite[1] + _anchored(sqlite[2], folder)
+    if is_url(location) or is_bundled(location) or VARIABLE.match(location):
+        return location
+    return str(folder.absolute() / Path(location).expanduser())
