@@ -1,0 +1,37 @@
+"""When `retrain` may replace the champion."""
+
+from pydantic import Field
+
+from .base import Settings
+
+
+class PromotionSettings(Settings):
+    margin: float = Field(
+        0.01,
+        ge=0,
+        allow_inf_nan=False,
+        description="How much worse than the champion's score a challenger's may be at the 95% bound.",
+    )
+    min_score: float | None = Field(
+        None,
+        allow_inf_nan=False,
+        description="Reject a challenger whose cross-validated score is worse than this.",
+    )
+    min_stability: float | None = Field(
+        None, ge=-1, le=1, description="Reject a challenger whose stability across folds is below this."
+    )
+    max_k: int | None = Field(None, ge=1, description="Reject a challenger with more features than this.")
+    min_unseen_rows: int = Field(
+        200,
+        ge=2,
+        description="With fewer rows that the champion never saw, the gate refits its recipe instead.",
+    )
+    manual_approval: bool = Field(
+        False, description="Hold a challenger that passes the gate until `lafs promote`."
+    )
+    prefer_champion: bool = Field(
+        False, description="Keep the champion's features unless different ones are clearly better."
+    )
+    allow_schema_change: bool = Field(
+        False, description="Retrain even though a feature of the champion is missing or has another type."
+    )
