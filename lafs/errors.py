@@ -1,4 +1,4 @@
-"""The error for a user's mistake, and helpers that word it."""
+"""Errors that are shown as one message, and helpers that word them."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad input, bad config or failed validation. The message names the cause and the remedy."""
+
+
+class RunError(RuntimeError):
+    """A failure that is not the input's fault and needs no traceback, such as a server that is down."""
 
 
 def name_some(names: Iterable[object], most: int = 5) -> str:

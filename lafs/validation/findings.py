@@ -1,0 +1,23 @@
+"""What validation can find."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning"]
+LEAK_CHECKS = ("predicts_target", "follows_target")
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    severity: Severity
+    message: str
+    columns: tuple[str, ...] = ()
+
+
+def messages(findings: list[Finding], severity: Severity) -> list[str]:
+    return [finding.message for finding in findings if finding.severity == severity]
+
+
+def leaking_columns(findings: list[Finding]) -> set[str]:
+    return {column for finding in findings if finding.check in LEAK_CHECKS for column in finding.columns}

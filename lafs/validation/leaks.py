@@ -1,0 +1,54 @@
+"""Signs that one column gives the target away. Blocks are (columns, rows), with the rows shuffled."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from ..target import Target
+
+# With fewer changes of class than this expected by chance, luck alone can separate the classes.
+_LEAST_EXPECTED_CHANGES = 10
+
+
+def target_predictability(block: np.ndarray, target: Target) -> np.ndarray:
+    """How well each column alone tells the target: about 0 for not at all, and 1 for fully.
+
+    Rows that are neighbours in such a column's order have the same class, or nearly the same rank of
+    the response. This holds for any shape of the relation, for category codes and for missing values.
+    """
+    order = np.argsort(block, axis=1, kind="stable")
+    if target.task == "classification":
+        return _class_agreement(target.values, order)
+    agreement = _rank_agreement(target.values, order)
+    return agreement if target.event is None else np.maximum(agreement, _class_agreement(target.event, order))
+
+
+def is_function_of_class(block: np.ndarray, target: Target) -> np.ndarray:
+    """Whether each column varies between classes but never within one."""
+    classes, first, inverse = np.unique(target.values, return_index=True, return_inverse=True)
+    if target.task != "classification" or len(target) < 3 * len(classes):
+        return np.zeros(len(block), bool)
+    block = np.where(np.isnan(block), np.inf, block)
+    by_class = block[:, first]
+    # Differing in a few rows of a rare class is no evidence.
+    differing = (block != np.median(block, axis=1, keepdims=True)).sum(axis=1)
+    return (block == by_class[:, inverse]).all(axis=1) & (differing >= _LEAST_EXPECTED_CHANGES / 2)
+
+
+def _class_agreement(classes: np.ndarray, order: np.ndarray) -> np.ndarray:
+    _, codes, counts = np.unique(classes, return_inverse=True, return_counts=True)
+    unavoidable = len(counts) - 1
+    by_chance = len(codes) - (counts**2).sum() / len(codes) - unavoidable
+    if by_chance < _LEAST_EXPECTED_CHANGES:
+        return np.zeros(len(order))
+    changes = np.count_nonzero(np.diff(codes.astype(np.int32)[order], axis=1), axis=1)
+    return 1 - (changes - unavoidable) / by_chance
+
+
+def _rank_agreement(values: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Chatterjee's rank correlation, scaled by the mean gap between two random rows."""
+    ranks = rankdata(values).astype(np.float32)
+    n = len(ranks)
+    by_chance = 2 * float(np.sort(ranks) @ (2 * np.arange(n) - n + 1)) / n
+    if by_chance == 0:
+        return np.zeros(len(order))
+    return 1 - np.abs(np.diff(ranks[order], axis=1)).sum(axis=1) / by_chance
