@@ -1,0 +1,58 @@
+"""One method at one size, summed up over the folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..statistics.stability import selection_frequency, stability
+from .metrics import METRICS, mean_defined, score
+from .results import YARDSTICKS, Fold, FoldResult
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """`fold_scores` is NaN in a fold where the metric is undefined, and `means` leaves those folds out."""
+
+    method: str
+    k: int
+    fold_scores: dict[str, np.ndarray]
+    means: dict[str, float]
+    stability: float | None
+    frequency: np.ndarray  # (d,) the share of the folds that selected each column
+    select_seconds: float  # mean per fold
+    train_seconds: float
+
+    @property
+    def is_yardstick(self) -> bool:
+        return self.method in YARDSTICKS
+
+
+def score_candidates(
+    dataset: Dataset, folds: list[Fold], method: str, results: list[FoldResult]
+) -> list[Candidate]:
+    """One candidate for each size, smallest first. `results` has one entry for each fold."""
+    n_columns = dataset.features.shape[1]
+    targets = [dataset.target.take(fold.test) for fold in folds]
+    weights = [None if dataset.weights is None else dataset.weights[fold.test] for fold in folds]
+    candidates = []
+    for k in sorted(results[0].predictions):
+        tested = list(zip(targets, [result.predictions[k] for result in results], weights, strict=True))
+        scores = {
+            metric: np.array([score(metric, *fold) for fold in tested])
+            for metric in METRICS[dataset.target.task]
+        }
+        subsets = [result.subsets[k] for result in results]
+        candidates.append(
+            Candidate(
+                method=method,
+                k=int(k),
+                fold_scores=scores,
+                means={metric: float(mean_defined(values)) for metric, values in scores.items()},
+                stability=stability(subsets, n_columns),
+                frequency=selection_frequency(subsets, n_columns),
+                select_seconds=float(np.mean([result.select_seconds[k] for result in results])),
+                train_seconds=float(np.mean([result.train_seconds[k] for result in results])),
+            )
+        )
+    return candidates

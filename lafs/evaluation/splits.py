@@ -1,0 +1,122 @@
+"""Cross-validation folds: stratified, grouped, or forward in time."""
+
+import numpy as np
+import pandas as pd
+
+from ..dataset import Dataset
+from ..errors import InputError
+from ..target import Target
+from .duplicates import copy_sets
+from .results import Fold
+
+_PLACED_ONE_BY_ONE = 2000  # The largest groups. The rest are small enough to be dealt out.
+
+
+def make_folds(dataset: Dataset, folds: int, repeats: int, seed: int) -> list[Fold]:
+    """`folds` splits for each repeat. Time has one order, so a time-ordered table is split only once."""
+    if folds < 2 or repeats < 1:
+        raise InputError(f"Use at least 2 folds and 1 repeat, not {folds} and {repeats}.")
+    if len(dataset) < 2 * folds:
+        raise InputError(f"{len(dataset)} rows are too few for {folds} folds. Add rows or use fewer folds.")
+    if dataset.order is None:
+        splits = _shuffled_folds(dataset, folds, repeats, seed)
+    else:
+        splits = _forward_folds(dataset.order, dataset.groups, folds)
+    for number, split in enumerate(splits, start=1):
+        if lack := _nothing_to_learn(dataset.target.take(split.train)):
+            raise InputError(
+                f"The training rows of fold {number} have {lack}. "
+                "Add rows with other outcomes, or change the folds, groups or time order."
+            )
+    return splits
+
+
+def split_units(dataset: Dataset, folds: int) -> np.ndarray:
+    """(n,) codes 0, 1, ... shared by rows that are not independent: a group, or else copies of a row."""
+    if dataset.groups is not None:
+        return pd.factorize(dataset.groups, use_na_sentinel=False)[0]
+    return copy_sets(dataset.features, largest=len(dataset) // folds)
+
+
+def _shuffled_folds(dataset: Dataset, folds: int, repeats: int, seed: int) -> list[Fold]:
+    units = split_units(dataset, folds)
+    if (count := units.max() + 1) < folds:
+        raise InputError(f"{folds} folds need {folds} groups, and there are {count}. Use fewer folds.")
+    strata = _strata(dataset.target, folds)
+    rng = np.random.default_rng(seed)
+    splits = []
+    for repeat in range(repeats):
+        home = _assign_units(units, strata, folds, rng)[units]
+        splits += [Fold(repeat, np.flatnonzero(home != f), np.flatnonzero(home == f)) for f in range(folds)]
+    return splits
+
+
+def _strata(target: Target, folds: int) -> np.ndarray:
+    """(n,) codes to spread evenly: the class, the event flag, or a band of the response."""
+    labels = target.values if target.event is None else target.event
+    if target.task == "regression":
+        bands = int(np.clip(len(target) // (4 * folds), 1, 10))
+        labels = np.searchsorted(np.quantile(labels, np.arange(1, bands) / bands), labels)
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def _assign_units(units: np.ndarray, strata: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Each unit's fold. scikit-learn's StratifiedGroupKFold has the same aim, but loops over every unit."""
+    sizes, totals = np.bincount(units), np.bincount(strata)
+    starts, strata_by_unit = np.cumsum(sizes) - sizes, strata[np.argsort(units, kind="stable")]
+    # Large units go first. The jitter makes repeats differ even when no two sizes are equal.
+    queue = np.argsort(-sizes * rng.uniform(1, 1.9, len(sizes)), kind="stable")
+    n_large = min(int((sizes > 1).sum()), _PLACED_ONE_BY_ONE)
+    home = np.empty(len(sizes), dtype=int)
+    load = np.zeros((folds, len(totals)))
+    for unit in queue[:n_large]:
+        counts = np.bincount(strata_by_unit[starts[unit] : starts[unit] + sizes[unit]], minlength=len(totals))
+        home[unit] = np.lexsort((load.sum(axis=1), load @ (counts / totals**2)))[0]
+        load[home[unit]] += counts
+    small = queue[n_large:]
+    small_strata = strata_by_unit[starts[small]]
+    for stratum in np.unique(small_strata):
+        members = small[small_strata == stratum]
+        emptiest = np.argsort(load.sum(axis=1), kind="stable")
+        # A fold offers one place at each level above its load, and the lowest places are taken.
+        levels = load[emptiest, stratum, None] + np.arange(len(members)) * sizes[members].mean()
+        places = np.argsort(levels, axis=None, kind="stable")[: len(members)]
+        home[members] = emptiest[places // len(members)]
+        np.add.at(load[:, stratum], home[members], sizes[members])
+    return home
+
+
+def _forward_folds(order: np.ndarray, groups: np.ndarray | None, folds: int) -> list[Fold]:
+    """Cut time into folds + 1 periods. Each but the first is tested after training on those before it."""
+    times, counts = np.unique(order, return_counts=True)
+    if len(times) <= folds:
+        raise InputError(
+            f"{folds} time-ordered folds need {folds + 1} different times, and there are {len(times)}. "
+            "Use fewer folds or a finer time column."
+        )
+    before = np.cumsum(counts) - counts
+    cuts = [0]
+    for fold in range(1, folds + 1):
+        even = before[cuts[-1]] + (len(order) - before[cuts[-1]]) / (folds + 2 - fold)
+        cuts.append(int(np.clip(np.abs(before - even).argmin(), cuts[-1] + 1, len(times) - 1 - folds + fold)))
+    period = np.searchsorted(times[cuts[1:]], order, side="right")
+    group = np.arange(len(order)) if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
+    splits = []
+    for fold in range(1, folds + 1):
+        test = np.flatnonzero(period == fold)
+        train = np.flatnonzero((period < fold) & ~np.isin(group, group[test]))
+        if not len(train):
+            raise InputError(
+                f"Every group before period {fold + 1} recurs in it, which leaves no rows to train on. "
+                "Split by group or by time, not by both."
+            )
+        splits.append(Fold(0, train, test))
+    return splits
+
+
+def _nothing_to_learn(target: Target) -> str | None:
+    if target.event is not None:
+        return None if target.event.any() else "no event"
+    if np.all(target.values == target.values[0]):
+        return "only one class" if target.task == "classification" else "only one value of the target"
+    return None

@@ -1,0 +1,36 @@
+"""The rule that picks a winner, and what picking costs in optimism. Higher scores are better here."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def choose(
+    ks: Sequence[int] | np.ndarray, scores: Sequence[float] | np.ndarray, standard_error: float
+) -> int:
+    """The position of the best score at the smallest k that comes within one standard error of the best.
+
+    Ties go to the first, and NaN loses to any number.
+
+    >>> choose([5, 10, 10, 20], [0.80, 0.89, 0.90, 0.91], standard_error=0.03)
+    2
+    """
+    values = np.where(np.isnan(scores), -np.inf, scores)
+    close = np.flatnonzero(values >= values.max() - standard_error)
+    return int(close[np.lexsort((-values[close], np.asarray(ks)[close]))[0]])
+
+
+def bias_corrected_score(
+    ks: Sequence[int], scores: np.ndarray, standard_error: float, in_bag: np.ndarray, out_of_bag: np.ndarray
+) -> float:
+    """Choose on each resample and score the choice on the rows left out (Tsamardinos et al. 2018).
+
+    `in_bag` and `out_of_bag` are (resamples, candidates). They score pooled predictions on a part of the
+    rows, which shifts a metric, so each candidate's are first centred on its cross-validated score.
+    """
+    usable = ~np.isnan(in_bag + out_of_bag).any(axis=1)
+    if not usable.any():
+        return float("nan")
+    inside, outside = (part[usable] - part[usable].mean(axis=0) + scores for part in (in_bag, out_of_bag))
+    winners = [choose(ks, resample, standard_error) for resample in inside]
+    return float(outside[np.arange(len(winners)), winners].mean())

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from sklearn import metrics as reference
+
+from lafs.errors import InputError
+from lafs.evaluation.metrics import METRICS, score, scorer
+from lafs.target import Target
+
+
+def draw(task, seed, n=60, n_classes=3):
+    """A target and predictions, both with many ties."""
+    rng = np.random.default_rng(seed)
+    if task == "classification":
+        counts = rng.integers(1, 5, (n, n_classes))
+        target = Target(task, rng.permutation(n) % n_classes, np.arange(n_classes))
+        return target, counts / counts.sum(axis=1, keepdims=True)
+    event = rng.random(n) < 0.6 if task == "survival" else None
+    return Target(task, rng.integers(1, 12, n).astype(float), event=event), rng.integers(0, 19, n) / 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_classification_matches_scikit_learn(seed, n_classes):
+    target, p = draw("classification", seed, n_classes=n_classes)
+    w = np.random.default_rng(seed).random(60)
+    f1 = reference.f1_score(target.values, p.argmax(axis=1), average="macro", sample_weight=w)
+    areas = [reference.roc_auc_score(target.values == c, p[:, c], sample_weight=w) for c in range(n_classes)]
+    assert score("f1", target, p, w) == pytest.approx(f1)
+    assert score("auc", target, p, w) == pytest.approx(areas[1] if n_classes == 2 else np.mean(areas))
+
+
+@pytest.mark.parametrize("offset", [0, 1.7e9])
+def test_regression_matches_scikit_learn(offset):
+    target, p = draw("regression", 0)
+    y, p, w = target.values + offset, p + offset, np.random.default_rng(0).random(60)
+    target = Target("regression", y)
+    assert score("r2", target, p, w) == pytest.approx(reference.r2_score(y, p, sample_weight=w))
+    assert score("rmse", target, p, w) == pytest.approx(
+        reference.root_mean_squared_error(y, p, sample_weight=w)
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_concordance_matches_a_count_of_all_pairs(seed):
+    target, risk = draw("survival", seed)
+    time, event, w = target.values, target.event, np.random.default_rng(seed).random(60)
+    right = total = 0
+    for i in np.flatnonzero(event):
+        for j in range(60):
+            if time[j] > time[i] or (time[j] == time[i] and not event[j]):
+                total += w[i] * w[j]
+                right += w[i] * w[j] * ((risk[i] > risk[j]) + (risk[i] == risk[j]) / 2)
+    assert score("concordance", target, risk, w) == pytest.approx(right / total)
+
+
+@pytest.mark.parametrize(("task", "metric"), [(task, m) for task in METRICS for m in METRICS[task]])
+def test_counts_as_weights_equal_resampled_rows_and_untested_rows_are_ignored(task, metric):
+    target, p = draw(task, 1)
+    p[:5] = np.nan
+    counts = np.random.default_rng(1).poisson(1, (4, 60))
+    drawn = [np.repeat(np.arange(5, 60), row[5:]) for row in counts]
+    expected = [score(metric, target.take(rows), p[rows]) for rows in drawn]
+    assert scorer(metric, target, p)(counts.astype(float)) == pytest.approx(expected)
+
+
+def test_auc_averages_over_the_classes_present():
+    target = Target("classification", np.array([0, 0, 2, 2]), np.arange(3))
+    p = np.array([[0.8, 0.1, 0.1], [0.3, 0.5, 0.2], [0.4, 0.3, 0.3], [0.1, 0.1, 0.8]])
+    assert score("auc", target, p) == pytest.approx((3 / 4 + 1) / 2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_undefined_scores_are_nan():
+    ones = np.ones(3)
+    assert np.isnan(
+        score("auc", Target("classification", np.zeros(3, int), np.arange(2)), np.ones((3, 2)) / 2)
+    )
+    assert np.isnan(score("r2", Target("regression", ones / 10), ones))
+    assert np.isnan(score("concordance", Target("survival", ones.cumsum(), event=ones < 0), ones))
+    assert np.isnan(score("rmse", Target("regression", ones), ones * np.nan))
+
+
+def test_a_metric_of_another_task_is_refused():
+    with pytest.raises(InputError, match="'auc' does not score regression"):
+        score("auc", *draw("regression", 0))
