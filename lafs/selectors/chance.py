@@ -1,0 +1,13 @@
+"""Selection by chance: what any method must beat."""
+
+import numpy as np
+
+from .base import RankingSelector, by_score
+from .problem import Problem, Ranking
+
+
+class RandomSelector(RankingSelector):
+    """Ranks the columns at random."""
+
+    def _rank(self, problem: Problem) -> Ranking:
+        return by_score(np.random.default_rng(problem.seed).random(problem.values.shape[1]))
