@@ -1,0 +1,109 @@
+"""The `lafs` method: the annealed engine as a scikit-learn selector."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..engine.annealing import Progress
+from ..engine.device import choose_device, torch_threads
+from ..engine.elimination import Elimination, eliminate
+from ..engine.scan import Coverage
+from ..engine.settings import Settings
+from ..engine.sizing import choose_size
+from .arguments import check_count, check_range
+from .base import RankingSelector
+from .problem import Problem, Ranking
+
+
+class LAFSSelector(RankingSelector):
+    """Learns attention over the columns in one differentiable fit, dropping the weakest as it goes.
+
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).standard_normal((500, 40))
+    >>> selector = LAFSSelector(k=2, random_state=0).fit(X, X[:, 3] * X[:, 7] > 0)
+    >>> selector.get_support(indices=True).tolist(), selector.interactions_[0].columns
+    ([3, 7], (3, 7))
+
+    Parameters
+    ----------
+    k : how many columns to keep. "auto" is the smallest size that loses nothing measurable on
+        held-out rows; where the columns predict nothing, it warns and keeps none.
+    steps : optimiser steps, for up to 4,000 rows. Larger tables get up to four times as many.
+    entropy_weight : how strongly the attention is pushed towards few columns.
+    device : "auto", "cpu" or "cuda".
+    The others are those of `RankingSelector`.
+
+    Attributes
+    ----------
+    elimination_path_ : (d,) the step at which each column was dropped; 0 if it never entered the network.
+    history_ : a frame of `step`, the `units` (columns or groups) left, training `loss` and attention `entropy`.
+    interactions_ : a list of (columns, z), strongest first: positions of columns that act through their product.
+    scan_coverage_ : a frame of how far the search for products of each `order` went.
+    size_trials_ : for k="auto", a frame of each `size`, its held-out `loss` and the `error` of its gap to the best.
+    """
+
+    _settings = Settings()
+
+    def __init__(
+        self,
+        k: int | str | None = None,
+        *,
+        steps: int = Settings.steps,
+        entropy_weight: float = Settings.entropy,
+        device: str = "auto",
+        task: str = "auto",
+        keep: Any = None,
+        column_groups: Any = None,
+        class_weight: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            k,
+            task=task,
+            keep=keep,
+            column_groups=column_groups,
+            class_weight=class_weight,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.steps = steps
+        self.entropy_weight = entropy_weight
+        self.device = device
+
+    def _eliminate(self, problem: Problem) -> Elimination:
+        check_count("steps", self.steps)
+        check_range("entropy_weight", self.entropy_weight, 0, 1000)
+        settings = replace(self._settings, steps=int(self.steps), entropy=float(self.entropy_weight))
+        if self.k == "auto":
+            problem = replace(problem, k=1)  # k only widens the shortlist
+        with torch_threads(problem.threads):
+            return eliminate(problem, choose_device(self.device), settings)
+
+    def _rank(self, problem: Problem) -> Ranking:
+        result = self._eliminate(problem)
+        self.elimination_path_ = result.steps
+        self.history_ = pd.DataFrame(result.history, columns=Progress._fields)
+        self.interactions_ = result.interactions
+        self.scan_coverage_ = pd.DataFrame(result.coverage, columns=Coverage._fields)
+        vars(self).pop("size_trials_", None)
+        return result.ranking
+
+    def _choose_k(self, problem: Problem, ranking: Ranking) -> int:
+        def rank(part: Problem) -> np.ndarray:
+            order = self._eliminate(part).ranking.order
+            return order[np.argsort(~problem.forced[order], kind="stable")]
+
+        with torch_threads(problem.threads):
+            size, trials = choose_size(problem, rank)
+        self.size_trials_ = pd.DataFrame(trials)
+        if size == 0:
+            warnings.warn(
+                "There is no signal: no set of columns predicts the target better than chance on held-out "
+                "rows, so none is kept. Check the target, or give k as a number.",
+                stacklevel=3,
+            )
+        return size
