@@ -84,10 +84,7 @@ class Encoding:
         if kind == "date" and distinct.dtype.kind == "M":
             return epoch_seconds(distinct)
         texts = pd.Series([as_text(value) for value in distinct], dtype=object)
-        if kind == "date":
-            values = epoch_seconds(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce"))
-        else:
-            values = np.array([_number(WORDS.get(text.lower(), text)) for text in texts], dtype=float)
+        values = epoch_seconds(texts) if kind == "date" else texts.map(as_number).to_numpy(float)
         if len(bad := texts[np.isnan(values) & ~texts.str.lower().isin(["", "nan"])]):
             wanted = "dates such as 2025-01-31" if kind == "date" else f"{kind}s"
             raise ModelInputError(f"Column {name!r} holds {bad.iloc[0]!r}. Give {wanted} or nulls there.")
@@ -189,20 +186,23 @@ def as_text(value: Any) -> str:
     return str(value).strip()
 
 
+def as_number(text: str) -> float:
+    """Words for true and false are 1 and 0. Other text is NaN."""
+    try:
+        return float(WORDS.get(text.lower(), text))
+    except ValueError:
+        return np.nan
+
+
 def epoch_seconds(dates: Any) -> np.ndarray:
-    ticks = pd.DatetimeIndex(pd.to_datetime(dates, utc=True)).tz_localize(None).as_unit("us").to_numpy()
+    """From dates or ISO 8601 texts, which are in UTC unless they name a zone. Other text is NaN."""
+    parsed = pd.DatetimeIndex(pd.to_datetime(dates, format="ISO8601", utc=True, errors="coerce"))
+    ticks = parsed.tz_localize(None).as_unit("us").to_numpy()
     return (ticks - np.datetime64(0, "us")) / np.timedelta64(1, "s")
 
 
 def _kind(dtype: Any) -> str:
     return "number" if dtype.kind in "fiu" else {"b": "boolean", "M": "date"}.get(dtype.kind, "category")
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return np.nan
 
 
 def _commonest(column: pd.Series) -> list[str]:
@@ -213,7 +213,7 @@ def _commonest(column: pd.Series) -> list[str]:
 def _category_codes(distinct: pd.Index, categories: list[str]) -> np.ndarray:
     """A reader may have made 7 of "007", or True of "true": those still find their category."""
     exact = {text: code for code, text in enumerate(categories)}
-    parsed = {_number(WORDS.get(text.lower(), text)): code for text, code in exact.items()}
+    parsed = {as_number(text): code for text, code in exact.items()}
     return np.array(
         [exact.get(as_text(v), np.nan if isinstance(v, str) else parsed.get(v, np.nan)) for v in distinct],
         dtype=float,

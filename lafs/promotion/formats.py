@@ -1,0 +1,25 @@
+"""Everything that the registry stores is JSON with a format version."""
+
+import json
+from typing import Any
+
+from ..errors import InputError
+
+FORMAT_VERSION = 1
+
+
+def to_json(content: dict[str, Any]) -> str:
+    return json.dumps({"format_version": FORMAT_VERSION, **content}, allow_nan=False)
+
+
+def from_json(text: str, what: str) -> dict[str, Any]:
+    content = json.loads(text)
+    require_known(content.pop("format_version"), FORMAT_VERSION, what)
+    return content
+
+
+def require_known(version: int, newest: int, what: str) -> None:
+    if version > newest:
+        raise InputError(
+            f"{what} has format {version}, and this LAFS reads up to {newest}. Upgrade lafs-select."
+        )

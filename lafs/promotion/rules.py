@@ -1,0 +1,39 @@
+"""What a challenger must show to be promoted. Each function returns the reason why it may not be, or None."""
+
+from ..config.promotion import PromotionSettings
+from ..evaluation.metrics import METRIC_LABELS, direction
+from .evidence import Evidence
+from .version import VersionRecord
+
+# Comparisons are written `not a >= b` so that a figure which could not be measured (NaN) fails.
+
+
+def missed_floor(challenger: VersionRecord, settings: PromotionSettings) -> str | None:
+    metric, k = challenger.metric, len(challenger.features)
+    score, stability = challenger.scores[metric], challenger.scores["stability"]
+    if settings.min_score is not None and not direction(metric) * (score - settings.min_score) >= 0:
+        return (
+            f"Its {METRIC_LABELS[metric]} of {score:.4g} does not reach min_score ({settings.min_score:g})."
+        )
+    # Stability is undefined when every fold keeps every column, which is as stable as can be.
+    if settings.min_stability is not None and stability is not None and stability < settings.min_stability:
+        return f"Its stability of {stability:.2f} is below min_stability ({settings.min_stability:g})."
+    if settings.max_k is not None and k > settings.max_k:
+        return f"Its {k} features are more than max_k ({settings.max_k})."
+    return None
+
+
+def failed_test(
+    evidence: Evidence, features: list[str], champion_features: list[str] | None, settings: PromotionSettings
+) -> str | None:
+    if not evidence.above_chance_bound > 0:
+        return "It is not clearly better than chance."
+    if champion_features is None:
+        return None
+    if not evidence.gain_bound >= -settings.margin:
+        return f"It may be worse than the champion by more than the margin of {settings.margin:g}."
+    if evidence.gain < 0 and len(features) >= len(champion_features):
+        return "It scores worse than the champion and has no fewer features."
+    if settings.prefer_champion and set(features) != set(champion_features) and not evidence.gain_bound > 0:
+        return "Its features are not clearly better than the champion's, and prefer_champion is set."
+    return None

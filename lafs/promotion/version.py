@@ -1,0 +1,28 @@
+"""What a registered version records about itself."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class VersionRecord:
+    features: list[str]  # best first
+    method: str
+    k: int
+    metric: str
+    leaderboard: list[dict[str, Any]]
+    rows: int
+    data_digest: str
+    config: dict[str, Any]  # without credentials
+    reading: dict[str, Any]  # the reader's guesses, for `predict` to repeat
+    libraries: dict[str, str]
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        """Its own row of the leaderboard."""
+        return next(row for row in self.leaderboard if (row["method"], row["k"]) == (self.method, self.k))
+
+
+def row_roles(config: dict[str, Any]) -> dict[str, str | None]:
+    """The columns that say which row is which."""
+    return {key: config.get(key) for key in ("id", "group", "order_by")}

@@ -1,0 +1,80 @@
+"""Locks on a registered model, for every workspace that shares its registry.
+
+Within a workspace a file lock is enough. Between workspaces each writes a claim as a tag and then looks for
+rival claims: of two at once, at least one sees the other and withdraws. A holder keeps changing its claim, and
+one that has stood still for `LEASE_SECONDS` belongs to a dead process. No two clocks are compared.
+"""
+
+import hashlib
+import logging
+import random
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Literal
+from uuid import uuid4
+
+from mlflow.exceptions import MlflowException
+
+from .registry import Registry
+from .workspace import Workspace
+
+LEASE_SECONDS = 120.0
+
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def locked(registry: Registry, purpose: Literal["retraining", "deciding"]) -> Iterator[None]:
+    """`deciding` is held for moments only, so that a rollback never waits for a retraining."""
+    workspace, prefix = Workspace.current(), f"lafs.lock.{purpose}."
+    # Under the file lock, a claim with this key can only be a dead predecessor's.
+    key = prefix + hashlib.sha256(f"{socket.gethostname()}:{workspace.home}".encode()).hexdigest()[:16]
+    released = threading.Event()
+
+    def renew() -> None:
+        while not released.wait(LEASE_SECONDS / 8):
+            with suppress(MlflowException):
+                _claim(registry, key)
+
+    with workspace.lock(f"{purpose}:{registry.name}"):
+        registry.create()
+        renewer = threading.Thread(target=renew, daemon=True)
+        try:
+            _acquire(registry, prefix, key)
+            renewer.start()
+            yield
+        finally:
+            released.set()
+            if renewer.is_alive():
+                renewer.join()
+            with suppress(MlflowException):  # A claim that is left behind expires.
+                registry.client.delete_registered_model_tag(registry.name, key)
+
+
+def _claim(registry: Registry, key: str) -> None:
+    registry.client.set_registered_model_tag(registry.name, key, uuid4().hex)
+
+
+def _acquire(registry: Registry, prefix: str, key: str) -> None:
+    client, name = registry.client, registry.name
+    first_seen: dict[str, float] = {}
+
+    def rivals() -> dict[str, str]:
+        tags = client.get_registered_model(name).tags
+        return {other: beat for other, beat in tags.items() if other.startswith(prefix) and other != key}
+
+    while True:
+        if not (claims := rivals()):
+            _claim(registry, key)
+            if not (claims := rivals()):
+                return
+        client.delete_registered_model_tag(name, key)
+        if not first_seen:
+            _log.warning("Waiting for another workspace to finish with %r.", name)
+        for other, beat in claims.items():
+            if time.monotonic() - first_seen.setdefault(beat, time.monotonic()) > LEASE_SECONDS:
+                client.delete_registered_model_tag(name, other)
+        time.sleep(random.SystemRandom().uniform(0.1, 1))

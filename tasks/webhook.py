@@ -1,0 +1,57 @@
+"""Reporting decisions and failures to the address in `LAFS_WEBHOOK_URL`, which is a secret."""
+
+import html
+import json
+import logging
+import os
+import time
+import urllib.error
+import urllib.request
+from dataclasses import asdict
+from http.client import HTTPException
+from typing import Any
+
+from ..errors import InputError, RunError
+from ..promotion.decision import Decision
+
+VARIABLE = "LAFS_WEBHOOK_URL"
+_PAUSES = (0, 0.5, 2)
+_TIMEOUT_SECONDS = 10
+
+_log = logging.getLogger(__name__)
+
+
+def notify_decision(name: str, decision: Decision) -> None:
+    if decision.decision != "unchanged":
+        _post(name, f"version {decision.version} {decision.decision}.", asdict(decision))
+
+
+def notify_failure(name: str, error: BaseException) -> None:
+    # Only our own messages are known to hold no credentials.
+    reason = (
+        str(error) if isinstance(error, InputError | RunError) else f"{type(error).__name__}: see the log."
+    )
+    _post(name, "retraining failed.", {"decision": "failed", "reason": reason})
+
+
+def _post(name: str, headline: str, fields: dict[str, Any]) -> None:
+    """A receiver that is down costs a warning, never the run."""
+    if not (url := os.environ.get(VARIABLE)):
+        return
+    # Chat services show `text`, and would read <...> in a column's name as a link or a mention.
+    text = html.escape(f"{name}: {headline} {fields['reason']}", quote=False)
+    body = json.dumps({"text": text, "name": name, **fields}).encode()
+    cause = "it is not an http or https address"
+    for pause in _PAUSES if url.lower().startswith(("http://", "https://")) else ():
+        time.sleep(pause)
+        try:
+            request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
+            urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS).close()
+            return
+        except urllib.error.HTTPError as error:
+            cause = f"status {error.code}"
+            if error.code < 500 and error.code != 429:
+                break
+        except (OSError, ValueError, HTTPException) as error:
+            cause = type(error).__name__  # Its text may quote the address.
+    _log.warning("The webhook in %s was not delivered: %s.", VARIABLE, cause)
