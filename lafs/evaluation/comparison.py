@@ -45,6 +45,10 @@ class Comparison:
         low, high = np.clip([raw.low, raw.high], *limits).tolist()
         return Estimate(raw.mean, low, high, raw.t, raw.p)
 
+    def at_chosen_size(self) -> list[Candidate]:
+        """The chosen candidate, then each other method's nearest in size, best first."""
+        return [self.chosen, *(test.other for test in self.tests)]
+
     def leaderboard(self) -> list[dict[str, Any]]:
         """One JSON-safe row for each candidate, best first. What is undefined is None."""
         rows = []

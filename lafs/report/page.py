@@ -1,0 +1,83 @@
+"""One run as one HTML file, with no scripts and nothing to fetch."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ..dataset import Dataset
+from ..evaluation.comparison import Comparison
+from ..evaluation.metrics import METRIC_LABELS
+from ..evaluation.results import FoldResult
+from ..evaluation.verdict import format_p, format_score
+from .stand_ins import NEAR_COPY
+from .style import method_looks
+from .tables import MOST_FEATURES, difference_rows, feature_rows, heat_map
+
+# Control characters, overrides of the writing direction, and what UTF-8 cannot encode.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def render_report(
+    *,
+    name: str,
+    dataset: Dataset,
+    comparison: Comparison,
+    results: dict[str, list[FoldResult]],
+    features: list[str],
+    interactions: list[tuple[list[str], float]],
+    warnings: list[str],
+    notes: list[str],
+    decision: dict[str, Any] | None = None,
+) -> str:
+    """The page, to be saved as UTF-8.
+
+    `features` is the final set, best first. An interaction is its columns and its z score. `decision` is the
+    promotion gate's: `decision`, `reason`, `added`, `removed` and `figures` (numbers by label).
+    """
+    from .charts import draw_charts
+
+    looks = method_looks(candidate.method for candidate in comparison.candidates)
+    per_fold = results[comparison.chosen.method]
+    page = _environment().get_template("report.html.j2")
+    html = page.render(
+        name=name,
+        dataset=dataset,
+        comparison=comparison,
+        metric=comparison.metric,
+        n_folds=len(per_fold),
+        features=features,
+        looks=looks,
+        charts=draw_charts(comparison, looks),
+        differences=difference_rows(comparison),
+        feature_rows=feature_rows(dataset, comparison, per_fold, features),
+        heat_map=heat_map(dataset, comparison, features),
+        interactions=interactions,
+        warnings=warnings,
+        notes=notes,
+        decision=decision,
+    )
+    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", html)
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(score=format_score, p_value=format_p, count="{:,}".format, shorten=_shorten)
+    environment.globals.update(labels=METRIC_LABELS, near_copy=NEAR_COPY, most_features=MOST_FEATURES)
+    return environment
+
+
+def _shorten(name: str, most: int = 70) -> str:
+    """Cut the middle out, since long names tend to differ at their ends.
+
+    >>> _shorten("sensor_temperature_mean", most=11)
+    'senso…_mean'
+    """
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[-(most // 2) :]}"

@@ -1,0 +1,78 @@
+"""The rows of the report's tables. Bars and marks are placed in percent of their cell's width."""
+
+from typing import Any
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..evaluation.comparison import Comparison
+from ..evaluation.results import FoldResult
+from ..evaluation.verdict import SIGNIFICANCE
+from .stand_ins import find_stand_ins
+
+MOST_FEATURES = 50  # rows of the tables that list columns
+MOST_RUNNERS_UP = 10
+
+Row = dict[str, Any]
+
+
+def difference_rows(comparison: Comparison) -> list[Row]:
+    """The paired tests, with their intervals on one scale that includes zero."""
+    ends = [x for test in comparison.tests for x in (test.gain.low, test.gain.mean, test.gain.high)]
+    low, high = np.nanmin([0, *ends]), np.nanmax([0, *ends])
+
+    def place(value: float) -> float:
+        return 50.0 if high == low else float(3 + 94 * (np.nan_to_num(value) - low) / (high - low))
+
+    return [
+        {
+            "test": test,
+            "zero": place(0),
+            **{end: place(getattr(test.gain, end)) for end in ("low", "mean", "high")},
+            "outcome": _outcome(test.gain.mean, test.p),
+        }
+        for test in comparison.tests
+    ]
+
+
+def _outcome(gain: float, p: float) -> str:
+    if np.isnan(p):
+        return "not tested"
+    return "within noise" if p >= SIGNIFICANCE else "better" if gain > 0 else "worse"
+
+
+def feature_rows(
+    dataset: Dataset, comparison: Comparison, results: list[FoldResult], features: list[str]
+) -> list[Row]:
+    """The first chosen features, with each fold's importance and their stand-ins."""
+    shown = features[:MOST_FEATURES]
+    positions = dataset.features.columns.get_indexer(shown)
+    importances = np.array([result.importances[positions] for result in results])
+    scale = 97 / (importances.max() or 1)
+    stand_ins = find_stand_ins(dataset.features.drop(columns=features[MOST_FEATURES:]), shown)
+    return [
+        {
+            "name": name,
+            "importance": per_fold.mean(),
+            "bar": per_fold.mean() * scale,
+            "marks": np.unique((per_fold * scale).round(1)).tolist(),
+            "folds": round(comparison.chosen.frequency[position] * len(results)),
+            "stand_ins": stand_ins[name],
+        }
+        for name, position, per_fold in zip(shown, positions, importances.T, strict=True)
+    ]
+
+
+def heat_map(dataset: Dataset, comparison: Comparison, features: list[str]) -> Row:
+    """How often each method selected the chosen features, and the columns that most often replaced them."""
+    candidates = [candidate for candidate in comparison.at_chosen_size() if not candidate.is_yardstick]
+    frequency = np.column_stack([candidate.frequency for candidate in candidates])
+    names, chosen = dataset.names, dataset.features.columns.get_indexer(features)
+    popularity = frequency.mean(axis=1)
+    popularity[chosen] = 0
+    others = np.argsort(-popularity, kind="stable")[: min(MOST_RUNNERS_UP, np.count_nonzero(popularity))]
+    return {
+        "methods": [candidate.method for candidate in candidates],
+        "chosen": [(names[j], frequency[j].tolist()) for j in chosen[:MOST_FEATURES]],
+        "others": [(names[j], frequency[j].tolist()) for j in others],
+    }
