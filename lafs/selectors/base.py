@@ -74,7 +74,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         raise InputError(f"{type(self).__name__} cannot choose k. Give a number, or use the method 'lafs'.")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Rank the columns of X (n, d) for y (n,). Rows pair by position, and rows of weight 0 are left out."""
+        """Rank the columns of X (n, d) for y (n,). Rows pair by position. A weight of 0 drops a row."""
         names = column_names(X)
         problem, constant = self._pose(X, names, self._parse_target(y), sample_weight)
         with blas_threads(problem.threads):
@@ -94,7 +94,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         return self
 
     def subset(self, m: int) -> np.ndarray:
-        """Positions of the best m columns, best first: more if m would split a group or omit a forced column."""
+        """Positions of the best m columns, best first. Groups stay whole and forced columns stay in."""
         check_is_fitted(self, "ranking_")
         check_count("The subset's size", m)
         if m > self.n_features_in_:
@@ -102,7 +102,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         return np.argsort(self.ranking_)[: self._sizes[np.searchsorted(self._sizes, m)]]
 
     def transform(self, X: Any) -> Any:
-        """The kept columns, in their order at `fit`. A frame stays a frame, and its columns are found by name."""
+        """The kept columns in their order at `fit`. A frame stays a frame, and is matched by name."""
         kept, table = self.get_support(indices=True), as_table(X)
         names, fitted_names = column_names(X), getattr(self, "feature_names_in_", None)
         if names is not None and fitted_names is not None:
@@ -179,7 +179,7 @@ def by_score(scores: np.ndarray) -> Ranking:
 
 
 def by_order(order: np.ndarray, scores: np.ndarray) -> Ranking:
-    """For a method whose order is not that of its scores: lifts each score to the best that ranks below it."""
+    """For an order that is not that of the scores: lifts each score to the best that ranks below it."""
     lifted = np.empty(len(order))
     lifted[order[::-1]] = np.maximum.accumulate(np.maximum(scores, 0)[order[::-1]])
     return Ranking(order, lifted)

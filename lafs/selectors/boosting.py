@@ -41,15 +41,8 @@ class RFESelector(RankingSelector):
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        super().__init__(
-            k,
-            task=task,
-            keep=keep,
-            column_groups=column_groups,
-            class_weight=class_weight,
-            random_state=random_state,
-            n_jobs=n_jobs,
-        )
+        super().__init__(k, task=task, keep=keep, column_groups=column_groups, class_weight=class_weight)
+        self.random_state, self.n_jobs = random_state, n_jobs
         self.step = step
         self.importance = importance
 

@@ -127,7 +127,7 @@ def _encode_numbers(
 
 
 def _centre_and_spread(block: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The median and half the quartile range of a few rows, which a stray value or a sentinel does not move."""
+    """The median and half the quartile range of a few rows, which a stray value does not move."""
     probe = np.sort(block[np.linspace(0, len(block) - 1, PROBED_ROWS).astype(int)].T, axis=1).astype(float)
     last = np.maximum((~np.isnan(probe)).sum(axis=1) - 1, 0)
     lower, centre, upper = (probe[np.arange(len(probe)), (last * i + 2) // 4] for i in (1, 2, 3))

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
-from scipy.special import xlogy
 
 from .problem import Problem
 from .responses import response
@@ -14,10 +13,12 @@ CHUNK_CELLS = 1 << 20
 SHUFFLES = 5
 
 
-def dense_chunks(values: np.ndarray | sparse.csc_array) -> Iterator[tuple[slice, np.ndarray]]:
+def dense_chunks(
+    values: np.ndarray | sparse.csc_array, most_columns: int = CHUNK_CELLS
+) -> Iterator[tuple[slice, np.ndarray]]:
     """A few columns at a time, as (columns, n) arrays."""
     n, d = values.shape
-    width = max(1, CHUNK_CELLS // n)
+    width = min(max(1, CHUNK_CELLS // n), most_columns)
     for start in range(0, d, width):
         at = slice(start, start + width)
         part = values[:, at]
@@ -88,12 +89,14 @@ def mutual_information(codes: np.ndarray, other: np.ndarray, weights: np.ndarray
         cells = (np.arange(len(part))[:, None] * levels + part) * size + other
         tiled = None if weights is None else np.tile(weights, len(part))
         joint = np.bincount(cells.ravel(), tiled, len(part) * levels * size).reshape(-1, levels, size)
-        joint = joint / joint[0].sum()
-        information[start : start + width] = (
-            _entropy(joint.sum(axis=1)) + _entropy(joint.sum(axis=2)) - _entropy(joint.reshape(len(part), -1))
-        )
+        gain = entropy_mass(joint.sum(axis=1)) - entropy_mass(joint).sum(axis=1)
+        information[start : start + width] = gain / joint[0].sum()
     return np.maximum(information.round(12), 0)  # rounded, so that equal columns tie
 
 
-def _entropy(shares: np.ndarray) -> np.ndarray:
-    return -xlogy(shares, shares).sum(axis=1)
+def entropy_mass(counts: np.ndarray) -> np.ndarray:
+    """The entropy of the weights along the last axis, times their sum."""
+    flat, ones = counts.reshape(-1, counts.shape[-1]), np.ones(counts.shape[-1])
+    total = flat @ ones  # far quicker than `sum` along a short axis
+    mass = total * np.log(np.maximum(total, 1e-300)) - (flat * np.log(np.maximum(flat, 1e-300))) @ ones
+    return mass.reshape(counts.shape[:-1])

@@ -19,7 +19,7 @@ def _blas() -> ThreadpoolController:
 
 @contextmanager
 def blas_threads(threads: int) -> Iterator[None]:
-    """The setting is one for the process, so of overlapping fits the first sets it and the last restores it."""
+    """The setting is the process's, so of overlapping fits the first sets it and the last restores it."""
     global _running
     with _lock:
         if _running == 0:

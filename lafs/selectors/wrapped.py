@@ -1,0 +1,138 @@
+"""Any scikit-learn selector, made to take k and any table and to give a ranking."""
+
+from collections.abc import Iterator
+from inspect import signature
+from pkgutil import resolve_name
+from typing import Any, Self
+
+import numpy as np
+from sklearn import feature_selection
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.utils.validation import has_fit_parameter
+
+from ..errors import InputError
+from .base import RankingSelector, by_order
+from .design import best_of_inputs, build_design, by_first_input
+from .problem import Problem, Ranking
+from .responses import response
+
+SIZE_PARAMETERS = ("k", "n_features_to_select", "max_features")
+# These cut a list of scores that does not depend on the size.
+SCORE_CUTTERS = (feature_selection.SelectKBest, feature_selection.SelectFromModel)
+
+
+class WrappedSelector(RankingSelector):
+    """Ranks first what `selector` selects, and orders by its ranks or scores where it has any.
+
+    The selector sees gaps filled and flagged, and categories as indicators.
+    `RankingSelector` describes the other parameters.
+    """
+
+    def __init__(
+        self,
+        selector: Any,
+        k: int | str | None = None,
+        *,
+        task: str = "auto",
+        keep: Any = None,
+        column_groups: Any = None,
+        class_weight: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(k, task=task, keep=keep, column_groups=column_groups, class_weight=class_weight)
+        self.random_state, self.n_jobs = random_state, n_jobs
+        self.selector = selector
+
+    @classmethod
+    def around(cls, selector_class: type, params: dict[str, Any], **shared: Any) -> Self:
+        """Build the selector from a config's values, where models and functions are import paths."""
+        params = {name: _resolve(name, value) for name, value in params.items()}
+        if "estimator" in signature(selector_class).parameters:
+            params.setdefault("estimator", None)
+        try:
+            return cls(selector_class(**params), **shared)
+        except TypeError as error:
+            raise InputError(f"{selector_class.__name__} needs other parameters: {error}.") from None
+
+    @property
+    def nested(self) -> bool:  # type: ignore[override]
+        return type(self.selector) in SCORE_CUTTERS or self._size_parameter() is None
+
+    def _size_parameter(self) -> str | None:
+        return next((name for name in SIZE_PARAMETERS if name in self.selector.get_params(deep=False)), None)
+
+    def _rank(self, problem: Problem) -> Ranking:
+        design = build_design(problem, standardize=False)
+        X = design.inputs.T.astype(float)
+        y = response(problem) if problem.target.task == "survival" else problem.target.values
+        selector, weights = self._configured(problem, len(design.owner)), {}
+        if problem.weights is not None and _takes_weights(selector):
+            weights = {"sample_weight": problem.weights}
+        elif problem.weights is not None:
+            rows = np.random.default_rng(problem.seed).choice(len(y), len(y), p=problem.weights / len(y))
+            X, y = X[np.sort(rows)], y[np.sort(rows)]
+        try:
+            selector.fit(X, y, **weights)
+        except ValueError as error:
+            raise InputError(
+                f"{type(selector).__name__} refused the table or a parameter: {error}"
+            ) from error
+
+        support = np.asarray(selector.get_support(), bool)
+        scores = _scores(selector, support)
+        if type(selector) in SCORE_CUTTERS:
+            order = np.argsort(-scores, kind="stable")
+        else:
+            order = np.lexsort((-scores, getattr(selector, "ranking_", ~support), ~support))
+        return by_order(by_first_input(order, design.owner), best_of_inputs(scores, design.owner))
+
+    def _configured(self, problem: Problem, n_inputs: int) -> Any:
+        """A copy with the size, seed and threads set, and with defaults that suit the task."""
+        selector, by_class = clone(self.selector), problem.target.task == "classification"
+        params = selector.get_params(deep=False)
+        if params.get("estimator", True) is None:
+            selector.set_params(estimator=RandomForestClassifier() if by_class else RandomForestRegressor())
+        if params.get("score_func") is feature_selection.f_classif and not by_class:
+            selector.set_params(score_func=feature_selection.f_regression)
+        if size := self._size_parameter():
+            spare = isinstance(selector, feature_selection.SequentialFeatureSelector)  # refuses to keep all
+            selector.set_params(**{size: max(1, min(problem.k, n_inputs - spare))})
+        ours = {"random_state": problem.seed, "n_jobs": problem.threads}
+        for name, value in selector.get_params().items():
+            if value is None and (last := name.rpartition("__")[2]) in ours:
+                selector.set_params(**{name: ours[last]})
+        return selector
+
+
+def _resolve(name: str, value: Any) -> Any:
+    if isinstance(value, Iterator):
+        return list(value)  # a generator of splits can be neither cloned nor used twice
+    if name not in ("estimator", "score_func") or not isinstance(value, str):
+        return value
+    try:
+        found = resolve_name(value)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{name} is {value!r}, which cannot be imported: {error}.") from None
+    return found() if isinstance(found, type) else found
+
+
+def _takes_weights(selector: Any) -> bool:
+    passes_on = type(selector) in (feature_selection.RFE, feature_selection.SelectFromModel)
+    return has_fit_parameter(selector.estimator if passes_on else selector, "sample_weight")
+
+
+def _scores(selector: Any, support: np.ndarray) -> np.ndarray:
+    """(p,) the first importances that the selector or its model shows, or else 1 for what it selected."""
+    for holder in (selector, getattr(selector, "estimator_", None)):
+        for name in ("scores_", "variances_", "feature_importances_", "coef_"):
+            if (found := getattr(holder, name, None)) is None:
+                continue
+            found = np.abs(np.atleast_2d(found)).sum(axis=0) if name == "coef_" else np.asarray(found, float)
+            found = np.nan_to_num(found, posinf=1e300, neginf=0)
+            if found.shape == support.shape:
+                return found
+            if found.shape == (support.sum(),):  # a model of the selected inputs only
+                return np.bincount(np.flatnonzero(support), found, len(support))
+    return support.astype(float)
