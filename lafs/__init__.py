@@ -9,15 +9,29 @@ if TYPE_CHECKING:
     from .selectors.annealed import LAFSSelector
     from .selectors.paper import PaperLAFSSelector
     from .selectors.registry import make_selector
+    from .tasks.production import history, load_features, load_transformer, promote, rollback
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "LAFSSelector", "PaperLAFSSelector", "make_selector"]
+__all__ = [
+    "InputError",
+    "LAFSSelector",
+    "PaperLAFSSelector",
+    "history",
+    "load_features",
+    "load_transformer",
+    "make_selector",
+    "promote",
+    "rollback",
+]
 
 # Loaded on first use, so that `import lafs` and `lafs --help` stay quick.
 _HOMES = {
     "LAFSSelector": ".selectors.annealed",
     "PaperLAFSSelector": ".selectors.paper",
     "make_selector": ".selectors.registry",
+    **dict.fromkeys(
+        ("history", "load_features", "load_transformer", "promote", "rollback"), ".tasks.production"
+    ),
 }
 
 

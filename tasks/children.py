@@ -13,7 +13,7 @@ import threading
 import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -21,6 +21,7 @@ from ..errors import InputError, RunError
 
 LOOPBACK = "127.0.0.1"
 _START_SECONDS = 300
+_FINISH_SECONDS = 10
 
 
 def start_module(
@@ -82,6 +83,12 @@ class Server:
                 time.sleep(0.05)
         last_line = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
         raise RunError(f"The server for {self.url} did not start: {last_line}\nIts log is {self.log}.")
+
+    def finish(self) -> None:
+        """Let it write what it still holds in memory, and end."""
+        self.process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(_FINISH_SECONDS)
 
 
 @contextmanager

@@ -1,9 +1,8 @@
-"""Environment variables, and the addresses that they hold."""
+"""Environment variables."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 
 @contextmanager
@@ -19,9 +18,3 @@ def environment(**variables: str) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
-
-
-def without_credentials(url: str) -> str:
-    """A server's address as it may be shown."""
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}" if parts.scheme else url

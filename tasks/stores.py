@@ -8,9 +8,10 @@ import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
+from ..config.data import without_credentials
 from ..errors import RunError
 from ..files import PARTIAL_SUFFIX
-from .environment import environment, without_credentials
+from .environment import environment
 from .workspace import Workspace
 
 _PROBE_SECONDS = 5

@@ -1,0 +1,112 @@
+"""Turning a YAML file and flags into checked settings."""
+
+import codecs
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import ValidationError
+
+from ..errors import InputError, suggest
+from .base import Settings
+from .run import Rule, RunConfig
+
+CONFIG_SUFFIXES = (".yaml", ".yml")
+_MOST_BYTES = 10_000_000
+S = TypeVar("S", bound=Settings)
+
+
+class _ConfigLoader(yaml.SafeLoader):
+    """Refuses a key given twice, where YAML would silently take the last, and aliases, which can explode."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if (name := str(key.value)) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{name!r} is given twice", problem_mark=key.start_mark)
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            mark = self.peek_event().start_mark
+            raise yaml.MarkedYAMLError(problem="put a value that starts with * in quotes", problem_mark=mark)
+        return super().compose_node(parent, index)
+
+    def construct_plain(self, node: yaml.ScalarNode) -> Any:
+        """Keep `no`, `010` and `2024-01-01` as typed: they may be column names or labels."""
+        if node.tag.endswith("bool") and node.value.lower() in ("true", "false"):
+            return node.value.lower() == "true"
+        if (
+            node.tag.endswith("int")
+            and node.value.lstrip("-").isdigit()
+            and str(int(node.value)) == node.value
+        ):
+            return int(node.value)
+        return node.value
+
+
+for _tag in ("bool", "int", "timestamp"):
+    _ConfigLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _ConfigLoader.construct_plain)
+
+
+def load_config(source: str | Path, flags: dict[str, Any] | None = None) -> RunConfig:
+    """The settings for a config file or a table. Flags override the file, and local paths become absolute."""
+    flags = flags or {}
+    if not str(source).lower().endswith(CONFIG_SUFFIXES):
+        return check_settings(RunConfig, {"data": str(source), **flags}).relative_to(Path.cwd())
+    path = Path(source).expanduser()
+    values = read_yaml(path) | flags
+    config = check_settings(RunConfig, values, where=str(path))
+    # A path in the file is relative to the file; one in a flag, to where the user stands.
+    here = config.relative_to(Path.cwd())
+    return config.relative_to(path.parent).model_copy(update={key: getattr(here, key) for key in flags})
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """A config file's keys and values. A key with no value is left out, and so takes its default."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the config {path}: {error.strerror}.") from None
+    if len(raw) > _MOST_BYTES:
+        raise InputError(f"{path} is over {_MOST_BYTES // 10**6} MB, which is too large for a config.")
+    try:
+        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        values = yaml.load(raw.decode("utf-16" if wide else "utf-8-sig"), _ConfigLoader)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except yaml.MarkedYAMLError as error:
+        # The line itself is not shown: it may hold a password.
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+        raise InputError(f"{path}{line} is not valid YAML: {error.problem}.{hint}") from None
+    except (yaml.YAMLError, RecursionError, ValueError):
+        raise InputError(f"{path} is not valid YAML. Write one `key: value` on each line.") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must hold `key: value` lines. `lafs init DATA` writes an example.")
+    return {str(key): value for key, value in values.items() if value is not None}
+
+
+def check_settings(model: type[S], values: dict[str, Any], where: str | None = None) -> S:
+    """Build the settings, or say what is wrong with each key. Values are never echoed."""
+    try:
+        return model(**values)
+    except ValidationError as error:
+        problems = dict(reversed([_explain(problem, model) for problem in error.errors()]))
+        lines = [f"{where}: {problem}" if where else problem for problem in reversed(problems.values())]
+        raise InputError("\n".join(lines)) from None
+
+
+def _explain(problem: Any, model: type[Settings]) -> tuple[str, str]:
+    location = problem["loc"]
+    in_rule = location[0] == "rules" and len(location) > 2
+    key = f"rules[{location[1]}].{location[2]}" if in_rule else str(location[0])
+    if problem["type"] == "extra_forbidden":
+        return key, f"Unknown key {key!r}. {suggest(location[-1], (Rule if in_rule else model).model_fields)}"
+    if problem["type"] == "missing":
+        return key, f"The key {key!r} is missing."
+    cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    cause = cause.replace("a valid integer, unable to parse string as an integer", "a whole number")
+    return key, f"Bad value for {key!r}: {cause.rstrip('.')}{'' if cause.endswith('?') else '.'}"

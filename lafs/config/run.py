@@ -1,0 +1,118 @@
+"""Everything that a run can be told."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, field_validator
+
+from ..selectors.registry import check_method
+from .base import Names, Settings, as_list
+from .data import DataSettings, is_url, without_credentials
+from .promotion import PromotionSettings
+
+Size = Annotated[int, Field(ge=1)]
+_NAME = re.compile(r"\w[\w.-]{0,99}")
+
+
+def _as_sizes(value: Any) -> Any:
+    sizes = as_list(value)
+    if any(isinstance(size, bool) for size in sizes):
+        raise ValueError("give whole numbers, such as 10,20,50")
+    return sizes
+
+
+class Rule(Settings):
+    column: str = Field(description="The feature or target that the rule is about.")
+    min: float | None = Field(None, description="The least value allowed.")
+    max: float | None = Field(None, description="The greatest value allowed.")
+    values: Names | None = Field(None, description="The only values allowed.")
+    max_missing: float | None = Field(None, ge=0, le=1, description="The largest share of missing values.")
+    unique: bool = Field(False, description="No value may repeat.")
+    severity: Literal["error", "warning"] = Field("error", description="Whether breaking it stops the run.")
+
+
+class SelectionSettings(Settings):
+    k: Annotated[list[Size | Literal["auto"]], BeforeValidator(_as_sizes)] = Field(
+        [], description="The numbers of features to try, such as 10,20,50; by default they suit the table."
+    )
+    seed: int = Field(0, ge=0, lt=2**31, description="The seed of the folds, the selectors and XGBoost.")
+    class_weight: Literal["balanced"] | dict[str, PositiveFloat] | None = Field(
+        None, description="balanced, or a weight for each label, to make rare classes count for more."
+    )
+    column_groups: list[Names] = Field([], description="Lists of columns that are kept or dropped whole.")
+    method_params: dict[str, dict[str, Any]] = Field({}, description="Each method's own parameters.")
+    n_jobs: int = Field(-1, ge=-1, description="How many cores to use; -1 for all.")
+
+    @property
+    def sizes(self) -> list[int]:
+        return [size for size in self.k if size != "auto"]
+
+    @field_validator("n_jobs")
+    @classmethod
+    def _some_cores(cls, n_jobs: int) -> int:
+        if n_jobs == 0:
+            raise ValueError("give 1 or more, or -1 for all cores")
+        return n_jobs
+
+
+class ComparisonSettings(Settings):
+    name: str | None = Field(
+        None, description="The name of the registered model and the experiment; by default the file's stem."
+    )
+    methods: Names = Field([], description="The methods to compare, by name or import path.")
+    folds: int = Field(5, ge=2, description="The number of cross-validation folds.")
+    repeats: int = Field(1, ge=1, description="How many times to repeat the cross-validation.")
+    metric: Literal["auc", "f1", "r2", "rmse", "concordance"] | None = Field(
+        None, description="The score that decides; by default auc, r2 or concordance."
+    )
+    choose_method: str | None = Field(None, description="Take this method's features, whichever scores best.")
+    choose_k: Size | None = Field(None, description="Take this many features, whichever size scores best.")
+    model_params: dict[str, Any] = Field({}, description="XGBoost's parameters, and n_estimators.")
+    rules: list[Rule] = Field([], description="Rules that the table must meet.")
+    suite: str | None = Field(None, description="A Great Expectations suite (JSON) that the table must meet.")
+
+    @field_validator("name")
+    @classmethod
+    def _usable_name(cls, name: str | None) -> str | None:
+        if name is not None and not _NAME.fullmatch(name):
+            raise ValueError(
+                "use up to 100 letters, digits, '_', '-' and '.', and start with a letter or digit"
+            )
+        return name
+
+    @field_validator("methods", "choose_method")
+    @classmethod
+    def _known_methods(cls, methods: Any) -> Any:
+        for method in as_list(methods):
+            check_method(method)
+        return methods
+
+
+class ExecutionSettings(Settings):
+    time_limit: PositiveFloat | None = Field(
+        None, description="Seconds that a method may take on one fold before it is marked as failed."
+    )
+    dask: str | None = Field(None, description="Run the folds on Dask: local, or a scheduler's address.")
+    storage: str | None = Field(
+        None, repr=False, description="An fsspec URL through which Dask workers get the table."
+    )
+
+
+class RunConfig(PromotionSettings, ExecutionSettings, ComparisonSettings, SelectionSettings, DataSettings):
+    def relative_to(self, folder: Path) -> Self:
+        paths = {key: getattr(self, key) for key in ("suite", "storage")}
+        anchored = {
+            key: str(folder.absolute() / Path(path).expanduser())
+            for key, path in paths.items()
+            if path and not is_url(path)
+        }
+        return super().relative_to(folder).model_copy(update=anchored)
+
+    def shown(self) -> dict[str, Any]:
+        shown = super().shown()
+        return shown | {key: without_credentials(shown[key]) for key in ("storage", "dask") if shown[key]}
+
+    @property
+    def model_name(self) -> str:
+        return self.name or self.stem

@@ -1,0 +1,22 @@
+"""One method on one fold. Only predictions are made on the test rows."""
+
+import time
+
+from ..dataset import Dataset
+from .recipe import Recipe, select_subsets, train_model
+from .results import Fold, FoldResult
+
+
+def evaluate_fold(dataset: Dataset, fold: Fold, recipe: Recipe) -> FoldResult:
+    """It runs on one thread, so that every method gets the same and results do not depend on the machine."""
+    weights = None if dataset.weights is None else dataset.weights[fold.train]
+    features = dataset.features.iloc[fold.train].reset_index(drop=True)
+    training = Dataset(features, dataset.target.take(fold.train), dataset.target_name, weights=weights)
+    selection = select_subsets(training, recipe)
+    predictions, train_seconds = {}, {}
+    for k, columns in selection.subsets.items():
+        start = time.process_time()
+        model = train_model(training, recipe, columns)
+        train_seconds[k] = time.process_time() - start
+        predictions[k] = model.scores(dataset.features.iloc[fold.test, columns])
+    return FoldResult(selection.importances, selection.subsets, predictions, selection.seconds, train_seconds)

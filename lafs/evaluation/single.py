@@ -1,0 +1,29 @@
+"""One fit on all rows, with no comparison."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..config.run import RunConfig
+from ..reading.dataset import SelectionInput
+from .planning import count_cores, default_sizes, fit_selection
+from .recipe import Recipe
+
+
+def select_once(table: SelectionInput, config: RunConfig, method: str) -> dict[str, float]:
+    """The selected columns, best first, with their importances. Of several sizes the largest is used."""
+    names, target = table.names, table.target
+    config = fit_selection(config, names, target)
+    position: dict[str, Any] = {
+        name: index for index, name in enumerate(names)
+    }  # A sparse matrix has no names.
+    recipe = replace(
+        Recipe.of(config, method),
+        keep=[position[name] for name in config.keep],
+        column_groups=[[position[name] for name in group] for group in config.column_groups],
+    )
+    sizes = config.sizes or default_sizes(len(names), len(config.keep))
+    k: int | str = "auto" if config.k == ["auto"] else max(sizes)
+    selector = recipe.selector(k, target.task, count_cores(config.n_jobs))
+    selector.fit(table.X, target.as_y(), sample_weight=recipe.row_weights(target, table.weights))
+    best_first = selector.ranking_.argsort()[: selector.k_]
+    return {names[j]: float(selector.feature_importances_[j]) for j in best_first}

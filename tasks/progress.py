@@ -1,0 +1,51 @@
+"""Telling the user, on standard error, how a run is getting on."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def printable(text: object) -> str:
+    """Users' text with control characters spelled out, so that it cannot steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
+
+
+class Reporter:
+    def __init__(self) -> None:
+        self.console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def say(self, text: str) -> None:
+        self.console.print(printable(text), style="dim")
+
+    def warn(self, text: str) -> None:
+        self.console.print(f"Warning: {printable(text)}", style="yellow")
+
+    @contextmanager
+    def counting(self, total: int) -> Iterator[Callable[[str], None]]:
+        """Yield a function to call with each finished task's label: a bar on a terminal, else a few lines."""
+        columns = (
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TextColumn("{task.description}", markup=False),
+        )
+        on_terminal = self.console.is_terminal
+        with Progress(*columns, console=self.console, transient=True, disable=not on_terminal) as bar:
+            counter, last_line = bar.add_task("", total=total), time.monotonic()
+
+            def advance(label: str) -> None:
+                nonlocal last_line
+                bar.update(counter, advance=1, description=label)
+                if not on_terminal and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+                    self.say(f"{bar.tasks[0].completed:.0f} of {total} tasks done ({label}).")
+                    last_line = time.monotonic()
+
+            yield advance
+
+
+progress = Reporter()

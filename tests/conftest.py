@@ -1,0 +1,92 @@
+"""Fixtures with real servers. One Prefect server serves all the tests of a process."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+# A developer's own servers and settings must never be reached by a test.
+for name in [name for name in os.environ if name.startswith(("PREFECT_", "MLFLOW_", "LAFS_"))]:
+    del os.environ[name]
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ.setdefault(name, "1")
+os.environ["PREFECT_HOME"] = str(Path(__file__).parents[1] / "build" / "prefect")
+
+import lafs.tasks  # noqa: E402, F401  (turns the dependencies' telemetry off before any test imports them)
+
+
+@pytest.fixture(scope="session")
+def prefect_api(tmp_path_factory):
+    from lafs.tasks.prefect_server import prefect_server
+    from lafs.tasks.recovery import drain_history
+    from lafs.tasks.workspace import Workspace
+
+    with prefect_server(Workspace(tmp_path_factory.mktemp("prefect"))) as server:
+        server.wait_until_ready()
+        yield server.url
+        drain_history()
+
+
+@pytest.fixture(scope="session")
+def empty_mlflow_store(tmp_path_factory):
+    from lafs.tasks.stores import mlflow_client
+    from lafs.tasks.workspace import Workspace
+
+    template = Workspace(tmp_path_factory.mktemp("mlflow"))
+    mlflow_client(template)
+    return template.mlflow_db
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch, empty_mlflow_store):
+    """A new workspace with an empty MLflow store. The working directory is `tmp_path`."""
+    from lafs.tasks.workspace import Workspace
+
+    monkeypatch.setenv("LAFS_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    created = Workspace.current()
+    created.prepare()
+    shutil.copy(empty_mlflow_store, created.mlflow_db)
+    return created
+
+
+@pytest.fixture
+def pipeline(workspace, prefect_api, monkeypatch):
+    """The workspace, with the shared Prefect server set for flows here and for commands."""
+    monkeypatch.setenv("PREFECT_API_URL", prefect_api)
+    return workspace
+
+
+@pytest.fixture(scope="session")
+def lafs_command():
+    return str(Path(sys.executable).with_name("lafs"))
+
+
+@pytest.fixture
+def lafs_cli(lafs_command):
+    """Run the real command in a process of its own."""
+
+    def call(*arguments):
+        return subprocess.run(
+            [lafs_command, *map(str, arguments)], capture_output=True, text=True, timeout=600
+        )
+
+    return call
+
+
+@pytest.fixture
+def planted_csv(tmp_path):
+    """200 rows whose label follows `x0`, `x1` and the text column `colour`, among 12 columns."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(200, 11)).round(3), columns=[f"x{j}" for j in range(11)])
+    table["colour"] = rng.choice(["red", "green", "blue"], 200)
+    signal = table["x0"] + table["x1"] + 2 * (table["colour"] == "red") + 0.2 * rng.normal(size=200)
+    table["label"] = np.where(signal > 0.6, "yes", "no")
+    table.loc[::17, "x5"] = np.nan
+    table.to_csv(tmp_path / "planted.csv", index=False)
+    return tmp_path / "planted.csv"
