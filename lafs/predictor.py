@@ -3,6 +3,7 @@
 A registered model carries a copy of this file, so it may import only numpy, pandas and xgboost.
 """
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -27,7 +28,7 @@ WORDS = {
 
 
 class ModelInputError(ValueError):
-    """Rows or files that a model cannot use. The message names the cause and the remedy."""
+    """Rows or a format that a model cannot use. The message names the cause and the remedy."""
 
 
 @dataclass(frozen=True)
@@ -158,15 +159,17 @@ class Predictor:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        trees = self.booster.save_raw("ubj")
         described = {
             "format_version": FORMAT_VERSION,
+            "sha256": hashlib.sha256(trees).hexdigest(),
             "encoding": asdict(self.encoding),
             "task": self.task,
             "classes": self.classes,
             "response_rescaling": self.response_rescaling,
         }
         (folder / "predictor.json").write_text(json.dumps(described, default=str), encoding="utf-8")
-        (folder / "booster.ubj").write_bytes(self.booster.save_raw("ubj"))
+        (folder / "booster.ubj").write_bytes(trees)
 
     @classmethod
     def load(cls, folder: Path) -> "Predictor":
@@ -175,7 +178,10 @@ class Predictor:
         described = json.loads((folder / "predictor.json").read_text(encoding="utf-8"))
         if (version := described.pop("format_version")) > FORMAT_VERSION:
             raise ModelInputError(f"The model has format {version}, from a newer LAFS. Upgrade lafs-select.")
-        booster = xgboost.Booster(model_file=bytearray((folder / "booster.ubj").read_bytes()))
+        trees = bytearray((folder / "booster.ubj").read_bytes())
+        if hashlib.sha256(trees).hexdigest() != described.pop("sha256"):  # XGBoost would abort the process.
+            raise OSError("The model's booster.ubj is damaged.")
+        booster = xgboost.Booster(model_file=trees)
         return cls(booster, Encoding(**described.pop("encoding")), **described)
 
 

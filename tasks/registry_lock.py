@@ -1,12 +1,11 @@
 """Locks on a registered model, for every workspace that shares its registry.
 
 Within a workspace a file lock is enough. Between workspaces each writes a claim as a tag and then looks for
-rival claims: of two at once, at least one sees the other and withdraws. A holder keeps changing its claim, and
+rival claims: of two at once, at least one sees the other and withdraws. A holder keeps changing its claim;
 one that has stood still for `LEASE_SECONDS` belongs to a dead process. No two clocks are compared.
 """
 
 import hashlib
-import logging
 import random
 import socket
 import threading
@@ -18,12 +17,11 @@ from uuid import uuid4
 
 from mlflow.exceptions import MlflowException
 
+from .progress import progress
 from .registry import Registry
 from .workspace import Workspace
 
 LEASE_SECONDS = 120.0
-
-_log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -73,7 +71,7 @@ def _acquire(registry: Registry, prefix: str, key: str) -> None:
                 return
         client.delete_registered_model_tag(name, key)
         if not first_seen:
-            _log.warning("Waiting for another workspace to finish with %r.", name)
+            progress.say(f"Waiting for another workspace to finish with {name!r}.")
         for other, beat in claims.items():
             if time.monotonic() - first_seen.setdefault(beat, time.monotonic()) > LEASE_SECONDS:
                 client.delete_registered_model_tag(name, other)

@@ -2,7 +2,6 @@
 
 import html
 import json
-import logging
 import os
 import time
 import urllib.error
@@ -13,12 +12,11 @@ from typing import Any
 
 from ..errors import InputError, RunError
 from ..promotion.decision import Decision
+from .progress import progress
 
 VARIABLE = "LAFS_WEBHOOK_URL"
 _PAUSES = (0, 0.5, 2)
 _TIMEOUT_SECONDS = 10
-
-_log = logging.getLogger(__name__)
 
 
 def notify_decision(name: str, decision: Decision) -> None:
@@ -54,4 +52,4 @@ def _post(name: str, headline: str, fields: dict[str, Any]) -> None:
                 break
         except (OSError, ValueError, HTTPException) as error:
             cause = type(error).__name__  # Its text may quote the address.
-    _log.warning("The webhook in %s was not delivered: %s.", VARIABLE, cause)
+    progress.warn(f"The webhook in {VARIABLE} was not delivered: {cause}.")

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..evaluation.comparison import Comparison, out_of_fold
 from ..evaluation.metrics import Scorer, default_metric, direction, mean_defined, scorer
+from ..evaluation.results import Fold, FoldResult
 from ..statistics.bootstrap import affordable_resamples, bootstrap_scores
 from ..statistics.choice import choose
 from ..target import Target
@@ -52,6 +54,15 @@ class Contest:
     scores: np.ndarray  # cross-validated
     standard_error: float
     predictions: list[np.ndarray]  # out of fold, NaN where a row was never tested
+
+    @classmethod
+    def of(
+        cls, comparison: Comparison, folds: list[Fold], results: dict[str, list[FoldResult]], n_rows: int
+    ) -> "Contest":
+        metric, contenders = comparison.metric, comparison.contenders
+        scores = np.array([each.means[metric] for each in contenders])
+        predictions = [out_of_fold(folds, results[each.method], each.k, n_rows) for each in contenders]
+        return cls(metric, [each.k for each in contenders], scores, comparison.standard_error, predictions)
 
     @property
     def winner(self) -> int:

@@ -1,0 +1,168 @@
+import runpy
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lafs.config.promotion import PromotionSettings
+from lafs.evaluation.metrics import score
+from lafs.promotion.evidence import Contest, Sample
+from lafs.promotion.gate import Challenger, Champion, judge
+from lafs.promotion.rows import TrainingRows
+from lafs.promotion.version import VersionRecord
+from lafs.target import TASKS
+
+GOOD, OTHER = ["x0", "x1"], ["x2", "x3"]
+
+
+def record(trained):
+    chosen, comparison = trained.comparison.chosen, trained.comparison
+    features, leaderboard = trained.predictor.features, comparison.leaderboard()
+    return VersionRecord(features, chosen.method, chosen.k, comparison.metric, leaderboard, 0, "", {}, {}, {})
+
+
+@pytest.fixture(scope="module")
+def crown(train):
+    def crown(dataset, features, params=None):
+        trained = train(dataset, features, params)
+        return Champion(1, record(trained), trained.predictor, TrainingRows.of(dataset, features, {}))
+
+    return crown
+
+
+@pytest.fixture(scope="module")
+def gate(train):
+    def contest(dataset, trained):
+        return Contest.of(trained.comparison, trained.folds, trained.results, len(dataset))
+
+    def gate(dataset, features, champion=None, leaks=(), **settings):
+        def refit():
+            if set(champion.record.features) <= set(dataset.names):
+                return contest(dataset, train(dataset, champion.record.features)).predictions[0]
+
+        trained = train(dataset, features)
+        challenger = Challenger(2, record(trained), contest(dataset, trained), set(leaks))
+        return judge(
+            dataset, Sample(dataset.target), challenger, champion, PromotionSettings(**settings), refit
+        )
+
+    return gate
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_each_task_promotes_the_better_rejects_the_worse_and_holds_inverted_labels(
+    make_dataset, crown, gate, task
+):
+    champion, grown = crown(make_dataset(300, task), GOOD), make_dataset(700, task)
+    assert gate(grown, GOOD).decision == "promoted"
+    assert gate(grown, OTHER).reason.startswith("It is not clearly better than chance")
+
+    worse = gate(grown, ["x0"], champion)
+    assert (worse.decision, worse.figures["comparison"], worse.figures["rows"]) == (
+        "rejected",
+        "unseen rows",
+        400,
+    )
+    assert "more than the margin" in worse.reason
+
+    moved = gate(make_dataset(700, task, signal=OTHER), OTHER, champion)
+    assert (moved.decision, moved.added, moved.removed, moved.churn) == ("promoted", OTHER, GOOD, 1)
+
+    values = 1 / grown.target.values if task == "survival" else 1 - grown.target.values
+    inverted = replace(grown, target=replace(grown.target, values=values))
+    for old in (champion, crown(grown, GOOD)):
+        decision = gate(inverted, GOOD, old)
+        assert decision.decision == "held"
+        assert "below chance" in decision.reason
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table,
+        lambda table: table.assign(added=np.arange(len(table))),
+        lambda table: table.astype({"x2": float, "x3": np.float32}),
+        lambda table: table.assign(x2=table["x2"].astype(str).astype("category")),
+    ],
+    ids=["same", "column added", "int to float", "number to text"],
+)
+def test_a_champion_gains_nothing_from_rows_that_it_memorised(make_dataset, crown, gate, change):
+    old, new = make_dataset(1500, noise=2), make_dataset(1800, noise=2)
+    for dataset in (old, new):
+        dataset.features["x2"] = (dataset.features["x2"] * 1000).astype(int)
+    champion = crown(old, ["x2", "x3", "x4"], {"max_depth": 12, "min_child_weight": 0, "max_bin": 256})
+    new = replace(new, features=change(new.features))
+    remembered = champion.predictor.scores(new.features)
+    assert score("auc", new.target, remembered) > 0.95
+
+    decision = gate(new, GOOD, champion)
+    assert decision.figures["rows"] == 300
+    on_new_rows = score("auc", new.target.take(slice(1500, None)), remembered[1500:])
+    assert decision.figures["champion"] == pytest.approx(on_new_rows)
+    assert on_new_rows < 0.6 < decision.figures["challenger"] < 0.85
+    assert decision.decision == "promoted"
+
+
+def test_with_few_new_rows_the_champions_recipe_is_refitted(make_dataset, crown, gate):
+    champion, grown = crown(make_dataset(400), GOOD), make_dataset(450)
+    same = gate(grown, GOOD, champion)
+    assert (same.decision, same.figures["comparison"], same.figures["gain_bound"]) == (
+        "promoted",
+        "recipe",
+        0,
+    )
+    assert "recipe" in same.reason
+    assert gate(grown, ["x0"], champion).decision == "rejected"
+    without = gate(replace(grown, features=grown.features.drop(columns="x1")), ["x0"], champion)
+    assert without.decision == "held"
+    assert "could not be refitted" in without.reason
+
+
+def test_a_lower_score_within_the_margin_must_come_with_fewer_features(make_dataset, crown, gate):
+    champion, grown = crown(make_dataset(300), GOOD), make_dataset(700)
+    assert gate(grown, ["x0"], champion, margin=0.5).decision == "promoted"
+    assert "no fewer features" in gate(grown, ["x0", "x5"], champion, margin=0.5).reason
+
+
+def test_prefer_champion_changes_features_only_for_a_clear_gain(make_dataset, crown, gate):
+    grown, settings = make_dataset(700), {"margin": 0.5, "prefer_champion": True}
+    assert "prefer_champion" in gate(grown, ["x0"], crown(make_dataset(300), GOOD), **settings).reason
+    assert gate(grown, GOOD, crown(make_dataset(300), ["x0"]), **settings).decision == "promoted"
+
+
+@pytest.mark.parametrize(
+    ("settings", "outcome"),
+    [({"min_score": 0.999}, "rejected"), ({"max_k": 1}, "rejected"), ({"manual_approval": True}, "held")],
+)
+def test_the_users_conditions(make_dataset, gate, settings, outcome):
+    decision = gate(make_dataset(), GOOD, **settings)
+    assert decision.decision == outcome
+    assert next(iter(settings)) in decision.reason
+
+
+def test_a_leak_warning_holds_only_a_newly_selected_feature(make_dataset, crown, gate):
+    champion, grown = crown(make_dataset(300), ["x0"]), make_dataset(700)
+    assert gate(grown, GOOD, champion, leaks=["x0", "x5"]).decision == "promoted"
+    assert gate(grown, GOOD, champion, leaks=["x1"]).decision == "held"
+
+
+def test_classes_are_matched_by_label_and_other_labels_are_held(make_dataset, crown, gate):
+    champion, grown = crown(make_dataset(300), GOOD), make_dataset(700)
+
+    def relabelled(values, labels):
+        return replace(grown, target=replace(grown.target, values=values, classes=np.array(labels)))
+
+    shifted = gate(relabelled(grown.target.values + 1, ["maybe", "no", "yes"]), GOOD, champion)
+    assert shifted.figures["champion"] == pytest.approx(gate(grown, GOOD, champion).figures["champion"])
+    assert gate(relabelled(grown.target.values, ["cat", "dog"]), GOOD, champion).decision == "held"
+    assert gate(make_dataset(700, "regression"), GOOD, champion).decision == "held"
+
+
+def test_a_challenger_worse_by_twice_the_margin_is_rarely_promoted():
+    simulation = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "gate_simulation.py"))
+    rng, auc = np.random.default_rng(0), simulation["CHAMPION_AUC"]
+    worse = [simulation["is_promoted"](rng, 200, 4, auc - 0.02, False) for _ in range(200)]
+    better = [simulation["is_promoted"](rng, 200, 4, auc + 0.05, False) for _ in range(30)]
+    assert np.mean(worse) <= 0.05
+    assert np.mean(better) >= 0.9

@@ -1,0 +1,123 @@
+import json
+import os
+import sys
+import urllib.error
+import urllib.request
+from dataclasses import replace
+from pathlib import Path
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+from mlflow.exceptions import MlflowException
+
+from lafs.config.data import ReadSettings
+from lafs.errors import InputError
+from lafs.tasks import children
+from lafs.tasks.predict import predict_file
+from lafs.tasks.production import promote
+
+FEATURES = ["x0", "city", "day", "flag"]
+ROWS = pd.DataFrame(
+    {
+        "extra": ["=a", "007", "c", "d"],
+        "flag": [True, False, None, True],
+        "day": ["2024-01-03", None, "2024-03-01", "2024-02-11"],
+        "city": ["Oslo", "never seen", None, "Köln"],
+        "x0": pd.array([1, -1, None, 0], "Int64"),
+    }
+)
+
+
+@pytest.fixture
+def expected(registry, register, make_dataset):
+    """The champion's own predictions for `ROWS`, given in the types of its training table."""
+    dataset = make_dataset(200, signal=("x0", "x1", "x2", "x3"))
+    table = dataset.features
+    table = table.assign(
+        city=pd.Categorical(np.where(table["x1"] > 0, "Oslo", "Köln")),
+        day=pd.Timestamp("2024-02-01") + pd.to_timedelta((20 * table["x2"]).round(), "D"),
+        flag=table["x3"] > 0,
+    )
+    promote(registry.name, register(registry, FEATURES, replace(dataset, features=table)))
+    typed = ROWS.astype({"x0": float, "city": "category", "day": "datetime64[us]", "flag": float})
+    return registry.predictor(1).predict(typed)
+
+
+def download(registry, folder):
+    uri = registry.client.tracking_uri
+    return Path(
+        mlflow.artifacts.download_artifacts(
+            f"models:/{registry.name}@champion", dst_path=str(folder), tracking_uri=uri, registry_uri=uri
+        )
+    )
+
+
+def test_the_model_loads_in_mlflow_and_holds_no_pickle(registry, expected, tmp_path):
+    folder = download(registry, tmp_path)
+    assert {path.suffix for path in folder.rglob("*")} <= {
+        "",
+        ".py",
+        ".pyc",
+        ".json",
+        ".ubj",
+        ".txt",
+        ".yaml",
+    }
+    listed = [line.partition("==")[0] for line in (folder / "requirements.txt").read_text().split()]
+    assert listed == ["mlflow", "numpy", "pandas", "xgboost"]
+    model = mlflow.pyfunc.load_model(str(folder))
+    for rows in (ROWS, ROWS.convert_dtypes(), ROWS.astype("category"), ROWS.to_dict("records")):
+        pd.testing.assert_frame_equal(model.predict(rows), expected, check_exact=True)
+    with pytest.raises(MlflowException, match="lack 'city'"):
+        model.predict(ROWS.drop(columns="city"))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_predict_writes_the_same_predictions(registry, expected, tmp_path, suffix):
+    source, output = tmp_path / "rows.csv", tmp_path / f"scores{suffix}"
+    ROWS.to_csv(source, index=False)
+    assert predict_file(registry.name, ReadSettings(data=source), output, id_column="extra") == (1, 4)
+    written = pd.read_parquet(output) if suffix == ".parquet" else pd.read_csv(output, dtype={"extra": str})
+    assert written.pop("extra").tolist()[1:] == ["007", "c", "d"]
+    pd.testing.assert_frame_equal(written, expected, rtol=1e-12)
+
+    earlier = output.read_bytes()
+    ROWS.drop(columns="city").to_csv(source, index=False)
+    with pytest.raises(InputError, match="city"):
+        predict_file(registry.name, ReadSettings(data=source), output)
+    with pytest.raises(InputError, match="table to be scored"):
+        predict_file(registry.name, ReadSettings(data=source), source)
+    assert output.read_bytes() == earlier
+
+
+def test_mlflow_serves_the_champion_without_this_project(registry, expected, tmp_path):
+    for package in ("lafs", "torch", "prefect"):
+        (tmp_path / f"{package}.py").write_text(
+            "raise ImportError('not installed where the model is served')"
+        )
+    # The helper that ties the server's life to this test is the only part that may import LAFS.
+    port = children.free_port()
+    command = ["env", f"PYTHONPATH={tmp_path}", "mlflow", "models", "serve", "--env-manager", "local"]
+    command += ["-m", f"models:/{registry.name}@champion", "--host", "127.0.0.1", "--port", str(port)]
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = {"PATH": path, "MLFLOW_TRACKING_URI": registry.client.tracking_uri}
+    url, direct = f"http://127.0.0.1:{port}", urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def post(body, content_type="application/json"):
+        request = urllib.request.Request(f"{url}/invocations", body.encode(), {"Content-Type": content_type})
+        with direct.open(request) as response:
+            return pd.DataFrame(json.load(response)["predictions"])
+
+    records = json.loads(ROWS.to_json(orient="records"))
+    with children.serving(children.__name__, *command, url=url, env=env, log=tmp_path / "log") as server:
+        server.wait_until_ready()
+        pd.testing.assert_frame_equal(post(ROWS.to_csv(index=False), "text/csv"), expected)
+        for key in ("dataframe_records", "inputs", "instances"):
+            pd.testing.assert_frame_equal(post(json.dumps({key: records})), expected)
+        pd.testing.assert_frame_equal(post(json.dumps({"inputs": records[0]})), expected[:1])
+        with pytest.raises(urllib.error.HTTPError) as refusal:
+            post(json.dumps({"dataframe_records": [{"x0": 1, "day": None, "flag": None}]}))
+        assert refusal.value.code == 400
+        assert "lack 'city'" in json.load(refusal.value)["message"]
