@@ -1,14 +1,17 @@
 """Column names: making them unique, and finding the one that a user means."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
 from ..errors import InputError, name_some, suggest
 
+ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|identifier)($|[\W_]))|[a-z\d]I[Dd]$")
+
 
 def tidy(text: str) -> str:
     """One spelling for texts that look the same: composed accents, single spaces, none at the ends."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").split())
+    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\0", "").split())
 
 
 def fold(text: str) -> str:
@@ -60,3 +63,15 @@ def resolve_column(name: str, columns: Iterable[str], role: str) -> str:
     if (found := find_column(name, columns, role)) is None:
         raise InputError(f"The table has no column {name!r} (given as {role}). {suggest(name, columns)}")
     return found
+
+
+def find_columns(wanted: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
+    """The column for each wanted name. All that are absent are named in one error."""
+    wanted, columns = list(wanted), list(columns)
+    present, taken = set(columns), set(wanted)
+    others = [column for column in columns if column not in taken]
+    found = {name: name if name in present else find_column(name, others) for name in wanted}
+    if absent := [name for name, column in found.items() if column is None]:
+        hint = f" {suggest(absent[0], others)}" if others else ""
+        raise InputError(f"The table lacks columns that the model needs: {name_some(absent, most=20)}.{hint}")
+    return {name: column for name, column in found.items() if column is not None}

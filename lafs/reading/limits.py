@@ -1,0 +1,45 @@
+"""Bounds on size, width and nesting. Past them a table is refused before it fills the memory."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from ..errors import InputError
+
+MAX_COLUMNS = 200_000
+MAX_SPARSE_COLUMNS = 10_000_000
+MAX_FILES = 100_000
+MAX_NESTING = 16
+MAX_LINE_BYTES = 64 << 20
+BATCH_CELLS = 2_000_000
+
+
+def free_memory() -> int:
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # a container's limit, where there is one
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return free
+
+
+def check_memory(needed: float, what: str) -> None:
+    if needed > (free := free_memory()):
+        raise InputError(
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory and {free / 1e9:,.1f} GB are free. "
+            "Use a sample of the rows, fewer columns or a larger machine."
+        )
+
+
+def check_width(columns: int, what: str, most: int = MAX_COLUMNS) -> None:
+    if columns > most:
+        raise InputError(f"{what} has {columns:,} columns and the limit is {most:,}. Remove some first.")
+
+
+def check_nesting(depth: int, what: str) -> None:
+    if depth > MAX_NESTING:
+        raise InputError(f"{what} nests its fields more than {MAX_NESTING} deep. Flatten them first.")
+
+
+def batch_rows(width: int) -> int:
+    """How many rows to handle at a time."""
+    return max(100, min(100_000, BATCH_CELLS // max(width, 1)))
