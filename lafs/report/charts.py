@@ -20,7 +20,7 @@ _QUICKEST = 0.001  # seconds; a log axis has no zero
 def draw_charts(comparison: Comparison, looks: dict[str, Look]) -> dict[str, str]:
     """Score against size, and against time, on the same vertical scale."""
     by_size = _new_axes(comparison, looks, "Columns kept (k)")
-    by_time = _new_axes(comparison, looks, "Seconds to select, per fold")
+    by_time = _new_axes(comparison, looks, "CPU seconds to select, per fold")
     _score_against_size(by_size, comparison, looks)
     _score_against_time(by_time, comparison, looks)
     by_time.set_ylim(by_size.get_ylim())

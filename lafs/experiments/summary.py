@@ -1,0 +1,100 @@
+"""From one row for each run to means, ranks and Markdown."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..evaluation.metrics import METRICS, score
+from ..evaluation.results import ALL_COLUMNS, FoldResult
+from ..evaluation.verdict import format_p
+from ..statistics.significance import friedman
+from ..target import Target
+
+MEASURES = {
+    "vdr": "VDR (true features found, of 3)",
+    "f1": "F1",
+    "auc": "AUC",
+    "seconds": "CPU seconds to select",
+}
+_FORMATS = {"vdr": ".2f", "f1": ".3f", "auc": ".3f", "seconds": ".2f"}
+_CASE = ["table", "k", "method"]
+
+
+def measure_run(
+    result: FoldResult, tested: Target, ks: list[int], relevant: list[int]
+) -> Iterator[dict[str, Any]]:
+    """The measures at each size. The model on all columns has one result, which stands beside every size."""
+    for k in ks:
+        size = k if k in result.subsets else max(result.subsets)
+        scores = {metric: score(metric, tested, result.predictions[size]) for metric in METRICS[tested.task]}
+        found = np.isin(relevant, result.subsets[size]).sum() if relevant and size == k else np.nan
+        yield {"k": k, "vdr": found, **scores, "seconds": result.select_seconds[size]}
+
+
+def summarise(runs: pd.DataFrame) -> pd.DataFrame:
+    """Means and standard deviations by table, k and method. One failed run leaves its case without them."""
+    measures = [name for name in MEASURES if runs[name].notna().any()]
+    cases = runs.groupby(_CASE, sort=False)
+    failure = cases["failure"].first()
+    figures = cases[measures].mean().join(cases[measures].std().add_suffix("_sd"))
+    figures[failure.notna()] = np.nan
+    return figures.assign(repetitions=cases.size(), failure=failure).reset_index()
+
+
+def measures_in(summary: pd.DataFrame) -> list[str]:
+    return [name for name in MEASURES if name in summary]
+
+
+def as_markdown(title: str, summary: pd.DataFrame, across_tables: bool) -> str:
+    methods = summary["method"].unique().tolist()
+    counts = summary.groupby("method", sort=False)["repetitions"].max()
+    parts = [f"# {title}", _table(["", *methods], [["Repetitions", *counts]])]
+    if across_tables and "f1" in summary and summary["table"].nunique() > 1:
+        parts += ["## Across tables", _across_tables(summary)]
+    for measure in measures_in(summary):
+        shown = summary if measure in ("f1", "auc") else summary[summary["method"] != ALL_COLUMNS]
+        cells = shown[measure].map(f"{{:{_FORMATS[measure]}}}".format, na_action="ignore")
+        shown = shown.assign(cell=cells.astype(object).fillna("n/a").mask(shown["failure"].notna(), "failed"))
+        rows = [[*case, *own["cell"]] for case, own in shown.groupby(["table", "k"], sort=False)]
+        parts += [f"## {MEASURES[measure]}", _table(["Table", "k", *shown["method"].unique()], rows)]
+    failures = summary.dropna(subset="failure")[["table", "method", "failure"]].drop_duplicates()
+    if len(failures):
+        parts += ["## Failures", _table(["Table", "Method", "Reason"], failures.to_numpy().tolist())]
+    return "\n\n".join(parts) + "\n"
+
+
+def _across_tables(summary: pd.DataFrame) -> str:
+    """Each table counts once, with its mean over k. Only methods that finished every table are ranked."""
+    selections = summary[summary["method"] != ALL_COLUMNS]
+    means = selections.pivot_table(["f1", "auc", "seconds"], "table", "method", sort=False, dropna=False)
+    complete = [method for method in selections["method"].unique() if means["f1"][method].notna().all()]
+    if not complete:
+        return "No method finished every table."
+    f1, auc, seconds = (means[measure][complete] for measure in ("f1", "auc", "seconds"))
+    (f1_ranks, f1_p), (auc_ranks, auc_p) = friedman(f1.to_numpy()), friedman(auc.dropna().to_numpy())
+    columns = zip(complete, f1.mean(), f1_ranks, auc.mean(), auc_ranks, seconds.mean(), strict=True)
+    rows = [
+        [method, f"{f:.3f}", f"{f_rank:.1f}", f"{a:.3f}", f"{a_rank:.1f}", f"{time:.2f}"]
+        for method, f, f_rank, a, a_rank, time in sorted(columns, key=lambda row: row[2])
+    ]
+    table = _table(["Method", "F1", "Mean rank by F1", "AUC", "Mean rank by AUC", MEASURES["seconds"]], rows)
+    return f"{table}\n\nFriedman's p for equal ranks: F1 {format_p(f1_p)}, AUC {format_p(auc_p)}."
+
+
+def _table(header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> str:
+    """Padded, so that it also reads well as plain text."""
+    cells = [[_as_text(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+
+
+def _as_text(cell: Any) -> str:
+    r"""
+    >>> print(_as_text("a|b <i>\n*c*"))
+    a\|b \<i\> \*c\*
+    """
+    return re.sub(r"[\\`*_\[\]<>|$~&]", r"\\\g<0>", " ".join(str(cell).split()))

@@ -1,0 +1,56 @@
+"""The tables of an experiment, with their splits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..errors import InputError
+from ..evaluation.planning import default_sizes
+from ..evaluation.results import Fold
+from ..evaluation.splits import make_folds
+from .settings import BenchmarkConfig
+from .simulations import SIMULATIONS
+from .sources import read_table
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table and its splits, by repetition. A simulation is drawn anew for each, and so has one split."""
+
+    name: str
+    dataset: Dataset
+    folds: dict[int, Fold]
+    ks: list[int]
+    relevant: list[int]  # the positions of the columns that decide the label, where they are known
+
+
+def simulated_tables(config: BenchmarkConfig) -> Iterator[Table]:
+    """A simulation depends only on the seed, its size and its number, so a longer run reuses a shorter."""
+    ks = sorted(set(config.k)) or default_sizes(config.columns)
+    for n in sorted(set(config.rows)):
+        fold = Fold(0, np.arange(n), np.arange(n, n + config.test_rows))
+        for repetition in range(_most_repetitions(config)):
+            rng = np.random.default_rng([config.seed, n, repetition])
+            dataset, relevant = SIMULATIONS[config.experiment](n + config.test_rows, config.columns, rng)
+            yield Table(f"n={n}", dataset, {repetition: fold}, ks, relevant)
+
+
+def real_tables(config: BenchmarkConfig, files: dict[str, Path]) -> Iterator[Table]:
+    """A repetition is one fold. More repetitions than folds repeat the cross-validation."""
+    repetitions = _most_repetitions(config)
+    for name, path in files.items():
+        try:
+            dataset = read_table(path)
+            folds = make_folds(dataset, config.folds, -(-repetitions // config.folds), config.seed)
+        except InputError as error:
+            raise InputError(f"Table {name!r}: {error}") from None
+        d = len(dataset.names)
+        ks = sorted({min(k, d) for k in config.k}) or default_sizes(d)
+        yield Table(name, dataset, dict(enumerate(folds[:repetitions])), ks, [])
+
+
+def _most_repetitions(config: BenchmarkConfig) -> int:
+    return max(map(config.repetitions_of, config.methods))

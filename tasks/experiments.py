@@ -1,0 +1,111 @@
+"""The steps of the paper's experiments."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from ..experiments.plot import plot_summary
+from ..experiments.settings import BenchmarkConfig
+from ..experiments.summary import MEASURES, as_markdown, measure_run, measures_in
+from ..experiments.tables import real_tables, simulated_tables
+from ..files import replacing
+from ..reading.writing import write_csv
+from ..target import Target
+from .execution import Failure, run_jobs
+from .jobs import Job
+from .progress import progress
+from .snapshots import Snapshot, store_folds, store_snapshot
+from .tracking import Run
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One split of one table."""
+
+    table: str
+    repetition: int
+    snapshot: Snapshot
+    fold_file: str  # It holds this split alone, so that its cache key does not depend on the others.
+    tested: Target
+    ks: list[int]
+    relevant: list[int]
+
+
+@dataclass(frozen=True)
+class BenchmarkSummary:
+    """What `--json` prints."""
+
+    experiment: str
+    run_id: str
+    output: str
+    results: list[dict[str, Any]]
+
+
+@task(cache_policy=NO_CACHE)
+def prepare_trials(config: BenchmarkConfig, files: dict[str, Path]) -> list[Trial]:
+    trials = []
+    for table in real_tables(config, files) if config.experiment == "real" else simulated_tables(config):
+        snapshot = store_snapshot(table.dataset)
+        for repetition, fold in table.folds.items():
+            split = store_folds([fold]), table.dataset.target.take(fold.test)
+            trials.append(Trial(table.name, repetition, snapshot, *split, table.ks, table.relevant))
+    return trials
+
+
+def run_trials(config: BenchmarkConfig, trials: list[Trial]) -> pd.DataFrame:
+    """One cached task for each table, repetition and method. Returns one row for each of them and each k."""
+    planned = [(t, m) for t in trials for m in config.methods if t.repetition < config.repetitions_of(m)]
+    jobs = [Job(t.snapshot, config.recipe(method, t.ks, t.repetition), t.fold_file) for t, method in planned]
+    progress.say(f"Running {len(jobs):,} tasks. If they are stopped, the same command carries on.")
+    rows: list[dict[str, Any]] = []
+    for (trial, method), outcome in zip(planned, run_jobs(jobs, config, config.n_jobs), strict=True):
+        case = {"table": trial.table, "method": method, "repetition": trial.repetition}
+        if isinstance(outcome, Failure):
+            rows += [case | {"k": k, "failure": outcome.reason} for k in trial.ks]
+        else:
+            rows += [case | row for row in measure_run(outcome, trial.tested, trial.ks, trial.relevant)]
+    runs = pd.DataFrame(rows, columns=["table", "k", "method", "repetition", *MEASURES, "failure"])
+    for table, method, reason in runs[["table", "method", "failure"]].dropna().drop_duplicates().to_numpy():
+        progress.warn(f"{method} failed on {table}: {reason}")
+    return runs
+
+
+@task(cache_policy=NO_CACHE)
+def log_summary(run: Run, summary: pd.DataFrame) -> None:
+    """A child run for each table and method, whose metrics have one step for each k."""
+    for (table, method), own in summary.groupby(["table", "method"], sort=False):
+        measures, failures = own[measures_in(summary)], own["failure"].dropna()
+        tags = {"lafs.failure": failures.iloc[0]} if len(failures) else {}
+        with run.child(f"{method} on {table}", **tags) as child:
+            repetitions = int(own["repetitions"].max())
+            child.log(
+                params={"table": table, "method": method, "k": own["k"].tolist(), "repetitions": repetitions},
+                metrics=measures.mean().to_dict(),
+                steps=measures.add_suffix("_by_k").to_dict("list"),
+            )
+
+
+@task(cache_policy=NO_CACHE)
+def write_results(
+    run: Run, config: BenchmarkConfig, runs: pd.DataFrame, summary: pd.DataFrame
+) -> BenchmarkSummary:
+    """Write the tables and the plot to the output folder, and log them."""
+    assert config.output is not None
+    is_real = config.experiment == "real"
+    markdown = as_markdown(f"The {config.experiment} experiment", summary, across_tables=is_real)
+    writers = {
+        "runs.csv": lambda path: write_csv(runs, path),
+        "summary.csv": lambda path: write_csv(summary, path),
+        "summary.md": lambda path: path.write_text(markdown, encoding="utf-8"),
+        "summary.png": lambda path: plot_summary(summary, path, joined=not is_real),
+    }
+    for name, write in writers.items():
+        with replacing(config.output / name) as scratch:
+            write(scratch)
+        run.client.log_artifact(run.id, str(config.output / name))
+    results = summary.astype(object).where(summary.notna(), None).to_dict("records")
+    return BenchmarkSummary(config.experiment, run.id, str(config.output), results)
