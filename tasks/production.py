@@ -3,7 +3,7 @@
 Each function uses the workspace in `LAFS_HOME`, or the server in `MLFLOW_TRACKING_URI`.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..errors import InputError, RunError
 from ..promotion.decision import Decision, Outcome, feature_changes, former_champions
@@ -77,7 +77,6 @@ def _move(registry: Registry, version: int, outcome: Outcome) -> Decision:
         old = [] if previous is None else registry.record(previous).features
     except RunError:  # A damaged champion must not stand in the way of its replacement.
         old = []
-    figures: dict[str, Any] = {"metric": record.metric, "cross_validated": record.scores[record.metric]}
     reason = "By hand." if outcome == "promoted" else "Automatic promotion is held until `lafs promote`."
     decision = Decision(
         outcome,
@@ -85,7 +84,8 @@ def _move(registry: Registry, version: int, outcome: Outcome) -> Decision:
         version,
         previous,
         manual=True,
-        figures=figures,
+        metric=record.metric,
+        figures={"cross_validated": record.scores[record.metric]},
         **feature_changes(old, record.features),
     )
     registry.commit(decision)

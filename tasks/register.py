@@ -1,9 +1,8 @@
 """Registering a feature set and its model as one version."""
 
 import shutil
-import sys
 from dataclasses import asdict
-from importlib import metadata
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,9 +20,9 @@ from ..promotion.version import VersionRecord, row_roles
 from .drift import drift_suite
 from .environment import environment
 from .registry import CHALLENGER, Registry
+from .versions import library_versions
 
 _SERVING = ("mlflow", "numpy", "pandas", "xgboost")
-_TRAINING = ("lafs-select", "torch", "lightgbm", "scikit-learn")
 
 
 def register_version(
@@ -51,11 +50,11 @@ def register_version(
         data_digest=data_digest,
         config=config,
         reading=dataset.reading,
-        libraries={library: _version_of(library) for library in (*_SERVING, *_TRAINING)},
+        libraries=library_versions(),
     )
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        _save_model(folder / "model", predictor, record)
+        _save_model(folder / "model", predictor)
         _save_record(folder / "version", record, dataset)
         client.log_artifacts(run_id, scratch)
     registry = Registry(client, name)
@@ -75,7 +74,7 @@ def register_version(
     return int(created.version)
 
 
-def _save_model(folder: Path, predictor: Predictor, record: VersionRecord) -> None:
+def _save_model(folder: Path, predictor: Predictor) -> None:
     import mlflow.pyfunc
 
     # MLflow would otherwise ship the uv project of the working directory as the model's environment.
@@ -87,7 +86,8 @@ def _save_model(folder: Path, predictor: Predictor, record: VersionRecord) -> No
             str(folder),
             python_model=str(Path(__file__).with_name("served_model.py")),
             artifacts={"predictor": str(files)},
-            pip_requirements=[f"{library}=={record.libraries[library]}" for library in _SERVING],
+            # By module, since XGBoost and MLflow each come under several package names.
+            pip_requirements=[f"{name}=={import_module(name).__version__}" for name in _SERVING],
             metadata={"task": predictor.task, "features": predictor.encoding.kinds},
         )
 
@@ -102,12 +102,3 @@ def _save_record(folder: Path, record: VersionRecord, dataset: Dataset) -> None:
     }
     for name, content in contents.items():
         (folder / f"{name}.json").write_text(to_json(content), encoding="utf-8")
-
-
-def _version_of(library: str) -> str:
-    if library in _SERVING:  # By module, since XGBoost and MLflow each come under several package names.
-        return sys.modules[library].__version__
-    try:
-        return metadata.version(library)
-    except metadata.PackageNotFoundError:
-        return "unknown"

@@ -91,15 +91,15 @@ class Registry:
         return VersionRecord(**self.stored_json(version, "version"))
 
     def stored_json(self, version: int, name: str) -> dict[str, Any]:
-        with self._downloaded(version, f"version/{name}.json") as path:
+        with self.downloaded(version, f"version/{name}.json") as path:
             return from_json(path.read_text(encoding="utf-8"), f"Version {version} of {self.name!r}")
 
     def training_rows(self, version: int) -> TrainingRows:
-        with self._downloaded(version, "version/rows.npz") as path:
+        with self.downloaded(version, "version/rows.npz") as path:
             return TrainingRows.load(path)
 
     def predictor(self, version: int) -> Predictor:
-        with self._downloaded(version, "model/artifacts/predictor") as folder:
+        with self.downloaded(version, "model/artifacts/predictor") as folder:
             return Predictor.load(folder)
 
     def history(self) -> list[Decision]:
@@ -147,7 +147,7 @@ class Registry:
         return sorted(entries, key=lambda entry: entry.number)
 
     @contextmanager
-    def _downloaded(self, version: int, artifact: str) -> Iterator[Path]:
+    def downloaded(self, version: int, artifact: str) -> Iterator[Path]:
         with TemporaryDirectory() as scratch:
             try:
                 yield Path(self.client.download_artifacts(self.run_id(version), artifact, scratch))

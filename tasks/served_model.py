@@ -4,6 +4,7 @@ import runpy
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
@@ -27,9 +28,11 @@ class ServedModel(PythonModel):
 
 
 def _as_frame(rows: Any) -> pd.DataFrame:
-    """From a frame, a list of records, a dict of columns or one record."""
-    if isinstance(rows, dict) and all(getattr(v, "ndim", isinstance(v, list)) == 0 for v in rows.values()):
-        rows = [{name: value.item() if hasattr(value, "item") else value for name, value in rows.items()}]
+    """From a frame, a list of records, a dict of columns or one record. The server makes arrays of them."""
+    if isinstance(rows, dict):
+        return pd.DataFrame({name: np.atleast_1d(np.array(v, dtype=object)) for name, v in rows.items()})
+    if isinstance(rows, np.ndarray) and rows.dtype == object:
+        return pd.DataFrame(rows.tolist())
     return rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
 
 

@@ -24,12 +24,15 @@ def notify_decision(name: str, decision: Decision) -> None:
         _post(name, f"version {decision.version} {decision.decision}.", asdict(decision))
 
 
-def notify_failure(name: str, error: BaseException) -> None:
-    # Only our own messages are known to hold no credentials.
-    reason = (
-        str(error) if isinstance(error, InputError | RunError) else f"{type(error).__name__}: see the log."
+def notify_failure(name: str, error: Exception) -> None:
+    _post(name, "retraining failed.", {"decision": "failed", "reason": failure_reason(error)})
+
+
+def failure_reason(error: Exception) -> str:
+    """Only our own messages are known to hold no credentials."""
+    return (
+        str(error) if isinstance(error, InputError | RunError) else f"{type(error).__name__}. See the logs."
     )
-    _post(name, "retraining failed.", {"decision": "failed", "reason": reason})
 
 
 def _post(name: str, headline: str, fields: dict[str, Any]) -> None:

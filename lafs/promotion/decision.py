@@ -30,7 +30,9 @@ class Decision:
     added: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     churn: float = 0.0  # the share of the two versions' features that only one of them has
-    figures: dict[str, Any] = field(default_factory=dict)
+    metric: str | None = None
+    comparison: str | None = None  # what the gate compared: "unseen rows", "recipe" or "chance"
+    figures: dict[str, float | None] = field(default_factory=dict)
     fingerprint: str | None = None  # of the data and config that the gate judged
     who: str = field(default_factory=_who)
     when: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
@@ -38,6 +40,20 @@ class Decision:
     @property
     def moves_champion(self) -> bool:
         return self.decision in ("promoted", "rolled back")
+
+    @property
+    def champion(self) -> int | None:
+        """The champion after this decision."""
+        return self.version if self.moves_champion else self.previous
+
+    def lines(self) -> list[str]:
+        """The decision in words."""
+        lines = [f"Version {self.version}: {self.decision}. {self.reason}"]
+        if self.previous is not None and (self.added or self.removed):
+            lines.append(f"Against version {self.previous}, {self.churn:.0%} of the features differ.")
+            changes = {"Added": self.added, "Removed": self.removed}
+            lines += [f"{verb}: {', '.join(names)}" for verb, names in changes.items() if names]
+        return lines
 
 
 def feature_changes(old: Sequence[str], new: Sequence[str]) -> dict[str, Any]:

@@ -48,7 +48,7 @@ def judge(
     challenger: Challenger,
     champion: Champion | None,
     settings: PromotionSettings,
-    refit_recipe: Callable[[], np.ndarray | None],
+    refit_recipe: Callable[[VersionRecord], np.ndarray | None],
 ) -> Decision:
     """`refit_recipe` gives the out-of-fold predictions of the champion's recipe, or None if that fails."""
     record, rows = challenger.record, challenger.contest.tested
@@ -67,7 +67,7 @@ def judge(
             alarms.append("The champion scores clearly below chance, so the labels may be inverted.")
         if rival is not None and _is_enough(sample, rows & unseen, settings.min_unseen_rows):
             rows, kind = rows & unseen, "unseen rows"
-        elif (rival := refit_recipe()) is not None:
+        elif (rival := refit_recipe(champion.record)) is not None:
             rows, kind = rows & has_prediction(rival), "recipe"
         else:
             alarms.append("Too few rows are new to the champion, and its recipe could not be refitted.")
@@ -79,15 +79,22 @@ def judge(
     )
     outcome, reason = _conclude(alarms, objection, champion is None, settings)
     figures: dict[str, Any] = {
-        "comparison": kind,
         "rows": int(rows.sum()),
-        "metric": record.metric,
         "margin": settings.margin,
         **{key: value if np.isfinite(value) else None for key, value in asdict(evidence).items()},
     }
     reason = f"{reason} {_describe(evidence, record.metric, _COMPARED_ON[kind].format_map(figures))}"
     previous = champion.version if champion else None
-    return Decision(outcome, reason, challenger.version, previous, figures=figures, **changes)
+    return Decision(
+        outcome,
+        reason,
+        challenger.version,
+        previous,
+        metric=record.metric,
+        comparison=kind,
+        figures=figures,
+        **changes,
+    )
 
 
 def _conclude(

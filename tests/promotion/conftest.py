@@ -1,7 +1,6 @@
 """Small tables, and a pipeline without Prefect that trains on them."""
 
 from dataclasses import dataclass
-from uuid import uuid4
 
 import numpy as np
 import pandas as pd
@@ -63,16 +62,9 @@ def train():
     return _train
 
 
-@pytest.fixture(scope="session")
-def registry_home(tmp_path_factory):
-    return tmp_path_factory.mktemp("registry")
-
-
 @pytest.fixture
-def registry(registry_home, monkeypatch):
-    """A new model name in a store that these tests share, since creating one takes seconds."""
-    monkeypatch.setenv("LAFS_HOME", str(registry_home))
-    return Registry(mlflow_client(), f"model-{uuid4().hex[:8]}")
+def registry(workspace):
+    return Registry(mlflow_client(), "churn")
 
 
 @pytest.fixture(scope="session")

@@ -37,9 +37,9 @@ def gate(train):
         return Contest.of(trained.comparison, trained.folds, trained.results, len(dataset))
 
     def gate(dataset, features, champion=None, leaks=(), **settings):
-        def refit():
-            if set(champion.record.features) <= set(dataset.names):
-                return contest(dataset, train(dataset, champion.record.features)).predictions[0]
+        def refit(old):
+            if set(old.features) <= set(dataset.names):
+                return contest(dataset, train(dataset, old.features)).predictions[0]
 
         trained = train(dataset, features)
         challenger = Challenger(2, record(trained), contest(dataset, trained), set(leaks))
@@ -59,7 +59,7 @@ def test_each_task_promotes_the_better_rejects_the_worse_and_holds_inverted_labe
     assert gate(grown, OTHER).reason.startswith("It is not clearly better than chance")
 
     worse = gate(grown, ["x0"], champion)
-    assert (worse.decision, worse.figures["comparison"], worse.figures["rows"]) == (
+    assert (worse.decision, worse.comparison, worse.figures["rows"]) == (
         "rejected",
         "unseen rows",
         400,
@@ -107,7 +107,7 @@ def test_a_champion_gains_nothing_from_rows_that_it_memorised(make_dataset, crow
 def test_with_few_new_rows_the_champions_recipe_is_refitted(make_dataset, crown, gate):
     champion, grown = crown(make_dataset(400), GOOD), make_dataset(450)
     same = gate(grown, GOOD, champion)
-    assert (same.decision, same.figures["comparison"], same.figures["gain_bound"]) == (
+    assert (same.decision, same.comparison, same.figures["gain_bound"]) == (
         "promoted",
         "recipe",
         0,

@@ -36,7 +36,7 @@ def test_a_new_version_is_the_challenger_until_it_is_promoted(registry, register
     assert (second.version, second.previous, second.added, second.removed) == (2, 1, ["x2"], ["x1"])
     assert history(registry.name)[-1] == second
     assert (load_features(registry.name), load_features(registry.name, 1)) == (["x2", "x0"], ["x0", "x1"])
-    assert {"lafs-select", "xgboost", "torch"} <= registry.record(2).libraries.keys()
+    assert {"lafs-select", "lightgbm", "torch"} <= registry.record(2).libraries.keys()
 
     dataset = make_dataset()
     own_model = clone(make_pipeline(load_transformer(registry.name), LogisticRegression()))

@@ -45,17 +45,10 @@ def expected(registry, register, make_dataset):
     return registry.predictor(1).predict(typed)
 
 
-def download(registry, folder):
-    uri = registry.client.tracking_uri
-    return Path(
-        mlflow.artifacts.download_artifacts(
-            f"models:/{registry.name}@champion", dst_path=str(folder), tracking_uri=uri, registry_uri=uri
-        )
-    )
-
-
-def test_the_model_loads_in_mlflow_and_holds_no_pickle(registry, expected, tmp_path):
-    folder = download(registry, tmp_path)
+def test_the_model_loads_in_mlflow_and_holds_no_pickle(registry, expected, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", registry.client.tracking_uri)
+    model = mlflow.pyfunc.load_model("models:/churn@champion")
+    folder = Path(mlflow.artifacts.download_artifacts("models:/churn@champion"))
     assert {path.suffix for path in folder.rglob("*")} <= {
         "",
         ".py",
@@ -67,7 +60,6 @@ def test_the_model_loads_in_mlflow_and_holds_no_pickle(registry, expected, tmp_p
     }
     listed = [line.partition("==")[0] for line in (folder / "requirements.txt").read_text().split()]
     assert listed == ["mlflow", "numpy", "pandas", "xgboost"]
-    model = mlflow.pyfunc.load_model(str(folder))
     for rows in (ROWS, ROWS.convert_dtypes(), ROWS.astype("category"), ROWS.to_dict("records")):
         pd.testing.assert_frame_equal(model.predict(rows), expected, check_exact=True)
     with pytest.raises(MlflowException, match="lack 'city'"):

@@ -1,0 +1,101 @@
+"""`lafs features`, `history`, `promote`, `rollback` and `predict`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..config.data import ReadSettings
+from ..promotion.decision import Decision
+from .options import AsJson, with_flags
+from .output import show, show_json
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A registered model.", show_default=False)]
+Version = Annotated[int | None, typer.Option(help="A version to use instead of the champion.")]
+
+
+def features(name: Name, version: Version = None, as_json: AsJson = False) -> None:
+    """Print the champion's features, best first."""
+    from ..tasks.production import open_registry
+
+    registry = open_registry(name)
+    version = registry.resolve(version)
+    record = registry.record(version)
+    if as_json:
+        about = {"name": name, "version": version, "method": record.method, "k": len(record.features)}
+        show_json({**about, "features": record.features})
+    else:
+        show("\n".join(record.features))
+
+
+def history(name: Name, as_json: AsJson = False) -> None:
+    """Print every decision about a model, oldest first."""
+    from ..promotion.decision import is_paused
+    from ..tasks.production import open_registry
+    from ..tasks.registry import CHALLENGER, CHAMPION
+
+    registry = open_registry(name)
+    decisions = registry.history()
+    aliases = {alias: registry.alias(alias) for alias in (CHAMPION, CHALLENGER)}
+    if as_json:
+        entries = [asdict(decision) for decision in decisions]
+        show_json({"name": name, **aliases, "paused": is_paused(decisions), "history": entries})
+        return
+    for decision in decisions:
+        show(f"{decision.when}  {decision.who}", "dim")
+        show("\n".join(f"  {line}" for line in decision.lines()))
+    show(" ".join(f"@{alias}: {f'version {v}' if v else 'none'}." for alias, v in aliases.items()), "bold")
+    if is_paused(decisions):
+        show("A rollback holds automatic promotion until `lafs promote`.")
+
+
+def promote(
+    name: Name,
+    version: Annotated[
+        int | None, typer.Option(help="A version to promote instead of the challenger.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make the challenger the champion, without the gate."""
+    from ..tasks import production
+
+    show_decision(name, production.promote(name, version), as_json)
+
+
+def rollback(name: Name, as_json: AsJson = False) -> None:
+    """Return to the previous champion, and hold automatic promotion until the next `promote`."""
+    from ..tasks import production
+
+    show_decision(name, production.rollback(name), as_json)
+
+
+@with_flags(ReadSettings)
+def predict(
+    name: Name,
+    data: Annotated[str, typer.Argument(metavar="DATA", help="The table to score.", show_default=False)],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .csv or .parquet file to write.")],
+    flags: dict[str, Any],
+    version: Version = None,
+    id_column: Annotated[str | None, typer.Option("--id", help="A column to copy to the output.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a table with the champion."""
+    from ..config.loading import check_settings
+    from ..tasks.predict import predict_file
+
+    source = check_settings(ReadSettings, {"data": data, **flags}).relative_to(Path.cwd())
+    version, rows = predict_file(name, source, output.expanduser(), version=version, id_column=id_column)
+    if as_json:
+        show_json({"name": name, "version": version, "rows": rows, "output": str(output)})
+    else:
+        show(f"Scored {rows:,} rows with {name} version {version}: {output}")
+
+
+def show_decision(name: str, decision: Decision, as_json: bool = False) -> None:
+    if as_json:
+        show_json({"name": name, **asdict(decision), "champion": decision.champion})
+        return
+    show("\n".join(decision.lines()))
+    champion = decision.champion
+    show(f"The champion of {name} is version {champion}." if champion else f"{name} has no champion.", "bold")

@@ -1,0 +1,19 @@
+"""Showing a decision of the gate in Prefect, and sending it to the webhook."""
+
+import re
+from textwrap import indent
+
+from prefect.artifacts import create_markdown_artifact
+
+from ..promotion.decision import Decision
+from .progress import printable
+from .webhook import notify_decision
+
+
+def announce(name: str, decision: Decision) -> None:
+    notify_decision(name, decision)
+    figures = [f"{key}: {value:.6g}" for key, value in decision.figures.items() if value is not None]
+    # As a code block, so that no column's name is read as Markdown.
+    details = indent(printable("\n".join([name, *decision.lines(), *figures])), "    ")
+    key = re.sub("[^a-z0-9]+", "-", f"lafs-decision-{name}".lower())
+    create_markdown_artifact(f"# {decision.decision.capitalize()}\n\n{details}\n", key=key)

@@ -1,0 +1,218 @@
+"""The real flow, on tables that change from night to night."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from prefect.flows import load_flow_from_entrypoint
+
+import lafs
+from lafs.cli.main import app
+from lafs.config.data import ReadSettings
+from lafs.config.loading import load_config
+from lafs.errors import InputError
+from lafs.flows.launch import run_pipeline
+from lafs.flows.launch_retrain import retrain_pipeline
+from lafs.flows.schedule import serve_schedule
+from lafs.promotion.decision import Decision
+from lafs.tasks.predict import predict_file
+from lafs.tasks.webhook import notify_decision, notify_failure
+
+CONFIG = """
+name: churn
+data: rows.csv
+target: label
+methods: lgbm-gain
+k: 2
+folds: 3
+n_jobs: 1
+model_params: {n_estimators: 20, max_depth: 3}
+"""
+
+
+def table(rows, signal=("x0", "x1")):
+    """A longer table starts with the rows of a shorter one."""
+    draws = np.random.default_rng(0).normal(size=(rows, 7)).round(4)
+    frame = pd.DataFrame(draws[:, :6]).add_prefix("x")
+    return frame.assign(label=np.where(frame[list(signal)].sum(axis=1) + draws[:, 6] / 2 > 0, "yes", "no"))
+
+
+@pytest.fixture
+def retrain(pipeline):
+    Path("churn.yaml").write_text(CONFIG)
+
+    def retrain(frame, **flags):
+        frame.to_csv("rows.csv", index=False)
+        return retrain_pipeline("churn.yaml", flags)
+
+    return retrain
+
+
+@pytest.fixture
+def webhook(monkeypatch):
+    """What a receiver on loopback was sent. It answers with `statuses`, and then with 200."""
+    received, statuses = [], []
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(statuses.pop(0) if statuses else 200)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("LAFS_WEBHOOK_URL", f"http://127.0.0.1:{server.server_port}/s3cret")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield received, statuses
+        server.shutdown()
+
+
+def predictions():
+    table(50).to_csv("new.csv", index=False)
+    predict_file("churn", ReadSettings(data="new.csv"), Path("scores.csv"))
+    return Path("scores.csv").read_bytes()
+
+
+def test_a_season_of_nightly_retrainings(retrain, registry, webhook, prefect_api):
+    first = retrain(table(400))
+    assert (first["decision"], first["champion"], sorted(first["features"])) == ("promoted", 1, ["x0", "x1"])
+    first_predictions = predictions()
+
+    Path(first["report"]).unlink()
+    again = retrain(table(400), n_jobs=2)
+    assert (again["decision"], list(registry.versions())) == ("unchanged", [1])
+    for key in ("features", "run_id", "method", "k", "rows", "report", "version", "leaderboard"):
+        assert again[key] == first[key]
+    assert Path(again["report"]).exists()
+
+    shuffled = table(400).assign(label=lambda t: np.random.default_rng(0).permutation(t["label"]))
+    assert retrain(shuffled)["decision"] == "rejected"
+
+    today = table(700, signal=("x2", "x3"))
+    moved = retrain(today)
+    assert (moved["decision"], moved["comparison"], moved["figures"]["rows"]) == (
+        "promoted",
+        "unseen rows",
+        300,
+    )
+    assert (sorted(lafs.load_features("churn")), sorted(moved["removed"])) == (["x2", "x3"], ["x0", "x1"])
+    assert "the champion never saw" in Path(moved["report"]).read_text(encoding="utf-8")
+    logged = registry.client.get_run(moved["run_id"]).data
+    assert (logged.params["decision"], logged.metrics["gate_gain"]) == ("promoted", moved["figures"]["gain"])
+    shown = httpx.get(f"{prefect_api}/artifacts/lafs-decision-churn/latest").json()["data"]
+    assert moved["reason"] in shown
+
+    with pytest.raises(InputError, match="champion needs 'x2'"):
+        retrain(today.drop(columns="x2"))
+    inverted = retrain(today.assign(label=today["label"].map({"yes": "no", "no": "yes"})))
+    assert (inverted["decision"], "inverted" in inverted["reason"]) == ("held", True)
+    leaked = retrain(today.assign(refund=(today["label"] == "yes") * 20.5))
+    assert (leaked["decision"], "'refund'" in leaked["reason"]) == ("held", True)
+    assert registry.alias("champion") == moved["version"]
+
+    assert predictions() != first_predictions
+    assert lafs.rollback("churn").version == 1
+    assert predictions() == first_predictions
+    paused = retrain(table(750, signal=("x2", "x3")))
+    assert (paused["decision"], "rollback" in paused["reason"], paused["champion"]) == ("held", True, 1)
+
+    assert lafs.promote("churn").version == paused["version"]
+    resumed = retrain(table(760, signal=("x2", "x3")))
+    assert (resumed["decision"], resumed["comparison"]) == ("promoted", "recipe")
+
+    told = [
+        "promoted",
+        "rejected",
+        "promoted",
+        "failed",
+        "held",
+        "held",
+        "rolled back",
+        "held",
+        "promoted",
+        "promoted",
+    ]
+    assert [message["decision"] for message in webhook[0]] == told
+    recorded = [entry.decision for entry in lafs.history("churn")]
+    assert recorded == ["promoted", "unchanged", *(each for each in told[1:] if each != "failed")]
+
+
+def test_run_followed_by_retrain_gives_a_champion_that_the_commands_show(retrain, registry, capsys):
+    table(300).to_csv("rows.csv", index=False)
+    run_pipeline(load_config("churn.yaml"))
+    assert (registry.alias("challenger"), registry.alias("champion")) == (1, None)
+
+    def lafs_says(*arguments):
+        capsys.readouterr()
+        app(list(arguments), standalone_mode=False)
+        return capsys.readouterr().out
+
+    assert "The champion of churn is version 2." in lafs_says("retrain", "churn.yaml")
+    assert sorted(lafs_says("features", "churn").split()) == ["x0", "x1"]
+    assert json.loads(lafs_says("promote", "churn", "--version", "1", "--json"))["champion"] == 1
+    assert "version 2" in lafs_says("rollback", "churn")
+    assert "A rollback holds" in lafs_says("history", "churn")
+    assert (
+        json.loads(lafs_says("predict", "churn", "rows.csv", "--output", "out.csv", "--json"))["rows"] == 300
+    )
+    assert json.loads(lafs_says("retrain", "churn.yaml", "--json"))["decision"] == "unchanged"
+
+
+def test_a_deliberate_change_of_the_schema_goes_through_the_gate(retrain):
+    rows = table(400).assign(x5=lambda t: t["x0"] * 2)
+    twin = next(name for name in retrain(rows)["features"] if name != "x1")
+    summary = retrain(rows.drop(columns=twin), allow_schema_change=True)
+    assert (summary["decision"], summary["comparison"], summary["removed"]) == ("promoted", "recipe", [twin])
+    assert any("champion needs" in warning for warning in summary["warnings"])
+
+
+def test_the_webhook_is_retried_and_gives_no_secret_away(webhook, capsys):
+    received, statuses = webhook
+    decision = Decision("held", "Newly selected, '<!channel>' may leak.", 2, 1)
+    statuses += [503, 200, 404]
+    notify_decision("churn", decision)
+    assert [message["reason"] for message in received] == [decision.reason] * 2
+    assert "<" not in received[0]["text"]
+    notify_failure("churn", OSError("postgresql://ann:password@db"))
+    assert "password" not in json.dumps(received)
+    warning = capsys.readouterr().err
+    assert "status 404" in warning
+    assert "s3cret" not in warning
+
+
+@pytest.mark.parametrize(
+    ("cron", "interval", "timezone", "message"),
+    [
+        (None, None, "UTC", "either --cron"),
+        ("0 3 * * *", "1h", "UTC", "either --cron"),
+        ("nightly", None, "UTC", "cron line"),
+        (None, "0s", "UTC", "interval"),
+        ("0 3 * * *", None, "Mars/Olympus", "time zone"),
+    ],
+)
+def test_a_bad_schedule_is_refused_before_any_server_starts(workspace, cron, interval, timezone, message):
+    Path("churn.yaml").write_text(CONFIG)
+    with pytest.raises(InputError, match=message):
+        serve_schedule(Path("churn.yaml"), cron, interval, timezone, 0)
+    assert not workspace.logs.exists()
+
+
+def test_the_shipped_deployment_runs_with_its_workspace_beside_the_config(retrain, monkeypatch, tmp_path):
+    root = Path(__file__).parents[2]
+    assert load_config(root / "configs" / "retrain.yaml").prefer_champion
+    (deployment,) = yaml.safe_load((root / "deployments" / "prefect.yaml").read_text())["deployments"]
+    table(300).to_csv("rows.csv", index=False)
+    (tmp_path / "home").rename(tmp_path / ".lafs")
+    monkeypatch.delenv("LAFS_HOME")
+    monkeypatch.chdir(tmp_path / ".lafs")
+    assert load_flow_from_entrypoint(deployment["entrypoint"])(str(tmp_path / "churn.yaml")) == "promoted"
+    assert (tmp_path / ".lafs" / "reports" / "churn-v1.html").exists()
