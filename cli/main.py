@@ -12,7 +12,7 @@ import typer
 from .. import __version__
 from ..errors import InputError, RunError
 from ..tasks.progress import printable
-from . import benchmark, clean, init, run, select, ui
+from . import benchmark, clean, init, registry, retrain, run, select, ui
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -20,7 +20,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # Those tracebacks would show local variables, and so secrets.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run.demo, select.select, run.run, init.init, ui.ui, benchmark.benchmark, clean.clean):
+for command in (
+    run.demo,
+    select.select,
+    run.run,
+    retrain.retrain,
+    retrain.schedule,
+    registry.features,
+    registry.history,
+    registry.promote,
+    registry.rollback,
+    registry.predict,
+    init.init,
+    ui.ui,
+    benchmark.benchmark,
+    clean.clean,
+):
     app.command()(command)
 
 
