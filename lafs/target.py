@@ -63,6 +63,10 @@ def parse_target(y: Any, task: str = "auto") -> Target:
         return _parse_survival(frame, task)
 
     column, note = frame.iloc[:, 0].infer_objects(), None
+    if column.dtype.kind in "mM":
+        raise InputError("The target holds dates or durations. Convert it to numbers, such as days.")
+    if column.dtype.kind == "c":
+        raise InputError("Complex data not supported: give a target of real numbers.")
     if column.dtype.kind == "f":
         _finite_numbers(column, "The target")
     if task == "auto":
@@ -105,11 +109,9 @@ def _as_frame(y: Any) -> Any:
 def _guess_task(column: Any) -> tuple[Task, str | None]:
     from pandas.api.types import infer_dtype
 
-    if column.dtype.kind in "mM":
-        raise InputError("The target holds dates or durations. Convert it to numbers, such as days.")
     distinct = column.nunique()
     if infer_dtype(column) not in ("integer", "floating", "decimal", "mixed-integer-float"):
-        if distinct == len(column):
+        if 2 < distinct == len(column):
             raise InputError("The target has a different label in every row. Is it the right column?")
         return "classification", None
     if distinct <= 2:
@@ -126,6 +128,8 @@ def _guess_task(column: Any) -> tuple[Task, str | None]:
 
 
 def _finite_numbers(column: Any, what: str) -> np.ndarray:
+    if column.dtype.kind in "Mc":
+        raise InputError(f"{what} must hold numbers, not {column.dtype} values.")
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
     try:

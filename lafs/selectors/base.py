@@ -16,7 +16,7 @@ from ..target import TASKS, Target, Task, check_varies, parse_target
 from .arguments import ColumnFinder, check_count, largest_size, row_weights, seed_of, thread_count
 from .encoding import encode
 from .problem import Problem, Ranking
-from .tables import as_table, column_names, refuse_infinity, take_columns, take_rows
+from .tables import as_table, column_labels, refuse_infinity, take_columns, take_rows
 from .threads import blas_threads
 
 logger = logging.getLogger(__name__)
@@ -75,7 +75,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Rank the columns of X (n, d) for y (n,). Rows pair by position. A weight of 0 drops a row."""
-        names = column_names(X)
+        labels = column_labels(X)
+        names = labels if labels is not None and all(isinstance(label, str) for label in labels) else None
         problem, constant = self._pose(X, names, self._parse_target(y), sample_weight)
         with blas_threads(problem.threads):
             ranking = _arrange(self._rank(problem), problem, constant)
@@ -85,6 +86,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         vars(self).pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = names
+        self._labels = labels
         self.task_ = problem.target.task
         self.ranking_ = np.argsort(ranking.order) + 1
         self.feature_importances_ = ranking.scores
@@ -103,10 +105,9 @@ class RankingSelector(SelectorMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """The kept columns in their order at `fit`. A frame stays a frame, and is matched by name."""
-        kept, table = self.get_support(indices=True), as_table(X)
-        names, fitted_names = column_names(X), getattr(self, "feature_names_in_", None)
-        if names is not None and fitted_names is not None:
-            wanted, kept = fitted_names[kept], pd.Index(names).get_indexer(fitted_names[kept])
+        kept, labels, table = self.get_support(indices=True), column_labels(X), as_table(X)
+        if labels is not None and self._labels is not None:
+            wanted, kept = self._labels[kept], pd.Index(labels).get_indexer(self._labels[kept])
             if (kept < 0).any():
                 raise InputError(f"X lacks the selected column(s) {name_some(wanted[kept < 0])}. Add them.")
         elif table.shape[1] != self.n_features_in_:
@@ -115,7 +116,9 @@ class RankingSelector(SelectorMixin, BaseEstimator):
                 f"is expecting {self.n_features_in_} features as input."
             )
         refuse_infinity(table)
-        return take_columns(X, kept)
+        selected = take_columns(X, kept)
+        # After a fit on an array, a frame's names would contradict `get_feature_names_out`.
+        return np.asarray(selected) if labels is not None and self._labels is None else selected
 
     def _parse_target(self, y: Any) -> Target:
         target = parse_target(y, self.task)
@@ -135,6 +138,9 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         """The problem, and which of its columns are constant."""
         table = as_table(X)
         n, d = table.shape
+        if n == 0 or d == 0:
+            what = "feature" if n else "sample"
+            raise InputError(f"X has 0 {what}(s) (shape={table.shape}) while a minimum of 1 is required.")
         if n != len(target):
             raise InputError(f"X has {n:,} rows and y has {len(target):,}. Give one label for each row.")
         finder = ColumnFinder(names, d)

@@ -1,6 +1,8 @@
 """Any table as one float32 matrix with a column for each of the user's."""
 
 from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -13,10 +15,11 @@ from .tables import Table, infinity_error, refuse_infinity
 LARGEST = 1e15  # sums of squares stay within float32
 USUAL_SPREADS = (1e-4, 1e8)
 LARGE_OFFSET = 1e3  # in spreads; beyond it float32 would blur the column
+EXACT_INTEGERS = 2**53  # beyond it float64 rounds, as it would epoch nanoseconds
 PROBED_ROWS = 15
 CHUNK_CELLS = 1 << 20
 
-_NUMBERS = {"integer", "floating", "mixed-integer-float", "integer-na", "decimal", "boolean", "empty"}
+_NUMBERS = {"integer", "floating", "integer-na", "decimal", "boolean", "empty"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ def encode(table: Table) -> Encoded:
     elif isinstance(table, np.ndarray):
         values, constant = _encode_numbers(table, np.arange(table.shape[1]))
     else:
-        return Encoded(*_encode_sparse(table, categorical))
+        return _encode_sparse(table)
     values = values.view()
     values.flags.writeable = False
     return Encoded(values, categorical, constant)
@@ -58,11 +61,16 @@ def _encode_frame(frame: pd.DataFrame, categorical: np.ndarray) -> tuple[np.ndar
                 numbers, categorical[at] = zip(*(_as_numbers(c) for _, c in part.items()), strict=True)
                 block = np.column_stack(numbers)
             else:
-                block = (
-                    part.to_numpy() if isinstance(dtype, np.dtype) else part.to_numpy(float, na_value=np.nan)
-                )
+                block = part.to_numpy() if isinstance(dtype, np.dtype) else _from_nullable(part)
             values[:, at], constant[at] = _encode_numbers(block, part.columns, as_is=categorical[at])
     return values, constant
+
+
+def _from_nullable(part: pd.DataFrame) -> np.ndarray:
+    block = part.to_numpy(float, na_value=np.nan)
+    if part.dtypes.iloc[0].kind in "iu" and (block > EXACT_INTEGERS).any():
+        return (part - part.min().clip(lower=0)).to_numpy(float, na_value=np.nan)
+    return block
 
 
 def _as_numbers(column: pd.Series) -> tuple[np.ndarray, bool]:
@@ -70,6 +78,8 @@ def _as_numbers(column: pd.Series) -> tuple[np.ndarray, bool]:
     kind = "categorical" if isinstance(column.dtype, pd.CategoricalDtype) else infer_dtype(column)
     if kind == "complex":
         raise InputError(f"Complex data not supported: split column {column.name!r} into two real ones.")
+    if kind.startswith("mixed") and all(isinstance(v, Real | Decimal | np.bool_) for v in column.dropna()):
+        kind = "floating"
     if kind in _NUMBERS:
         return column.to_numpy(float, na_value=np.nan), False
     if kind == "period":
@@ -84,6 +94,8 @@ def _as_numbers(column: pd.Series) -> tuple[np.ndarray, bool]:
         if column.dtype == object:
             refuse_infinity(column.to_frame())
         return _category_codes(column), True
+    if column.dt.unit == "ns" and column.max().value - column.min().value >= 2**63:
+        column = column.dt.as_unit("us")  # the difference would overflow
     return ((column - column.min()) / pd.Timedelta(seconds=1)).to_numpy(float, na_value=np.nan), False
 
 
@@ -105,8 +117,8 @@ def _encode_numbers(
     block: np.ndarray, names: np.ndarray | pd.Index, as_is: np.ndarray | bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """(n, m) numbers as float32, and which columns are constant."""
-    if block.dtype.kind in "iu" and block.dtype.itemsize == 8 and block.max() > 2**53:
-        block = (block - block.min(axis=0)).view(np.uint64)  # float64 would round nanoseconds away
+    if block.dtype.kind in "iu" and block.dtype.itemsize == 8 and block.max() > EXACT_INTEGERS:
+        block = (block - block.min(axis=0)).view(np.uint64)
     low, high = (extreme.reduce(block, axis=0).astype(float) for extreme in (np.fmin, np.fmax))
     if (infinite := np.isinf(low) | np.isinf(high)).any():
         raise infinity_error(names[infinite])
@@ -144,9 +156,7 @@ def _shift_and_scale(centre: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray
     return shift, np.ldexp(1.0, np.where(unusual, -np.frexp(spread)[1], 0).clip(-1022, 1022))
 
 
-def _encode_sparse(
-    matrix: sparse.csc_array, categorical: np.ndarray
-) -> tuple[sparse.csc_array, np.ndarray, np.ndarray]:
+def _encode_sparse(matrix: sparse.csc_array) -> Encoded:
     if matrix.dtype.kind == "c":
         raise InputError("Complex data not supported: split each column into two real ones.")
     matrix = matrix.astype(float)  # a copy, so the user's matrix is not reordered
@@ -163,4 +173,4 @@ def _encode_sparse(
     shift, scale = _shift_and_scale(np.where(full, low, 0), high / 2 - low / 2)
     data = ((matrix.data - shift.repeat(stored)) * scale.repeat(stored)).clip(-LARGEST, LARGEST)
     values = sparse.csc_array((data.astype(np.float32), matrix.indices, matrix.indptr), shape=matrix.shape)
-    return values, categorical, constant
+    return Encoded(values, np.zeros(matrix.shape[1], bool), constant)

@@ -40,7 +40,7 @@ class Pass(NamedTuple):
 
 
 class AttentionNetwork:
-    """`output = ClassNet(softmax(AttnNet(x)) * x)`, with all weights in one buffer for one fused Adam step."""
+    """`output = ClassNet(softmax(AttnNet(x)) * x)`, with all weights in one buffer for a fused Adam step."""
 
     def __init__(
         self, owner: np.ndarray, hidden: int, outputs: int, rng: np.random.Generator, device: torch.device

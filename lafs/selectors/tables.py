@@ -1,6 +1,6 @@
 """The kinds of table that a selector accepts, brought down to three."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -20,45 +20,43 @@ def is_frame(X: Any) -> bool:
 def as_table(X: Any) -> Table:
     """A numeric array, a sparse matrix or a pandas frame, sharing X's memory where it can."""
     if is_frame(X):
-        table = X if isinstance(X, pd.DataFrame) else X.to_pandas()
-    elif sparse.issparse(X):
-        table = X
-    elif isinstance(X, np.ma.MaskedArray):
-        table = pd.DataFrame(X)
-    else:
-        table = np.asarray(X)
-        if table.dtype.kind == "U" and not isinstance(X, np.ndarray):  # a list's numbers must stay numbers
-            table = np.asarray(X, dtype=object)
-    _check_shape(table.shape)
+        frame = X if isinstance(X, pd.DataFrame) else X.to_pandas()
+        all_sparse = frame.size and all(_is_sparse_with_zeros(dtype) for dtype in frame.dtypes)
+        return sparse.csc_array(frame.sparse.to_coo()) if all_sparse else frame
+    table = X if sparse.issparse(X) or isinstance(X, np.ma.MaskedArray) else _as_array(X)
+    if table.ndim != 2:
+        raise InputError(f"X has shape {table.shape}. Reshape your data into a table of rows and columns.")
     if sparse.issparse(table):
         return sparse.csc_array(table)
-    if isinstance(table, np.ndarray) and table.dtype.kind not in "biuf":
-        return pd.DataFrame(table)
-    return table
+    return table if table.dtype.kind in "biuf" and not np.ma.isMaskedArray(table) else pd.DataFrame(table)
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
-    if len(shape) != 2:
-        raise InputError(f"X has shape {shape}. Reshape your data into a table of rows and columns.")
-    for size, what in zip(shape, ("sample", "feature"), strict=True):
-        if size == 0:
-            raise InputError(f"X has 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
+def _is_sparse_with_zeros(dtype: Any) -> bool:
+    return isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0
 
 
-def column_names(X: Any) -> np.ndarray | None:
-    """The names of a frame whose columns all have text names, as scikit-learn counts them."""
+def _as_array(X: Any) -> np.ndarray:
+    try:
+        array = np.asarray(X)
+    except ValueError:
+        raise InputError("X is ragged. Give rows of the same length, with one value in each cell.") from None
+    # Text in a list of rows must not turn its numbers into text.
+    return np.asarray(X, dtype=object) if array.dtype.kind == "U" and array is not X else array
+
+
+def column_labels(X: Any) -> np.ndarray | None:
+    """A frame's column labels, which are distinct and either all text or all something else."""
+    if hasattr(type(X), "collect"):
+        raise InputError("X is a lazy frame. Give X.collect().")
     if not is_frame(X):
         return None
-    names = np.asarray(X.column_names if hasattr(type(X), "column_names") else X.columns, dtype=object)
-    is_text = {isinstance(name, str) for name in names}
-    if len(is_text) > 1:
+    labels = np.asarray(X.column_names if hasattr(type(X), "column_names") else X.columns, dtype=object)
+    if len({isinstance(label, str) for label in labels}) > 1:
         raise InputError("Only some column names are text. Use X.columns = X.columns.astype(str).")
-    if True not in is_text:
-        return None
-    if len(set(names)) < len(names):
-        repeated = pd.unique(names[pd.Index(names).duplicated()])
+    if len(set(labels)) < len(labels):
+        repeated = pd.unique(labels[pd.Index(labels).duplicated()])
         raise InputError(f"Column names occur more than once: {name_some(repeated)}. Rename them.")
-    return names
+    return labels
 
 
 def take_rows(table: Table, rows: np.ndarray) -> Table:
@@ -76,7 +74,7 @@ def take_columns(X: Any, columns: np.ndarray) -> Any:
     return (X if isinstance(X, np.ndarray) else np.asarray(as_table(X)))[:, columns]
 
 
-def infinity_error(columns: Sequence[Any] | np.ndarray) -> InputError:
+def infinity_error(columns: Iterable[Any]) -> InputError:
     return InputError(
         f"X holds infinity in column(s) {name_some(columns)}. "
         "Replace it with NaN, which counts as missing, or with a finite number."
@@ -87,7 +85,7 @@ def refuse_infinity(table: Table) -> None:
     if isinstance(table, pd.DataFrame):
         kinds = np.array([dtype.kind for dtype in table.dtypes])
         floats = table.iloc[:, kinds == "f"]
-        found = list(floats.columns[np.isinf(floats.to_numpy(na_value=np.nan).astype(float)).any(axis=0)])
+        found = list(floats.columns[np.isinf(floats).any().to_numpy(bool)])
         objects = table.iloc[:, [dtype == np.dtype(object) for dtype in table.dtypes]]
         found += list(objects.columns[objects.isin([np.inf, -np.inf]).any()])
     elif isinstance(table, np.ndarray):

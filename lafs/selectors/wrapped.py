@@ -74,7 +74,8 @@ class WrappedSelector(RankingSelector):
             rows = np.random.default_rng(problem.seed).choice(len(y), len(y), p=problem.weights / len(y))
             X, y = X[np.sort(rows)], y[np.sort(rows)]
         try:
-            selector.fit(X, y, **weights)
+            with np.errstate(divide="ignore", invalid="ignore"):  # the F statistic of a constant column
+                selector.fit(X, y, **weights)
         except ValueError as error:
             raise InputError(
                 f"{type(selector).__name__} refused the table or a parameter: {error}"
