@@ -1,10 +1,12 @@
 """`lafs init`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ..config.data import VARIABLE, without_credentials
 from ..errors import InputError
 from .options import PANELS, own_keys, with_flags
 from .output import show
@@ -18,7 +20,6 @@ def init(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="By default NAME.yaml.")] = None,
 ) -> None:
     """Write a commented config for a table."""
-    from ..config.data import without_credentials
     from ..config.loading import load_config
     from ..files import replacing
     from ..tasks.intake import read_and_plan
@@ -36,7 +37,7 @@ def init(
     chosen = {"data", "name", "target", "task", "k", "methods", "folds", "seed", *flags}
     with replacing(output) as scratch:
         scratch.write_text(_commented(values, chosen), encoding="utf-8")
-    if "***" in values["data"] and without_credentials(config.data) != config.data:
+    if "***" in values["data"]:
         show(
             "The credentials are left out of `data`. Write them as ${NAME}, and set NAME in the environment."
         )
@@ -45,10 +46,6 @@ def init(
 
 def _portable(location: str | None, folder: Path) -> str | None:
     """A path relative to the config, or a URL without credentials, unless those are variables."""
-    import os
-
-    from ..config.data import VARIABLE, without_credentials
-
     if location is None or Path(location).is_absolute():
         return location and os.path.relpath(location, folder)
     return location if VARIABLE.search(location) else without_credentials(location)

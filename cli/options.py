@@ -67,12 +67,13 @@ def _flag(key: str, section: type[Settings]) -> inspect.Parameter:
     elif get_origin(field.annotation) in (list, dict):
         kind = list[str] | None  # So that `--drop a --drop b` adds up, as `--drop a,b` does.
     choices = [c for option in (field.annotation, *get_args(field.annotation)) for c in _choices(option)]
-    words = f" One of: {' '.join(choices)}" if len(choices) > 2 else ""
+    words = f" One of: {', '.join(choices)}." if len(choices) > 2 and kind == str | None else ""
+    default = f" Default: {field.default}." if type(field.default) in (int, float) else ""
     option = typer.Option(
         *names,
-        help=f"{field.description}{words}",
+        help=f"{field.description}{words}{default}",
         metavar="" if field.annotation is bool else "VALUE",
-        show_default=str(field.default) if type(field.default) in (int, float) else False,
+        show_default=False,
         rich_help_panel=PANELS[section],
     )
     return inspect.Parameter(

@@ -24,13 +24,15 @@ def select(
     check_method(method)
     config = load_config(source, flags)
     with stdout_reserved():
-        from ..evaluation.single import select_once
+        from ..evaluation.single import select_once, warnings_about
         from ..reading.dataset import read_for_selection
         from ..tasks.progress import progress
 
         table = read_for_selection(config)
         for note in table.notes:
             progress.say(note)
+        for warning in warnings_about(table):
+            progress.warn(warning)
         importances = select_once(table, config, method)
     if as_json:
         about = {

@@ -15,7 +15,6 @@ import fsspec
 from distributed import LocalCluster, WorkerPlugin, get_worker
 from prefect_dask import DaskTaskRunner
 
-from ..config.data import without_credentials
 from ..config.run import ExecutionSettings
 from ..errors import RunError
 from .children import LOOPBACK
@@ -66,9 +65,7 @@ def dask_cluster(settings: ExecutionSettings, cores: int, files: set[str]) -> It
         try:
             client = runner.client
         except (OSError, ValueError):
-            raise RunError(
-                f"Cannot reach the Dask scheduler at {without_credentials(str(address))}."
-            ) from None
+            raise RunError(f"Cannot reach the Dask scheduler at {address}.") from None
         for left_by_a_killed_run in client.run_on_scheduler(_abandoned_plugins):
             client.unregister_worker_plugin(left_by_a_killed_run)
         name = _PREFIX + client.id
@@ -116,7 +113,7 @@ def _share(file: str, run: str, storage: str | None, stack: ExitStack) -> bytes 
             shutil.copyfileobj(source, copy)
     except (OSError, ValueError, ImportError) as error:
         cause = getattr(error, "strerror", None) or type(error).__name__
-        raise RunError(f"Cannot write to the storage {without_credentials(storage)}: {cause}.") from None
+        raise RunError(f"Cannot write to the storage {storage}: {cause}.") from None
     filesystem, path = fsspec.url_to_fs(url)
     stack.callback(filesystem.rm_file, path)
     return url

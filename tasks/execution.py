@@ -15,7 +15,7 @@ from prefect.states import Completed
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from ..config.run import ExecutionSettings
-from ..errors import InputError, RunError
+from ..errors import RunError
 from ..evaluation.planning import count_cores
 from .cache import load_result, save_result
 from .cluster import Cluster
@@ -119,10 +119,8 @@ def _outcome(future: Any) -> Any:
 def _cluster(settings: ExecutionSettings, n_jobs: int, files: set[str]) -> AbstractContextManager[Cluster]:
     if settings.dask is None:
         return _this_machine(count_cores(n_jobs))
-    try:
-        from .dask_cluster import dask_cluster
-    except ModuleNotFoundError:
-        raise InputError("The key 'dask' needs prefect-dask. Install LAFS with its [dask] extra.") from None
+    from .dask_cluster import dask_cluster
+
     return dask_cluster(settings, count_cores(n_jobs), files)
 
 

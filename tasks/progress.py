@@ -41,7 +41,7 @@ class Reporter:
             def advance(label: str) -> None:
                 nonlocal last_line
                 bar.update(counter, advance=1, description=label)
-                if not on_terminal and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+                if not on_terminal and total > 1 and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
                     self.say(f"{bar.tasks[0].completed:.0f} of {total} tasks done ({label}).")
                     last_line = time.monotonic()
 

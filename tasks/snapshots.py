@@ -92,14 +92,12 @@ def _read(path: Path) -> Dataset:
     about = json.loads(table.schema.metadata[b"lafs"])
     role_names = [name for name in table.column_names if name.startswith(_ROLE)]
     roles = {name.removeprefix(_ROLE): table[name].to_numpy().copy() for name in role_names}
-    features = table.drop_columns(role_names).to_pandas(types_mapper=_nullable_booleans(table).get)
+    features = table.drop_columns(role_names).to_pandas()
+    # Booleans with gaps come back as objects.
+    for name in features.columns[features.dtypes == np.dtype(object)]:
+        features[name] = features[name].astype("boolean")
     classes = None if about["classes"] is None else np.array(about["classes"])
     target = Target(about["task"], roles.pop("values"), classes, roles.pop("event", None))
     return Dataset(
         features, target, about["target_name"], notes=about["notes"], reading=about["reading"], **roles
     )
-
-
-def _nullable_booleans(table: pa.Table) -> dict[pa.DataType, Any]:
-    has_gaps = any(column.type == pa.bool_() and column.null_count for column in table.columns)
-    return {pa.bool_(): pd.BooleanDtype()} if has_gaps else {}

@@ -48,4 +48,5 @@ def open_study(config: RunConfig, snapshot: Snapshot) -> Iterator[Study]:
         rows, columns = study.dataset.features.shape
         task = study.dataset.target.task
         run.log(params={"data_digest": snapshot.digest, "rows": rows, "columns": columns, "task": task})
+        run.log_dataset(config.model_name, snapshot.digest, config.shown()["data"])
         yield study

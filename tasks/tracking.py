@@ -6,13 +6,13 @@ import math
 import platform
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 
 from ..evaluation.candidates import Candidate
 from ..evaluation.results import FoldResult
@@ -59,7 +59,13 @@ class Run:
         write_csv(table, text)
         self.client.log_text(self.id, text.getvalue(), file)
 
-    def child(self, name: str, **tags: str) -> Any:
+    def log_dataset(self, name: str, digest: str, source: str) -> None:
+        dataset = Dataset(name, digest, "local", json.dumps({"uri": source}))
+        self.client.log_inputs(
+            self.id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])]
+        )
+
+    def child(self, name: str, **tags: str) -> "AbstractContextManager[Run]":
         return _open_run(self.client, self.experiment, name, {"mlflow.parentRunId": self.id, **tags})
 
 

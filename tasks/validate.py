@@ -1,6 +1,6 @@
 """Validating a table with Great Expectations: the standing checks, and the user's own."""
 
-import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,29 +8,17 @@ from typing import Any
 import great_expectations as gx
 import great_expectations.expectations as gxe
 import pandas as pd
+from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 
+from ..config.loading import read_suite
 from ..config.run import Rule, RunConfig
 from ..dataset import Dataset
 from ..errors import InputError, name_some
 from ..reading.names import resolve_column
+from ..validation.checks import COLUMN_CHECKS, Check, column_measures, table_checks
 from ..validation.findings import Finding, Severity
 from ..validation.profile import profile_columns, profile_table
 from .expectations import failure_detail, offenders, run_suite, suite_of
-
-_DROP = "Leave out what is not known at prediction time, with --drop."
-# A measure of the column profile: the least and the greatest value that pass, and the warning.
-_COLUMN_CHECKS: dict[str, tuple[float | None, float | None, str]] = {
-    "distinct": (2, None, "Constant or empty: {columns}."),
-    "missing_share": (None, 0.5, "Mostly empty: {columns}."),
-    "is_copy": (None, 0, "Exact copies of an earlier column: {columns}."),
-    "like_id": (None, 0, "Likely row ids: {columns}. Leave them out with --drop."),
-    "predicts_target": (
-        None,
-        0.9,
-        "Possible leak: the target can be told from each of {columns} alone. " + _DROP,
-    ),
-    "follows_target": (None, 0, "Possible leak: each of {columns} is a function of {target!r}. " + _DROP),
-}
 
 
 @dataclass(frozen=True)
@@ -56,48 +44,27 @@ def _between(column: str, least: float | None, most: float | None) -> Any:
     return gxe.ExpectColumnValuesToBeBetween(column=column, min_value=least, max_value=most)
 
 
+def _run_checks(
+    checks: Sequence[Check], measures: pd.DataFrame, name_by: str | None = None
+) -> list[tuple[Check, Any]]:
+    suite = suite_of("standing", [_between(check.measure, check.least, check.most) for check in checks])
+    results = {r.expectation_config.kwargs["column"]: r for r in run_suite(suite, measures, name_by=name_by)}
+    return [(check, results[check.measure]) for check in checks]
+
+
 def _check_table(dataset: Dataset, folds: int) -> list[Finding | None]:
-    fewer = "Add rows, or lower --folds."
-    checks: dict[str, tuple[float | None, float | None, Severity, str]] = {
-        "rows": (2 * folds, None, "error", f"{{}} rows are too few for {folds} folds. {fewer}"),
-        "target_values": (2, None, "error", "The target has {} value, so there is nothing to predict."),
-        "events": (folds, None, "error", f"{{}} events are too few for {folds} folds. {fewer}"),
-        "smallest_class": (
-            folds,
-            None,
-            "warning",
-            f"The rarest class has {{}} row(s), fewer than the {folds} folds, so its score is uncertain.",
-        ),
-        "duplicate_rows": (None, 0, "warning", "{:,} row(s) repeat the features of an earlier row."),
-    }
-    if dataset.target.task != "survival":
-        del checks["events"]
-    if dataset.target.task != "classification":
-        del checks["smallest_class"]
     facts = profile_table(dataset)
-    suite = suite_of("table", [_between(name, least, most) for name, (least, most, _, _) in checks.items()])
-    outcomes: list[Finding | None] = []
-    for result in run_suite(suite, facts):
-        name = result.expectation_config.kwargs["column"]
-        *_, severity, message = checks[name]
-        outcomes.append(None if result.success else Finding(name, severity, message.format(facts[name][0])))
-    return outcomes
+    return [
+        None if result.success else check.finding(value=facts[check.measure][0])
+        for check, result in _run_checks(table_checks(dataset.target.task, folds), facts)
+    ]
 
 
 def _check_columns(profile: pd.DataFrame, target: str) -> list[Finding | None]:
-    measures = profile.assign(is_copy=profile["copy_of"].notna())
-    # One warning is enough for a column that is both.
-    measures["predicts_target"] = measures["predicts_target"].mask(measures["follows_target"], 0)
-    measures = measures[["column", *_COLUMN_CHECKS]].astype(dict.fromkeys(_COLUMN_CHECKS, float))
-    suite = suite_of(
-        "columns", [_between(name, least, most) for name, (least, most, _) in _COLUMN_CHECKS.items()]
-    )
-    outcomes: list[Finding | None] = []
-    for result in run_suite(suite, measures, name_by="column"):
-        name, columns = result.expectation_config.kwargs["column"], offenders(result, "column")
-        message = _COLUMN_CHECKS[name][2].format(columns=name_some(columns), target=target)
-        outcomes.append(None if result.success else Finding(name, "warning", message, columns))
-    return outcomes
+    return [
+        None if result.success else check.finding(offenders(result, "column"), target=target)
+        for check, result in _run_checks(COLUMN_CHECKS, column_measures(profile), name_by="column")
+    ]
 
 
 def _table_with_target(dataset: Dataset) -> pd.DataFrame:
@@ -158,15 +125,14 @@ def _check_rule(rule: Rule, table: pd.DataFrame) -> list[Finding | None]:
 
 
 def _check_suite(path: Path, table: pd.DataFrame) -> list[Finding | None]:
-    suite_of("empty", [])  # Loading a suite needs a context too.
     try:
-        expectations = json.loads(path.read_bytes())["expectations"]
-        suite = gx.ExpectationSuite("user", expectations=[each | {"id": None} for each in expectations])
+        # One by one, since a suite that is loaded whole drops what it does not understand.
+        expectations = [
+            ExpectationConfiguration(**each | {"id": None}).to_domain_obj() for each in read_suite(path)
+        ]
     except (ValueError, TypeError, KeyError, gx.exceptions.GreatExpectationsError) as error:
-        cause = f"{type(error).__name__}: {str(error).splitlines()[0]}"
-        raise InputError(
-            f"{path} is not a Great Expectations suite ({cause}). Save one with to_json_dict()."
-        ) from None
+        raise InputError(f"Great Expectations cannot load {path}: {' '.join(str(error).split())}") from None
+    suite = suite_of("user", expectations)
     outcomes: list[Finding | None] = []
     for result in run_suite(suite, _plain(table)):
         expectation = result.expectation_config

@@ -1,5 +1,6 @@
 """What all settings share."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
@@ -20,4 +21,23 @@ def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def as_parameter(value: Any) -> Any:
+    """A free-form value with the type that its text spells.
+
+    >>> as_parameter(["1e-3", "5", "false", "MIQ"])
+    [0.001, 5, False, 'MIQ']
+    """
+    if isinstance(value, list):
+        return [as_parameter(item) for item in value]
+    if isinstance(value, dict):
+        return {key: as_parameter(item) for key, item in value.items()}
+    if not isinstance(value, str):
+        return value
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(value)
+    return {"true": True, "false": False}.get(value.lower(), value)
+
+
 Names = Annotated[list[str], BeforeValidator(as_list)]
+Parameters = Annotated[dict[str, Any], BeforeValidator(as_parameter)]

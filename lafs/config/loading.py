@@ -1,6 +1,7 @@
 """Turning a YAML file and flags into checked settings."""
 
 import codecs
+import json
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,11 +9,17 @@ import yaml
 from pydantic import ValidationError
 
 from ..errors import InputError, suggest
-from .base import Settings
+from .base import Settings, as_parameter
 from .run import Rule, RunConfig
 
 CONFIG_SUFFIXES = (".yaml", ".yml")
 _MOST_BYTES = 10_000_000
+_YAML_HINTS = {
+    "\\t": " Indent with spaces, not tabs.",
+    "alias": " Put a value that starts with * in quotes.",
+    "mapping values": " Put a value that holds ': ' in quotes, and check the indentation.",
+    "escape": " Put a path with backslashes in single quotes.",
+}
 S = TypeVar("S", bound=Settings)
 
 
@@ -30,23 +37,16 @@ class _ConfigLoader(yaml.SafeLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):
             mark = self.peek_event().start_mark
-            raise yaml.MarkedYAMLError(problem="put a value that starts with * in quotes", problem_mark=mark)
+            raise yaml.MarkedYAMLError(problem="an alias is not allowed", problem_mark=mark)
         return super().compose_node(parent, index)
 
     def construct_plain(self, node: yaml.ScalarNode) -> Any:
-        """Keep `no`, `010` and `2024-01-01` as typed: they may be column names or labels."""
-        if node.tag.endswith("bool") and node.value.lower() in ("true", "false"):
-            return node.value.lower() == "true"
-        if (
-            node.tag.endswith("int")
-            and node.value.lstrip("-").isdigit()
-            and str(int(node.value)) == node.value
-        ):
-            return int(node.value)
-        return node.value
+        """Keep `no`, `010`, `1.10` and `2024-01-01` as typed: they may be column names or labels."""
+        value = as_parameter(node.value)
+        return value if type(value) in (int, float) and str(value) == node.value else node.value
 
 
-for _tag in ("bool", "int", "timestamp"):
+for _tag in ("bool", "int", "float", "timestamp"):
     _ConfigLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _ConfigLoader.construct_plain)
 
 
@@ -80,13 +80,25 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         # The line itself is not shown: it may hold a password.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+        hint = next(
+            (hint for sign, hint in _YAML_HINTS.items() if sign in f"{error.context} {error.problem}"), ""
+        )
         raise InputError(f"{path}{line} is not valid YAML: {error.problem}.{hint}") from None
     except (yaml.YAMLError, RecursionError, ValueError):
         raise InputError(f"{path} is not valid YAML. Write one `key: value` on each line.") from None
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold `key: value` lines. `lafs init DATA` writes an example.")
     return {str(key): value for key, value in values.items() if value is not None}
+
+
+def read_suite(path: Path) -> list[dict[str, Any]]:
+    """The expectations of a Great Expectations suite that was saved as JSON."""
+    try:
+        return [dict(expectation) for expectation in json.loads(path.read_bytes())["expectations"]]
+    except OSError as error:
+        raise InputError(f"Cannot read the suite {path}: {error.strerror}.") from None
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise InputError(f"{path} is not a suite. Save `suite.to_json_dict()` as JSON.") from None
 
 
 def check_settings(model: type[S], values: dict[str, Any], where: str | None = None) -> S:

@@ -7,11 +7,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveFloat, field_validator
 
 from ..selectors.registry import check_method
-from .base import Names, Settings, as_list
+from .base import Names, Parameters, Settings, as_list
 from .data import DataSettings, is_url, without_credentials
 from .promotion import PromotionSettings
 
 Size = Annotated[int, Field(ge=1)]
+_SHARED_PARAMETERS = {"k", "task", "keep", "column_groups", "class_weight", "random_state", "n_jobs"}
 _NAME = re.compile(r"\w[\w.-]{0,99}")
 
 
@@ -38,15 +39,24 @@ class SelectionSettings(Settings):
     )
     seed: int = Field(0, ge=0, lt=2**31, description="The seed of the folds, the selectors and XGBoost.")
     class_weight: Literal["balanced"] | dict[str, PositiveFloat] | None = Field(
-        None, description="balanced, or a weight for each label, to make rare classes count for more."
+        None, description="To make rare classes count more: balanced, or in a config a weight for each label."
     )
     column_groups: list[Names] = Field([], description="Lists of columns that are kept or dropped whole.")
-    method_params: dict[str, dict[str, Any]] = Field({}, description="Each method's own parameters.")
+    method_params: dict[str, Parameters] = Field({}, description="Each method's own parameters.")
     n_jobs: int = Field(-1, ge=-1, description="How many cores to use; -1 for all.")
 
     @property
     def sizes(self) -> list[int]:
         return [size for size in self.k if size != "auto"]
+
+    @field_validator("method_params")
+    @classmethod
+    def _own_parameters(cls, by_method: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        for method, params in by_method.items():
+            check_method(method)
+            for key in params.keys() & _SHARED_PARAMETERS:
+                raise ValueError(f"{key!r} is set for all methods alike, by the config's own keys")
+        return by_method
 
     @field_validator("n_jobs")
     @classmethod
@@ -68,7 +78,7 @@ class ComparisonSettings(Settings):
     )
     choose_method: str | None = Field(None, description="Take this method's features, whichever scores best.")
     choose_k: Size | None = Field(None, description="Take this many features, whichever size scores best.")
-    model_params: dict[str, Any] = Field({}, description="XGBoost's parameters, and n_estimators.")
+    model_params: Parameters = Field({}, description="XGBoost's parameters, and n_estimators.")
     rules: list[Rule] = Field([], description="Rules that the table must meet.")
     suite: str | None = Field(None, description="A Great Expectations suite (JSON) that the table must meet.")
 
@@ -94,9 +104,14 @@ class ExecutionSettings(Settings):
         None, description="Seconds that a method may take on one fold before it is marked as failed."
     )
     dask: str | None = Field(None, description="Run the folds on Dask: local, or a scheduler's address.")
-    storage: str | None = Field(
-        None, repr=False, description="An fsspec URL through which Dask workers get the table."
-    )
+    storage: str | None = Field(None, description="An fsspec URL through which Dask workers get the table.")
+
+    @field_validator("dask", "storage")
+    @classmethod
+    def _no_credentials(cls, url: str | None) -> str | None:
+        if url and without_credentials(url) != url:
+            raise ValueError("this address is logged, so give its credentials through the environment")
+        return url
 
 
 class RunConfig(PromotionSettings, ExecutionSettings, ComparisonSettings, SelectionSettings, DataSettings):
@@ -108,10 +123,6 @@ class RunConfig(PromotionSettings, ExecutionSettings, ComparisonSettings, Select
             if path and not is_url(path)
         }
         return super().relative_to(folder).model_copy(update=anchored)
-
-    def shown(self) -> dict[str, Any]:
-        shown = super().shown()
-        return shown | {key: without_credentials(shown[key]) for key in ("storage", "dask") if shown[key]}
 
     @property
     def model_name(self) -> str:

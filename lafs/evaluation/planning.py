@@ -1,15 +1,16 @@
 """Fitting a config to its table, so that a mistake shows before any work starts."""
 
-import os
+from importlib.util import find_spec
 from pathlib import Path
 
 from joblib import cpu_count
 
+from ..config.loading import read_suite
 from ..config.run import RunConfig
 from ..dataset import Dataset
 from ..errors import InputError, suggest
 from ..reading.names import resolve_column
-from ..selectors.registry import DEFAULT_METHODS, check_method
+from ..selectors.registry import DEFAULT_METHODS
 from ..target import Target
 from .metrics import check_metric
 from .recipe import Recipe
@@ -51,8 +52,6 @@ def fit_selection(config: RunConfig, names: list[str], target: Target) -> RunCon
         for label in config.class_weight:
             if label not in labels:
                 raise InputError(f"class_weight names the unknown label {label!r}. {suggest(label, labels)}")
-    for method in config.method_params:
-        check_method(method)
     return config.model_copy(update={"k": ks or config.k, "keep": keep, "column_groups": groups})
 
 
@@ -62,8 +61,10 @@ def plan_run(config: RunConfig, dataset: Dataset) -> tuple[RunConfig, list[str]]
     task = dataset.target.task
     if config.metric:
         check_metric(config.metric, task)
-    if config.suite and not (Path(config.suite).is_file() and os.access(config.suite, os.R_OK)):
-        raise InputError(f"Cannot read the suite {config.suite}. Check the path.")
+    if config.suite:
+        read_suite(Path(config.suite))
+    if config.dask and find_spec("prefect_dask") is None:
+        raise InputError("The key 'dask' needs prefect-dask. Install LAFS with its [dask] extra.")
 
     pinned = [config.choose_method] if config.choose_method else []
     wanted = list(dict.fromkeys([*(config.methods or DEFAULT_METHODS), *pinned]))

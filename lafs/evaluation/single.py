@@ -3,10 +3,23 @@
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from ..config.run import RunConfig
+from ..dataset import Dataset
 from ..reading.dataset import SelectionInput
+from ..validation.checks import column_warnings
+from ..validation.profile import profile_columns
 from .planning import count_cores, default_sizes, fit_selection
 from .recipe import Recipe
+
+
+def warnings_about(table: SelectionInput) -> list[str]:
+    """A run's warnings about columns. A sparse matrix is not profiled."""
+    if not isinstance(table.X, pd.DataFrame):
+        return []
+    profile = profile_columns(Dataset(table.X, table.target, table.target_name))
+    return [finding.message for finding in column_warnings(profile, table.target_name)]
 
 
 def select_once(table: SelectionInput, config: RunConfig, method: str) -> dict[str, float]:

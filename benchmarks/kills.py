@@ -1,0 +1,125 @@
+"""Kill `lafs retrain` at random moments, and check that the next one needs no repair.
+
+    python benchmarks/kills.py [--kills 32] [--seed 0]
+
+Each workspace takes two kills: one in its very first command, and one in a retraining on new data that
+replaces the champion. The moments are spread evenly over the length of an undisturbed command.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from aftermath import mlflow_states, survivors, unfinished_runs
+
+import lafs
+from lafs.tasks.environment import environment
+from lafs.tasks.stores import mlflow_client
+
+
+def write_table(folder: Path, night: int) -> None:
+    """Each night the signal is in other columns, so the champion must change."""
+    rng = np.random.default_rng(night)
+    table = pd.DataFrame(rng.normal(size=(400, 20))).add_prefix("x")
+    table["target"] = table.iloc[:, 3 * night : 3 * night + 3].sum(axis=1) > 0
+    table.to_csv(folder / "table.csv", index=False)
+    (folder / "job.yaml").write_text("name: job\ndata: table.csv\nmethods: [lafs, mi]\nk: [3, 6]\n")
+
+
+def start(folder: Path) -> subprocess.Popen[str]:
+    return subprocess.Popen(
+        [str(Path(sys.executable).with_name("lafs")), "retrain", "job.yaml", "--json"],
+        cwd=folder,
+        env={**os.environ, "LAFS_HOME": str(folder / "home")},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def registry_faults(home: Path, expected: list[str]) -> list[str]:
+    import mlflow
+
+    with environment(LAFS_HOME=str(home)):
+        faults = [] if lafs.load_features("job") == expected else ["the champion has other features"]
+        client = mlflow_client()
+        mlflow.set_tracking_uri(client.tracking_uri)
+        for version in client.search_model_versions():
+            try:
+                row = pd.DataFrame(0.0, index=[0], columns=lafs.load_features("job", version=version.version))
+                mlflow.pyfunc.load_model(version.source).predict(row)
+            except Exception as error:
+                faults.append(f"version {version.version} is broken: {error}")
+    return faults
+
+
+def kill_and_recover(folder: Path, moment: float, expected: list[str]) -> tuple[bool, str, list[str]]:
+    """Whether the command was still running, where it had got to, and what went wrong afterwards."""
+    home, cache = folder / "home", folder / "home" / "cache"
+    before = len(list(cache.glob("*.npz")))
+    with start(folder) as victim:
+        time.sleep(moment)
+        was_running = victim.poll() is None
+        victim.kill()
+    faults = [f"orphan: {line}" for line in survivors(home)]
+    finished = min(15, len(list(cache.glob("*.npz"))) - before)
+
+    again = start(folder)
+    output, log = again.communicate()
+    if again.returncode:
+        return was_running, "", [*faults, f"the next command failed: {log[-500:]}"]
+    result = json.loads(output)
+    reused = int(match[1]) if (match := re.search(r"Reusing (\d+)", log)) else 0
+    if result["features"] != expected:
+        faults.append(f"other features: {result['features']}")
+    if result["decision"] != "unchanged" and reused < finished:
+        faults.append(f"reused {reused} of {finished} finished folds")
+    faults += [f"a {kind} was left open" for kind in unfinished_runs(home)]
+    faults += [f"orphan: {line}" for line in survivors(home)] + registry_faults(home, expected)
+    killed = mlflow_states(home).get("KILLED", 0)
+    return was_running, f"{finished:2} folds kept, {killed} marked killed, then {result['decision']}", faults
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=32)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    rng, workspaces = np.random.default_rng(arguments.seed), (arguments.kills + 1) // 2
+    kills = failures = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        expected, seconds = [], []
+        for night in (0, 1):
+            write_table(Path(scratch), night)
+            began = time.monotonic()
+            expected.append(json.loads(start(Path(scratch)).communicate()[0])["features"])
+            seconds.append(time.monotonic() - began)
+        print(f"Undisturbed: {seconds[0]:.0f} s, then {seconds[1]:.0f} s.", flush=True)
+
+        shares = (rng.permutation(workspaces) + rng.random(workspaces)) / workspaces
+        for index, share in enumerate(shares):
+            folder = Path(scratch) / str(index)
+            folder.mkdir()
+            for night in (0, 1):
+                write_table(folder, night)
+                moment = share * seconds[night]
+                was_running, story, faults = kill_and_recover(folder, moment, expected[night])
+                kills, failures = kills + was_running, failures + bool(faults)
+                verdict = "; ".join(faults) or ("ok" if was_running else "ok, but it had already ended")
+                print(f"command {night + 1} at {moment:4.1f} s: {story}: {verdict}", flush=True)
+            shutil.rmtree(folder)
+    print(f"{kills} kills, {failures} failures.")
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

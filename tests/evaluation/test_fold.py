@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from lafs import InputError
+from lafs.config.run import RunConfig
+from lafs.dataset import Dataset
+from lafs.evaluation.comparison import out_of_fold
+from lafs.evaluation.fold import evaluate_fold
+from lafs.evaluation.metrics import score
+from lafs.evaluation.planning import plan_run
+from lafs.evaluation.recipe import Recipe, select_subsets
+from lafs.evaluation.splits import make_folds
+from lafs.target import parse_target
+
+
+def noise(rows, columns, seed=0):
+    rng = np.random.default_rng(seed)
+    features = pd.DataFrame(rng.normal(size=(rows, columns))).add_prefix("f")
+    return Dataset(features, parse_target(rng.permutation(rows) % 2), "y")
+
+
+def cross_validated_auc(dataset, recipe):
+    folds = make_folds(dataset, 5, 1, 0)
+    results = [evaluate_fold(dataset, fold, recipe) for fold in folds]
+    return score("auc", dataset.target, out_of_fold(folds, results, recipe.ks[0], len(dataset)))
+
+
+def test_random_labels_on_a_wide_table_score_at_chance():
+    tables, recipe = [noise(120, 2000, seed) for seed in range(3)], Recipe("lafs", [10])
+    assert np.mean([cross_validated_auc(table, recipe) for table in tables]) == pytest.approx(0.5, abs=0.08)
+
+    # The test can see a leak: selecting on all rows first scores far above chance.
+    leaked = replace(
+        tables[0], features=tables[0].features.iloc[:, select_subsets(tables[0], recipe).subsets[10]]
+    )
+    assert cross_validated_auc(leaked, recipe) > 0.68
+
+
+@pytest.mark.parametrize("method", ["lafs", "mi", "lgbm-gain", "fsa"])
+def test_nothing_fitted_depends_on_the_test_rows(method):
+    dataset = noise(80, 12)
+    dataset.features["text"] = pd.Categorical(np.resize(list("abc"), 80), categories=list("abcz"))
+    fold = make_folds(dataset, 4, 1, 0)[0]
+    features, labels = dataset.features.copy(), dataset.target.values.copy()
+    features.iloc[fold.test[1:], :12] *= 1000
+    features.iloc[fold.test[1:], 12] = "z"
+    labels[fold.test] = 1 - labels[fold.test]
+    altered = Dataset(features, replace(dataset.target, values=labels), "y")
+    before, after = (evaluate_fold(table, fold, Recipe(method, [3, 13])) for table in (dataset, altered))
+    np.testing.assert_array_equal(before.importances, after.importances)
+    np.testing.assert_array_equal(before.predictions[13][0], after.predictions[13][0])
+
+
+def test_class_weights_go_by_the_users_labels():
+    target = parse_target(["no", "no", "no", "yes"])
+    assert Recipe("mi", [1], class_weight={"yes": 5}).row_weights(target, np.full(4, 2)).tolist() == [
+        2,
+        2,
+        2,
+        10,
+    ]
+    assert Recipe("mi", [1], class_weight="balanced").row_weights(target, None) == pytest.approx(
+        [2 / 3] * 3 + [2]
+    )
+
+
+def test_a_plan_fills_in_sizes_and_leaves_out_what_cannot_do_the_task():
+    dataset = replace(noise(50, 30), target=parse_target(np.linspace(0, 1, 50)))
+    config, notes = plan_run(RunConfig(data="a/sales.csv", methods="mi,frf-fs", keep="F3"), dataset)
+    assert (config.name, config.k, config.methods, config.keep) == ("sales", [6, 11, 21], ["mi"], ["f3"])
+    assert notes == ["frf-fs cannot do regression, so it is left out."]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"k": 31}, "the table has 30 feature columns"),
+        ({"k": 1, "keep": "f1,f2"}, "2 columns must be kept"),
+        ({"metric": "r2"}, "r2"),
+        ({"methods": "random"}, "No method is left"),
+        ({"class_weight": {"2": 1}}, "unknown label '2'"),
+        ({"method_params": {"lafs": {"devise": "cpu"}}}, "Did you mean 'device'"),
+        ({"column_groups": [["f1", "g2"]]}, "'g2'"),
+        ({"suite": "absent.json"}, "Cannot read the suite"),
+    ],
+)
+def test_a_plan_refuses_what_does_not_fit_the_table(settings, message):
+    with pytest.raises(InputError, match=message):
+        plan_run(RunConfig(data="t.csv", **settings), noise(50, 30))
