@@ -28,12 +28,18 @@ class ServedModel(PythonModel):
 
 
 def _as_frame(rows: Any) -> pd.DataFrame:
-    """From a frame, a list of records, a dict of columns or one record. The server makes arrays of them."""
+    """From a frame, a dict of columns, one record or a list of them."""
     if isinstance(rows, dict):
-        return pd.DataFrame({name: np.atleast_1d(np.array(v, dtype=object)) for name, v in rows.items()})
-    if isinstance(rows, np.ndarray) and rows.dtype == object:
-        return pd.DataFrame(rows.tolist())
+        rows = _without_arrays(rows)
+        return pd.DataFrame(rows if any(map(pd.api.types.is_list_like, rows.values())) else [rows])
+    if isinstance(rows, list):
+        return pd.DataFrame([_without_arrays(row) if isinstance(row, dict) else row for row in rows])
     return rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
+
+
+def _without_arrays(values: dict[str, Any]) -> dict[str, Any]:
+    """The scoring server wraps even a single value in an array."""
+    return {name: v.tolist() if isinstance(v, np.ndarray) and not v.ndim else v for name, v in values.items()}
 
 
 set_model(ServedModel())

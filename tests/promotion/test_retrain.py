@@ -1,6 +1,7 @@
 """The real flow, on tables that change from night to night."""
 
 import json
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 import yaml
 from prefect.flows import load_flow_from_entrypoint
+from prefect.settings import PREFECT_API_URL, temporary_settings
 
 import lafs
 from lafs.cli.main import app
@@ -214,5 +216,7 @@ def test_the_shipped_deployment_runs_with_its_workspace_beside_the_config(retrai
     (tmp_path / "home").rename(tmp_path / ".lafs")
     monkeypatch.delenv("LAFS_HOME")
     monkeypatch.chdir(tmp_path / ".lafs")
-    assert load_flow_from_entrypoint(deployment["entrypoint"])(str(tmp_path / "churn.yaml")) == "promoted"
+    deployed = load_flow_from_entrypoint(deployment["entrypoint"])
+    with temporary_settings({PREFECT_API_URL: os.environ["PREFECT_API_URL"]}):
+        assert deployed(str(tmp_path / "churn.yaml")) == "promoted"
     assert (tmp_path / ".lafs" / "reports" / "churn-v1.html").exists()
