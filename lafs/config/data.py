@@ -139,7 +139,7 @@ class DataSettings(ReadSettings):
         if (
             self.labels
             and not (folder / self.labels).exists()
-            and not re.search(r"[/\\]|\.\w+$", self.labels)
+            and not re.search(r"[/\\]|\.[A-Za-z]\w+$", self.labels)
         ):
             return settings  # a sheet's name
         return settings.model_copy(update={"labels": self.labels and _anchored(self.labels, folder)})

@@ -59,6 +59,10 @@ def as_text(column: Any) -> Any:
     return column.cast(pa.string())
 
 
+def blanks_as_nulls(column: Any) -> Any:
+    return pc.if_else(pc.equal(column, ""), None, column)
+
+
 def stack(tables: list[pa.Table]) -> pa.Table:
     """One below the other, by column name. A column whose types disagree becomes text."""
     if len(tables) == 1:

@@ -39,6 +39,8 @@ def read_feather(file: File, context: Context) -> Iterator[pa.Table]:
     with pa.OSFile(str(file.path)) as source:
         reader = pa.ipc.open_file(source)
         check_width(len(reader.schema), file.name)
+        if not context.streaming:
+            check_memory(2 * source.size(), file.name)
         for number in range(reader.num_record_batches):
             yield _flat(pa.Table.from_batches([reader.get_batch(number)]), file, context)
 

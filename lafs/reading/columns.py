@@ -86,8 +86,7 @@ def _blank_codes(typed: dict[str, Any], missing: list[str]) -> None:
 
 
 def _refuse_infinity(frame: pd.DataFrame, row_numbers: np.ndarray) -> None:
-    floats = frame.select_dtypes("floating")
-    infinite = np.isinf(floats)
+    infinite = np.isinf(frame.select_dtypes("floating"))
     if (columns := infinite.any()).any():
         name = columns.idxmax()
         raise InputError(

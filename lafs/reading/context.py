@@ -37,6 +37,10 @@ class Context:
         """Like `note`, for a guess. All guesses share one sentence."""
         self._assumed.setdefault(phrase, {}).update(dict.fromkeys(names))
 
+    def assume_missing(self, texts: list[str]) -> None:
+        if guessed := [text for text in texts if text.strip() and text not in self.settings.missing]:
+            self.assume("{} for a missing value (--missing)", *guessed)
+
     @property
     def notes(self) -> list[str]:
         assumed = [f"Assumed {'; '.join(_worded(self._assumed))}."] if self._assumed else []

@@ -46,9 +46,11 @@ def _scrubbed(message: str, location: str, query: str) -> str:
         login, _, _ = url.split("://", 1)[1].rpartition("@")
         secrets |= {login, *login.split(":", 1), *re.split(r"[:@/?#]", login)}
         secrets |= set(re.findall(r"[?&;][^=&;]+=([^&;]+)", url))
+        message = message.replace(url, "the address")
     secrets |= {spelling for secret in secrets for spelling in (unquote(secret), quote(secret, safe=""))}
+    message = re.sub(r"\w+://[^\s'\"]*", "the address", message)
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         # A short one, such as the 1 of ?v=1, would otherwise blot out parts of other words.
         pattern = re.escape(secret) if len(secret) > 5 else rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])"
         message = re.sub(pattern, "***", message)
-    return " ".join(re.sub(r"(://[^\s?'\"]*)\?[^\s'\"]+", r"\1?***", message).split())[:400]
+    return " ".join(message.split())[:400]

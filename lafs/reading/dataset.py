@@ -30,6 +30,7 @@ class SelectionInput:
     target: Target
     weights: np.ndarray | None
     notes: list[str]
+    target_name: str
 
 
 def read_dataset(settings: DataSettings) -> Dataset:
@@ -50,7 +51,14 @@ def read_for_selection(settings: DataSettings) -> SelectionInput:
     context = _context(settings, keep_sparse=not any(roles) and settings.target in (None, "target"))
     dataset, rows = _read(settings, context)
     if (matrix := context.sparse) is None:
-        return SelectionInput(dataset.features, dataset.names, dataset.target, dataset.weights, dataset.notes)
+        return SelectionInput(
+            dataset.features,
+            dataset.names,
+            dataset.target,
+            dataset.weights,
+            dataset.notes,
+            dataset.target_name,
+        )
     dropped = {resolve_column(name, matrix.names, "--drop") for name in settings.drop}
     columns = [at for at, name in enumerate(matrix.names) if name not in dropped]
     values, names = matrix.values[rows][:, columns], [matrix.names[at] for at in columns]
@@ -58,12 +66,12 @@ def read_for_selection(settings: DataSettings) -> SelectionInput:
         row = rows[np.searchsorted(values.indptr, infinite[0], side="right") - 1] + 1
         name = names[values.indices[infinite[0]]]
         raise InputError(f"Column {name!r} holds infinity in data row {row:,}. Correct the value.")
-    return SelectionInput(values, names, dataset.target, dataset.weights, dataset.notes)
+    return SelectionInput(values, names, dataset.target, dataset.weights, dataset.notes, dataset.target_name)
 
 
 def _context(settings: DataSettings, keep_sparse: bool = False) -> Context:
-    named = [settings.target, settings.time, settings.event, settings.id, settings.order_by, settings.weight]
-    wanted = [name for name in named if name] or ["target", "label", "class"]
+    named = [settings.target, settings.time, settings.event, settings.id, settings.group, settings.order_by]
+    wanted = [name for name in named if name] + ([] if settings.target else ["target", "label", "class"])
     return Context(settings, wanted, keep_sparse=keep_sparse)
 
 
@@ -178,7 +186,7 @@ def _order(column: pd.Series, row_numbers: np.ndarray) -> np.ndarray:
     if kind_of(column) == "category":
         raise InputError(
             f"--order-by needs dates or numbers, but {column.name!r} holds "
-            f"{name_some(column.cat.categories, 3)}. If those are dates, give their pattern with --date-format."
+            f"{name_some(column.cat.categories, 3)}. If those are dates, set --date-format."
         )
     _require_all(column.notna(), str(column.name), "a date or number for --order-by", row_numbers)
     return column.to_numpy("int64") / 1e6 if kind_of(column) == "date" else column.to_numpy(float)

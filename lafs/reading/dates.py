@@ -2,8 +2,10 @@
 
 import re
 import warnings
+from contextlib import suppress
 
 import pandas as pd
+import pyarrow as pa
 
 from ..errors import InputError
 
@@ -43,6 +45,15 @@ def order_shown(texts: list[str]) -> tuple[str | None, str | None]:
         elif first != second:
             example = example or parts[0]
     return (max(sorted(set(orders)), key=orders.count) if orders else None), example
+
+
+def iso_dates(texts: pa.Array) -> pa.Array | None:
+    """The quick way, if all texts are ISO 8601 and all or none have a zone."""
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            texts[:10].cast(pa.timestamp("us", zone))  # Arrow is slow to fail on a long array
+            return texts.cast(pa.timestamp("us", zone)).cast(pa.timestamp("us"))
+    return None
 
 
 def parse_dates(texts: list[str], form: str | None) -> pd.Series:

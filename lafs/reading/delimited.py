@@ -1,112 +1,31 @@
-"""CSV and its kin. Arrow parses a regular file at once; the csv module takes the rest row by row."""
+"""CSV and its kin: finding the separator, and reading row by row what Arrow cannot take at once."""
 
-import codecs
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..errors import InputError
+from .arrays import blanks_as_nulls
 from .context import Context
 from .files import File
 from .layout import HEAD_ROWS, Layout, Row, find_layout, is_value
-from .limits import MAX_LINE_BYTES, batch_rows, check_memory
+from .limits import batch_rows, check_memory
 from .names import find_columns
+from .regular import read_regular
+from .text import Text, find_encoding, parse_lines
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "pipes", ",": "commas", " ": "spaces"}  # ties: the first
-_MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-
-
-def marked_encoding(head: bytes) -> str | None:
-    return next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
-
-
-def find_encoding(file: File, context: Context) -> str:
-    if encoding := context.settings.encoding:
-        try:
-            "".encode(encoding)
-        except LookupError:
-            raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from None
-    elif not (encoding := marked_encoding(file.head(4))):
-        try:
-            with file.path.open(encoding="utf-8", newline="") as text:
-                while text.read(1 << 20):
-                    pass
-            encoding = "utf-8"
-        except UnicodeDecodeError:
-            encoding = str(context.reading.get("encoding", "cp1252"))
-            context.assume(f"the encoding {encoding} (--encoding)")
-    if not (name := codecs.lookup(encoding).name).startswith("utf"):
-        context.reading["encoding"] = name
-    return "utf-8-sig" if name == "utf-8" else name
-
-
-def read_lines(file: File, encoding: str) -> Iterator[str]:
-    """Lines with their ends, all as "\\n"."""
-    try:
-        with file.path.open(encoding=encoding) as text:
-            while line := text.readline(MAX_LINE_BYTES):
-                if len(line) == MAX_LINE_BYTES:
-                    raise InputError(
-                        f"{file.name} has a line of over {MAX_LINE_BYTES >> 20} MB. Is it a table?"
-                    )
-                yield line
-    except UnicodeError:
-        raise InputError(
-            f"{file.name} is not {encoding.removesuffix('-sig')} text, or is cut off. Set --encoding."
-        ) from None
-
-
-@dataclass(frozen=True)
-class _Text:
-    file: File
-    encoding: str
-    skipped: int  # lines
-    separator: str = ","
-
-    def lines(self) -> Iterator[str]:
-        return islice(read_lines(self.file, self.encoding), self.skipped, None)
-
-    def rows(self) -> Iterator[tuple[int, Row, bool]]:
-        """Each row with the number of its last line, and whether that line has its end."""
-        taken: list[str] = []
-
-        def lines() -> Iterator[str]:
-            for line in chain(self.lines(), ["\n"]):  # an open quote runs into the extra line
-                taken.append(line)
-                yield line
-
-        number = self.skipped
-        try:
-            for row in _parsed(lines(), self.separator):
-                if len(taken) > 1:  # only a properly closed quote may span lines
-                    list(_parsed(taken, self.separator, strict=True))
-                number += len(taken)
-                if not taken[0].startswith(("```", "\x1a")):
-                    yield number, row, taken[-1].endswith("\n")
-                taken.clear()
-        except csv.Error:
-            raise InputError(
-                f"Line {number + 1:,} of {self.file.name} opens a quote that is not closed, or has a cell of "
-                f"over {csv.field_size_limit():,} characters. Mend it, or copy the file again if it is cut off."
-            ) from None
-
-
-def _parsed(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[Row]:
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def read_delimited(file: File, context: Context) -> Iterator[pa.Table]:
     settings = context.settings
-    text = _Text(file, find_encoding(file, context), settings.skip_rows or 0)
+    text = Text(file, find_encoding(file, context), settings.skip_rows or 0)
     sample = list(islice(text.lines(), 40))
     if declared := sample and re.fullmatch(r'"?sep=(.)"?\W*', sample[0], re.I):
         text = replace(text, skipped=text.skipped + 1)
@@ -130,8 +49,8 @@ def read_delimited(file: File, context: Context) -> Iterator[pa.Table]:
         lines = size * len(sample) / sum(map(len, sample))
         check_memory(size + 20 * lines * len(layout.names), file.name)
         above = head[layout.start - 1][0] if layout.start else text.skipped
-        lengths = {len(row) for _, row, _ in head[layout.start :] if row}
-        if len(lengths) == 1 and (table := _read_regular(text, layout.names, above, lengths.pop())):
+        body = [row for _, row, _ in head[layout.start :] if row]
+        if table := read_regular(text, layout.names, above, body, context):
             yield table
             return
     yield from _read_rows(text, layout, context)
@@ -142,7 +61,7 @@ def _guess_separator(lines: list[str]) -> str:
 
     def score(separator: str) -> float:
         try:
-            rows = [row for row in _parsed(lines, separator) if any(map(str.strip, row))]
+            rows = [row for row in parse_lines(lines, separator) if any(map(str.strip, row))]
         except csv.Error:
             return 0
         if not rows:
@@ -159,48 +78,7 @@ def _guess_separator(lines: list[str]) -> str:
     return best if score(best) > 0.2 else ","
 
 
-def _read_regular(text: _Text, names: list[str], above: int, length: int) -> pa.Table | None:
-    """The whole file as text columns, or None if it has anything that the two parsers might read apart."""
-    if text.separator == " " or not text.separator.isascii() or length > len(names):
-        return None
-    if length < len(names) - 1:
-        return None
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.input_stream(str(text.file.path), compression=None),
-            pyarrow.csv.ReadOptions(
-                column_names=names[:length],
-                skip_rows=above,
-                encoding=text.encoding.removesuffix("-sig"),
-                block_size=max(1 << 22, 4096 * length),
-                use_threads=False,
-            ),
-            pyarrow.csv.ParseOptions(delimiter=text.separator, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
-            ),
-        )
-    except (pa.ArrowInvalid, UnicodeError):
-        return None
-    if not _has_plain_quotes(text, above + len(table)):
-        return None
-    return table if length == len(names) else table.append_column(names[-1], pa.nulls(len(table)))
-
-
-def _has_plain_quotes(text: _Text, lines_read: int) -> bool:
-    """No quote is left open, spans lines or follows a space."""
-    quotes = lines = 0
-    with text.file.path.open(encoding=text.encoding) as stream:
-        while block := stream.read(1 << 20) + stream.readline():
-            if '"' in block:
-                quotes += block.count('"')
-                if f'{text.separator} "' in block:
-                    return False
-            lines += block.count("\n") + (not block.endswith("\n"))
-    return not quotes or (quotes % 2 == 0 and lines == lines_read)
-
-
-def _read_rows(text: _Text, layout: Layout, context: Context) -> Iterator[pa.Table]:
+def _read_rows(text: Text, layout: Layout, context: Context) -> Iterator[pa.Table]:
     names = layout.names
     found = find_columns(context.wanted, names).values() if context.streaming else names
     position = {name: at for at, name in enumerate(names)}
@@ -208,10 +86,10 @@ def _read_rows(text: _Text, layout: Layout, context: Context) -> Iterator[pa.Tab
     rows = _even_rows(text, layout, context)
     while batch := list(islice(rows, batch_rows(len(names)))):
         columns = [pa.array([row[at] for row in batch], pa.string()) for at in positions.values()]
-        yield pa.table([pc.if_else(pc.equal(c, ""), None, c) for c in columns], list(positions))
+        yield pa.table([blanks_as_nulls(column) for column in columns], list(positions))
 
 
-def _even_rows(text: _Text, layout: Layout, context: Context) -> Iterator[Row]:
+def _even_rows(text: Text, layout: Layout, context: Context) -> Iterator[Row]:
     """Rows of the header's length. Rows of bare separators count only where data follows."""
     name, width = text.file.name, len(layout.names)
     named = max(

@@ -11,10 +11,11 @@ from ..errors import InputError
 from .columnar import read_bundled, read_feather, read_parquet
 from .context import Context
 from .database import is_database, read_query
-from .delimited import marked_encoding, read_delimited
+from .delimited import read_delimited
 from .files import File, damaged, open_files
 from .matrices import read_mat, read_npz, read_svmlight
 from .records import read_arff, read_json
+from .text import marked_encoding
 from .workbook import read_workbook
 
 _READERS: dict[Format, Callable[[File, Context], Iterator[pa.Table]]] = {

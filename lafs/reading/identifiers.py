@@ -48,11 +48,11 @@ def find_row_ids(frame: pd.DataFrame, kept: Collection[str], context: Context) -
         elif is_text:
             if distinct >= 0.95 * len(values) and len(values) >= _FEW_ROWS:
                 ids.append(name)
-        elif distinct == len(frame):
-            named = bool(_COUNTER_WORD.search(name))
-            if _counts_rows(values.to_numpy(float), named):
+        elif distinct >= 0.98 * len(frame):
+            named, span = bool(_COUNTER_WORD.search(name)), float(values.max()) - float(values.min()) + 1
+            if _counts_rows(values.to_numpy(float), span, named):
                 (ids if named else counters).append(name)
-            elif len(frame) >= _FEW_ROWS and (named or _same_long_length(values)):
+            elif len(frame) >= _FEW_ROWS and (named or span == distinct or _same_long_length(values)):
                 doubtful.append(name)
     ids += counters if len(counters) <= 3 else []  # many are a table of ranks
     for name in ids:
@@ -81,17 +81,18 @@ def _candidates(frame: pd.DataFrame, context: Context) -> list[str]:
     ]
 
 
-def _counts_rows(values: np.ndarray, named: bool) -> bool:
+def _counts_rows(values: np.ndarray, span: float, named: bool) -> bool:
     """Whether distinct whole numbers, in any order, fill their range the way row numbers do."""
     rows, least = len(values), values.min()
-    span = values.max() - least + 1
     if named:
         return span <= (2 if rows >= _FEW_ROWS else 1) * rows
     if rows < _FEW_ROWS:
         return bool(rows >= 10 and least in (0, 1) and (np.diff(values) == 1).all())
-    # Years or ages may each occur once, but they do not start at 1 or run into the hundreds.
-    starts_like_a_count = 0 <= least <= 1 + span - rows or (least % 100 <= 1 and not 1500 < least < 2100)
-    return span <= 1.25 * rows and (starts_like_a_count or rows >= 300)
+    # Years or ages may each occur once too, but they do not start at 0, 1 or 1001.
+    starts_like_a_count = 0 <= least <= 1 + max(span - rows, 0) or (
+        least % 1000 <= 1 and least > 0 and least // 1000 != 2
+    )
+    return span <= (1.25 if rows >= 50 else 1) * rows and starts_like_a_count
 
 
 def _same_long_length(values: pd.Series) -> bool:
@@ -109,6 +110,8 @@ def prefixes(ids: pd.Series) -> pd.Series:
 
 def _hint_at_groups(ids: pd.Series, context: Context) -> None:
     if kind_of_dtype(ids.dtype) == "category" and not getattr(context.settings, "group", None):
+        if len(ids) > 50_000 and prefixes(ids[:50_000].astype(object)).nunique() > 45_000:
+            return
         count = prefixes(ids).nunique()
         if 5 <= count <= len(ids) / 2:
             context.note(

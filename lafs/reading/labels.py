@@ -1,7 +1,6 @@
 """Finding the target's columns, in the table or beside it, and making a Target of them."""
 
 import re
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +12,11 @@ from ..config.data import DataSettings, ReadSettings, is_url
 from ..errors import InputError, name_some, suggest
 from ..target import Target, parse_target
 from .arrays import as_text, is_text
-from .cells import BOOLEANS, GAPS, MISSING, Cells
+from .cells import BOOLEANS, GAPS, MISSING
 from .context import Context
 from .credentials import expand
 from .kinds import kind_of
-from .names import find_column, fold, resolve_column
+from .names import find_column, fold, resolve_column, tidy
 from .numbers import parse_number
 from .table import read_table
 
@@ -51,7 +50,7 @@ def with_labels(table: pa.Table, settings: DataSettings, context: Context) -> tu
     elif len(labels) != len(table):
         raise InputError(
             f"The table has {len(table):,} rows but the labels have {len(labels):,}. "
-            "Give one label for each row (with a header above them), or an id column in both to match them by."
+            "Give one label for each row under a header, or an id column in both to match them by."
         )
     roles = [(settings.group or "").removesuffix(":prefix"), settings.order_by, settings.weight]
     extra = [found for role in roles if role and (found := find_column(role, others))]
@@ -94,15 +93,14 @@ def _shared_key(table: pa.Table, labels: pa.Table, settings: DataSettings) -> tu
 def _target_columns(
     names: list[str], settings: DataSettings, context: Context, last: bool = False
 ) -> list[str]:
-    has_pair = find_column("time", names) and find_column("event", names)
-    usual = next(filter(None, (find_column(name, names, "target") for name in USUAL_TARGETS)), None)
+    usual = settings.target or next(filter(None, (find_column(name, names) for name in USUAL_TARGETS)), None)
     survival = settings.task == "survival" or settings.time or settings.event
-    if not survival and has_pair and settings.task == "auto" and not (settings.target or usual):
+    if not (survival or usual) and settings.task == "auto" and {"time", "event"} <= set(map(fold, names)):
         context.assume("survival, from the columns time and event (--target)")
         survival = True
     if survival:
         if settings.task not in ("auto", "survival"):
-            raise InputError(f"--time and --event are for survival, but the task is {settings.task}.")
+            raise InputError(f"--time and --event are for survival, not for {settings.task}.")
         event = settings.event and resolve_column(settings.event, names, "--event")
         target = settings.target and resolve_column(settings.target, names, "--target")
         if settings.time and not event:
@@ -112,8 +110,8 @@ def _target_columns(
     if settings.target:
         if context.headerless and not find_column(settings.target, names):
             raise InputError(
-                f"The table has no column {settings.target!r}: it seems to have no header, so its columns are "
-                f"{names[0]} to {names[-1]}. Name one of those, or set --header-rows 1."
+                f"The table has no column {settings.target!r}: it seems to have no header, so its columns "
+                f"are {names[0]} to {names[-1]}. Name one of those, or set --header-rows 1."
             )
         return [resolve_column(settings.target, names, "--target")]
     if not (usual or last):
@@ -127,16 +125,13 @@ def is_labelled(column: pa.ChunkedArray, settings: DataSettings) -> np.ndarray:
     """(n,) False where the label is missing."""
     if pa.types.is_nested(column.type):
         raise InputError("The target holds lists. Give one label in each row.")
-    cells = Cells.of(as_text(column))
-    missing = {"", *(settings.missing or MISSING)}
-    texts = [text for text in cells.texts if text not in missing]
-    gaps = {text for text in texts if text.lower() in GAPS}
+    texts = pc.utf8_trim_whitespace(as_text(column)).fill_null("")
+    told = ["", *(settings.missing or MISSING)]
+    missing = pc.is_in(texts, pa.array([*told, *(f"{code}.0" for code in told if code)]))
+    gaps = pc.or_(missing, pc.is_in(pc.utf8_lower(texts), pa.array(GAPS)))
     # Beside 0 and 1 "unknown" is no class, but beside "mild" and "severe" "none" is.
-    if len(texts) - len(gaps) > 1 and all(parse_number(text) for text in texts if text not in gaps):
-        missing |= gaps
-    codes = {parse_number(text) for text in settings.missing} - {None}
-    present = [text not in missing and not (codes and parse_number(text) in codes) for text in cells.texts]
-    return cells.spread(present, pa.bool_()).fill_null(False).to_numpy(zero_copy_only=False)
+    others = texts.filter(pc.invert(gaps)).unique()[:200].to_pylist()
+    return ~(gaps if len(others) > 1 and all(map(parse_number, map(tidy, others))) else missing).to_numpy()
 
 
 def has_leading_zeros(column: pa.ChunkedArray) -> bool:
@@ -150,8 +145,7 @@ def make_target(labels: pd.DataFrame, task: str, as_written: bool, context: Cont
     if labels.shape[1] == 2:
         return parse_target(pd.DataFrame({"time": column, "event": _events(labels.iloc[:, 1])}), "survival")
     if kind_of(column) == "category":
-        column = column.astype(object)
-        if all(re.fullmatch(r"0|-?[1-9]\d{0,15}", label) for label in column.unique()):
+        if all(re.fullmatch(r"0|-?[1-9]\d{0,15}", label) for label in column.cat.categories):
             column, task = column.astype("int64"), "classification" if task == "auto" else task
         elif not as_written:
             column = _merged_by_case(column, context)
@@ -164,7 +158,7 @@ def make_target(labels: pd.DataFrame, task: str, as_written: bool, context: Cont
 
 
 def _merged_by_case(column: pd.Series, context: Context) -> pd.Series:
-    counts = Counter(column)
+    counts = column.value_counts().to_dict()
     usual: dict[str, str] = {}
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
         usual.setdefault(label.casefold(), label)

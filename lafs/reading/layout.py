@@ -200,12 +200,15 @@ class _Grid:
             return True
         if self.trained_with is not None:
             return bool(self.trained_with)
-        if self.names_over_values(at):
-            return True
-        if any(is_value(self.cell(row, column)) for column in self.valued):
-            return _counts_up(row) and not any(map(_counts_up, self.rows[at + 1 : at + 3]))
+        names = len(self.names_over_values(at))
+        values = sum(is_value(self.cell(row, column)) for column in self.valued)
         worded = [column for column in self.worded if self.cell(row, column)]
-        return 2 * sum(self.recurs(at, column) for column in worded) <= len(worded) > 0
+        new_words = 2 * sum(self.recurs(at, column) for column in worded) <= len(worded) > 0
+        if names and (names >= values or new_words):
+            return True
+        if values:
+            return _counts_up(row) and not any(map(_counts_up, self.rows[at + 1 : at + 3]))
+        return new_words
 
     def count_header_rows(self, top: int) -> int:
         if not self.is_header(top):

@@ -11,10 +11,10 @@ import pyarrow as pa
 from ..errors import InputError
 from .arrays import array_of_cells
 from .context import Context
-from .delimited import find_encoding, read_lines
 from .files import File
 from .limits import MAX_NESTING, batch_rows, check_memory, check_nesting, check_width
 from .names import tidy, unique_names
+from .text import find_encoding, read_lines
 
 _ATTRIBUTE = r"""(?i)^(@attribute (?:'[^']*'|"[^"]*"|\S+))"""
 _DATE_TYPE = re.compile(rf"{_ATTRIBUTE} date\b.*")
@@ -25,9 +25,13 @@ def read_json(file: File, context: Context) -> Iterator[pa.Table]:
     """One object a line, or one array of objects. Nested fields become columns such as `address.city`."""
     encoding = find_encoding(file, context)
     keys: dict[str, None] = {}  # a first pass, as a field may first occur in the last line
+    count = 0
     for record in _records(file, encoding):
+        count += 1
         keys.update(dict.fromkeys(record))
         check_width(len(keys), file.name)
+    if count == 1 and file.alone and not context.streaming:
+        raise InputError(f"{file.name} holds one JSON object. Write one for each row (orient='records').")
     names = unique_names(map(tidy, keys))
     records = _records(file, encoding)
     while keys and (batch := list(islice(records, batch_rows(len(keys))))):

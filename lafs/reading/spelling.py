@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from .cells import BOOLEANS, GAPS, MISSING, Cells
+from .cells import BOOLEANS, GAPS, MISSING, PROBE, Cells
 from .context import Context
-from .dates import ORDERS, looks_like_date, order_shown, parse_dates
+from .dates import ORDERS, iso_dates, looks_like_date, order_shown, parse_dates
 from .kinds import Kind
 from .names import ID_WORD
 from .numbers import Number, is_word, parse_number
 
 _AMBIGUOUS_POINT = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
-_PROBE = 200  # cells that are tried before a whole column is
 
 
 class TextColumns:
@@ -31,6 +30,7 @@ class TextColumns:
             self.reading["missing"] = list(self.told)
         self.missing = frozenset(self.told or MISSING) | {""}
         self.gaps = GAPS | {text.lower() for text in self.told}
+        self._missing_array = pa.array(self.missing, pa.large_string())
         self._gap_array = pa.array(sorted(GAPS | MISSING | self.missing | {"None"}), pa.string())
 
     def convert(self, columns: dict[str, Any], kinds: dict[str, Kind]) -> dict[str, Any]:
@@ -74,7 +74,7 @@ class TextColumns:
 
     def _plain_numbers(self, column: Any) -> tuple[Any, str] | None:
         """The quick way, for numbers with no signs or grouping."""
-        if len(column) > 10 * _PROBE and not self._plain_numbers_or_gaps(column[:_PROBE]):
+        if len(column) > 10 * PROBE and not self._starts_with_numbers(column):
             return None
         if (numbers := _cast(column)) is not None:
             return numbers, "."
@@ -82,7 +82,7 @@ class TextColumns:
         is_gap = pc.is_in(column, self._gap_array)
         filled, mark = pc.if_else(is_gap, None, column), "."
         if (numbers := _cast(filled)) is None:
-            first = filled[:_PROBE].to_pylist()
+            first = filled[:PROBE].to_pylist()
             if not any((number := parse_number(text)) and number.mark == "," for text in filter(None, first)):
                 return None
             told = self.context.settings.decimal or self.reading.get("decimal")
@@ -92,16 +92,16 @@ class TextColumns:
         if numbers is None or numbers.null_count == len(numbers):
             return None
         if pc.any(is_gap).as_py():
-            self._assume_missing(pc.unique(column.filter(is_gap)).to_pylist())
+            self.context.assume_missing(pc.unique(column.filter(is_gap)).to_pylist())
         return numbers, mark
 
-    def _plain_numbers_or_gaps(self, column: Any) -> bool:
-        texts = (text.strip() for text in column.drop_null()[:5].to_pylist())
-        return all(text.lower() in self.gaps or parse_number(text) for text in texts)
+    def _starts_with_numbers(self, column: Any) -> bool:
+        """Arrow is slow to fail on a long column of words."""
+        return all(map(parse_number, self._filled([(text or "").strip() for text in column[:5].to_pylist()])))
 
     def _numbers(self, name: str, cells: Cells, kind: Kind | None) -> list[Number | None] | None:
         """A number for each distinct text, or None if this is no column of numbers."""
-        if kind is None and not any(map(parse_number, cells.texts[:_PROBE])):
+        if kind is None and not any(map(parse_number, cells.probe)):
             return None
         parsed = {text: parse_number(text) for text in cells.texts if text.lower() not in self.gaps}
         if kind:  # a truth value with gaps is kept as a number
@@ -138,7 +138,7 @@ class TextColumns:
             self.reading.setdefault("units", {})[name] = unit
             what = "12% as 0.12" if unit == "%" else "numbers without their unit"
             self.context.assume(f"{what} in {{}} (--types)", name)
-        self._assume_missing([text for text in cells.texts if text not in parsed])
+        self.context.assume_missing([text for text in cells.texts if text not in parsed])
         return [parsed.get(text) for text in cells.texts]
 
     def _mark(
@@ -181,33 +181,35 @@ class TextColumns:
 
     def _other(self, name: str, cells: Cells, kind: Kind | None) -> Any:
         if kind != "category":
-            texts = [text for text in cells.texts if text.lower() not in self.gaps]
-            if kind == "number" or (kind is None and self.missing.issuperset(cells.texts)):
+            probe = self._filled(cells.probe)
+            if kind == "number" or (kind is None and self.missing.issuperset(cells.probe)):
                 return pa.nulls(len(cells.codes), pa.float64())
-            if kind == "boolean" or (kind is None and texts and all(t.lower() in BOOLEANS for t in texts)):
-                truth = {text: _TRUTHS.get(text.lower()) for text in texts}
-                self._require(name, cells, texts, lambda text: truth[text] is not None, "true or false", kind)
-                return cells.spread([truth.get(text) for text in cells.texts], pa.bool_())
-            if kind == "date" or self._mostly_dates(texts):
-                return self._dates(name, cells, texts, kind)
+            if kind == "boolean" or (kind is None and probe and all(t.lower() in BOOLEANS for t in probe)):
+                truths = [_TRUTHS.get(text.lower()) for text in cells.texts]
+                self._require(name, cells, [truth is not None for truth in truths], "true or false", kind)
+                return cells.spread(truths, pa.bool_())
+            if kind == "date" or self._mostly_dates(probe):
+                return self._dates(name, cells, kind)
         if kind is None:
-            self._assume_missing([text for text in cells.texts if text in self.missing])
-        categories = sorted(set(cells.texts) - self.missing)
-        code = {text: at for at, text in enumerate(categories)}
-        codes = cells.spread([code.get(text) for text in cells.texts], pa.int32())
-        return pa.DictionaryArray.from_arrays(codes, pa.array(categories, pa.large_string()))
+            self.context.assume_missing([text for text in cells.probe if text in self.missing])
+        return cells.as_categories(self._missing_array)
 
-    def _mostly_dates(self, texts: list[str]) -> bool:
-        probe, form = texts[:_PROBE], self.context.settings.date_format
+    def _filled(self, texts: list[str]) -> list[str]:
+        return [text for text in texts if text.lower() not in self.gaps]
+
+    def _mostly_dates(self, probe: list[str]) -> bool:
+        form = self.context.settings.date_format
         dates = sum(map(looks_like_date, probe))
         if form and form not in ORDERS and any(re.search(r"\d", text) for text in probe):
             dates = int(parse_dates(probe, form).notna().sum())
-        return dates > max(0.8 * len(probe), 0)
+        return dates > 0.8 * len(probe)
 
-    def _dates(self, name: str, cells: Cells, texts: list[str], kind: Kind | None) -> Any:
+    def _dates(self, name: str, cells: Cells, kind: Kind | None) -> Any:
         form = self.context.settings.date_format or self.reading.get("dates", {}).get(name)
+        if (not form or form in ORDERS) and (plain := iso_dates(cells.distinct)) is not None:
+            return plain.take(cells.codes)
         if not form:
-            form, example = order_shown(texts)
+            form, example = order_shown(cells.texts)
             if example and not form:
                 raise InputError(
                     f"{self._place(name, cells, example)} could have the day or the month first. "
@@ -218,26 +220,19 @@ class TextColumns:
         if form:
             self.reading.setdefault("dates", {})[name] = form
         dates = parse_dates(cells.texts, form)
-        valid = dict(zip(cells.texts, dates.notna(), strict=True))
         what = f"dates ({ORDERS.get(form, form)}; see --date-format)" if form else "dates"
-        self._require(name, cells, texts, valid.__getitem__, what, kind)
+        self._require(name, cells, dates.notna(), what, kind)
         return cells.spread(dates, pa.timestamp("us"))
 
-    def _require(
-        self,
-        name: str,
-        cells: Cells,
-        texts: list[str],
-        fits: Callable[[str], bool],
-        what: str,
-        kind: Kind | None,
-    ) -> None:
-        if strays := [text for text in texts if not fits(text)]:
+    def _require(self, name: str, cells: Cells, fits: Iterable[bool], what: str, kind: Kind | None) -> None:
+        if strays := self._filled([text for text, fit in zip(cells.texts, fits, strict=True) if not fit]):
             raise self._stray(name, cells, strays, what, kind)
 
     def _stray(self, name: str, cells: Cells, strays: list[str], what: str, kind: Kind | None) -> InputError:
         others = f", nor do {len(strays) - 1:,} other values" if len(strays) > 1 else ""
         as_category = "" if kind else f", or read the column as text with --types {f'{name}=category'!r}"
+        if self.context.headerless and cells.first_row(strays[0]) == 0:
+            as_category += ". If that row is the header, set --header-rows 1"
         return InputError(
             f"{self._place(name, cells, strays[0])} does not fit a column of {what}{others}. "
             f"Correct it, or name it with --missing if it stands for no value{as_category}."
@@ -245,10 +240,6 @@ class TextColumns:
 
     def _place(self, name: str, cells: Cells, text: str) -> str:
         return f"{text[:60]!r} in column {name!r}, data row {self.row_numbers[cells.first_row(text)]:,},"
-
-    def _assume_missing(self, texts: list[str]) -> None:
-        if guessed := [text for text in texts if text and text not in self.told]:
-            self.context.assume("{} for a missing value (--missing)", *guessed)
 
 
 _TRUTHS = BOOLEANS | {"1": True, "0": False, "1.0": True, "0.0": False, "yes": True, "no": False}

@@ -20,9 +20,11 @@ def read_table(context: Context) -> pa.Table:
     """All rows, without the totals, footers and unnamed empty columns that exports add."""
     tables: list[pa.Table] = []
     names: dict[str, str] = {}  # by folded name, as files may differ in case
+    size = 0
     for table in read_tables(context):
         if tables:
-            check_memory(2 * sum(part.get_total_buffer_size() for part in tables), "The table's first part")
+            size += table.get_total_buffer_size()
+            check_memory(2 * size, "The part of the table that is read so far")
             if table.column_names != tables[-1].column_names:
                 names = names or {fold(name): name for name in tables[0].column_names}
                 table = _aligned(table, tables[0].column_names, names, context)

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator
+from typing import Any
 
 import pyarrow as pa
 
@@ -28,7 +29,7 @@ def read_workbook(file: File, context: Context) -> Iterator[pa.Table]:
     else:
         visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
         if (name := context.reading.get("sheet", "")) not in names:
-            name = next((name for name in visible if book.get_sheet_by_name(name).width > 1), visible[0])
+            name = _first_large_sheet(book, visible)
         if len(names) > 1:
             context.assume("the sheet {} (--sheet)", name)
     context.reading["sheet"] = name
@@ -47,6 +48,14 @@ def read_workbook(file: File, context: Context) -> Iterator[pa.Table]:
 
 def _written(cell: object) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else cell_text(cell).strip()
+
+
+def _first_large_sheet(book: Any, names: list[str]) -> str:
+    """Notes, summaries and labels often come before the data, and are much smaller."""
+    if len(names) == 1:
+        return names[0]
+    sizes = [sheet.width * sheet.height for sheet in map(book.get_sheet_by_name, names)]
+    return next(name for name, size in zip(names, sizes, strict=True) if 4 * size >= max(sizes))
 
 
 def _named_sheet(wanted: str, names: list[str], file: File) -> str:
