@@ -1,6 +1,7 @@
 """The `lafs` command: its subcommands, and how errors and signals end it."""
 
 import errno
+import gc
 import os
 import signal
 import sys
@@ -59,9 +60,8 @@ def main() -> NoReturn:
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     signal.signal(signal.SIGTERM, _stop)
     status = _exit_status()
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(status)  # All is closed by now, and unloading the libraries would take seconds.
+    gc.freeze()  # Collecting all that the libraries made would delay the exit by seconds.
+    sys.exit(status)
 
 
 def _stop(number: int, _frame: Any) -> NoReturn:

@@ -5,15 +5,16 @@ from typing import Any
 
 import great_expectations as gx
 import pandas as pd
-from great_expectations.data_context.types.base import ProgressBarsConfig
+from great_expectations.data_context.types.base import (
+    DataContextConfig,
+    InMemoryStoreBackendDefaults,
+    ProgressBarsConfig,
+)
 
 
 def run_suite(suite: gx.ExpectationSuite, frame: pd.DataFrame, *, name_by: str | None = None) -> list[Any]:
     """One GX result per expectation. With `name_by`, `offenders` can name every row that failed."""
-    # A context of its own: threads that share one get wrong results.
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    asset = context.data_sources.add_pandas("lafs").add_dataframe_asset("table")
+    asset = _new_context().data_sources.add_pandas("lafs").add_dataframe_asset("table")
     batch = asset.add_batch_definition_whole_dataframe("whole").get_batch({"dataframe": frame})
     result_format: dict[str, Any] = {"result_format": "BASIC", "partial_unexpected_count": 5}
     if name_by:
@@ -24,8 +25,17 @@ def run_suite(suite: gx.ExpectationSuite, frame: pd.DataFrame, *, name_by: str |
 
 
 def suite_of(name: str, expectations: list[Any]) -> gx.ExpectationSuite:
-    gx.get_context(mode="ephemeral")  # A suite cannot be made before a context exists.
+    _new_context()  # A suite cannot be made before a context exists.
     return gx.ExpectationSuite(name, expectations=expectations)
+
+
+def _new_context() -> Any:
+    """One for each use, as threads that share a context get wrong results. It writes no files."""
+    in_memory = InMemoryStoreBackendDefaults(init_temp_docs_sites=False)
+    config = DataContextConfig(
+        store_backend_defaults=in_memory, progress_bars=ProgressBarsConfig(globally=False)
+    )
+    return gx.get_context(config, mode="ephemeral")
 
 
 def offenders(result: Any, name_by: str) -> tuple[str, ...]:

@@ -62,8 +62,8 @@ def session() -> Iterator[None]:
                 yield
         finally:
             POOL.stop_all()
+            drain_history()
             if server is not None:
-                drain_history()
                 server.finish()
         # After an error the lease stays, and the next command closes whatever is still open.
         end_lease(workspace, lease)
