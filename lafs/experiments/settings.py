@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from ..config.base import Names, as_list
+from ..config.base import Names, Parameters, as_list
 from ..config.loading import check_settings, read_yaml
 from ..config.run import ExecutionSettings, Size
 from ..errors import InputError, suggest
@@ -20,8 +20,8 @@ Experiment = Literal["xor", "synth", "real"]
 class BenchmarkConfig(ExecutionSettings):
     experiment: Experiment
     methods: Names = Field(min_length=1, description="Methods by name or import path; all is no selection.")
-    method_params: dict[str, dict[str, Any]] = Field({}, description="Each method's own parameters.")
-    model_params: dict[str, Any] = Field({}, description="XGBoost's parameters, and n_estimators.")
+    method_params: dict[str, Parameters] = Field({}, description="Each method's own parameters.")
+    model_params: Parameters = Field({}, description="XGBoost's parameters, and n_estimators.")
     k: Annotated[list[Size], BeforeValidator(as_list)] = Field([], description="By default, to suit a table.")
     repetitions: Size = Field(description="Simulations for each size of table, or folds of a real table.")
     method_repetitions: dict[str, Size] = Field({}, description="Fewer repetitions for slow methods.")

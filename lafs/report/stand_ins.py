@@ -11,20 +11,20 @@ _CELLS = 1_000_000  # Rows are sampled to keep each pass near this size.
 
 
 def find_stand_ins(features: pd.DataFrame, chosen: list[str]) -> dict[str, list[tuple[str, float]]]:
-    """For each chosen column, the closest unchosen ones with their similarity, from `NEAR_COPY` to 1.
+    """For each chosen column, the closest others with their similarity, from `NEAR_COPY` to 1.
 
     All columns are screened on a sample of the rows, and the shortlist is confirmed on a larger one.
     """
     rough = _similarities(features, chosen)
     tops = (rough[name].nlargest(_SHORTLIST_LENGTH) for name in chosen)
-    shortlist = dict.fromkeys(other for top in tops for other in top.index[top >= _SHORTLISTED])
-    close = _similarities(features[[*chosen, *shortlist]], chosen)
+    shortlist = [other for top in tops for other in top.index[top >= _SHORTLISTED]]
+    close = _similarities(features[list(dict.fromkeys([*chosen, *shortlist]))], chosen)
     ranked = {name: close[name].sort_values(ascending=False, kind="stable") for name in chosen}
     return {name: [*values[values >= NEAR_COPY].to_dict().items()] for name, values in ranked.items()}
 
 
 def _similarities(features: pd.DataFrame, chosen: list[str]) -> pd.DataFrame:
-    """(unchosen, chosen). A categorical column is compared only with other categorical columns."""
+    """(all, chosen), with 0 for a column and itself, and between a categorical column and any other kind."""
     rows = min(len(features), max(100, _CELLS // features.shape[1]), 20_000)
     sample = features.sample(rows, random_state=0)
     categorical = np.array([isinstance(kind, pd.CategoricalDtype) for kind in sample.dtypes])
@@ -33,7 +33,8 @@ def _similarities(features: pd.DataFrame, chosen: list[str]) -> pd.DataFrame:
         positions = sample.columns[members].get_indexer(pd.Index(chosen))
         if (own := positions >= 0).any():
             table[np.ix_(members, own)] = measure(sample.loc[:, members], positions[own])
-    return pd.DataFrame(table, index=features.columns, columns=chosen).drop(index=chosen)
+    table[features.columns.get_indexer(chosen), np.arange(len(chosen))] = 0
+    return pd.DataFrame(table, index=features.columns, columns=chosen)
 
 
 def _rank_correlation(block: pd.DataFrame, positions: np.ndarray) -> np.ndarray:

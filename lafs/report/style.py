@@ -35,7 +35,7 @@ _LOOKS = {
     "random": Look("#9aa3af", ".", "•", ":"),
     ALL_COLUMNS: Look(INK, "", "╌", "--"),
 }
-_SPARE = [Look("#117777", "h", "⬢"), Look("#aa2255", "p", "⬟"), Look("#667711", "d", "⧫")]
+_SPARE = [Look("#aa2255", "p", "⬟"), Look("#667711", "h", "⬢"), Look("#444c99", "d", "⧫")]
 
 
 def method_looks(methods: Iterable[str]) -> dict[str, Look]:

@@ -49,7 +49,7 @@ def feature_rows(
     positions = dataset.features.columns.get_indexer(shown)
     importances = np.array([result.importances[positions] for result in results])
     scale = 97 / (importances.max() or 1)
-    stand_ins = find_stand_ins(dataset.features.drop(columns=features[MOST_FEATURES:]), shown)
+    stand_ins = find_stand_ins(dataset.features, shown)
     return [
         {
             "name": name,

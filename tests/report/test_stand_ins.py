@@ -37,9 +37,12 @@ def test_near_copies_of_every_kind_of_column():
     assert found["constant"] == []
 
 
-def test_a_chosen_column_is_no_stand_in():
+def test_two_chosen_copies_stand_in_for_each_other():
     frame = pd.DataFrame({"a": [1, 2, 3], "b": [2, 4, 6]})
-    assert find_stand_ins(frame, ["a", "b"]) == {"a": [], "b": []}
+    assert find_stand_ins(frame, ["a", "b"]) == {
+        "a": [("b", pytest.approx(1))],
+        "b": [("a", pytest.approx(1))],
+    }
 
 
 def test_rare_values_that_coincide_in_the_screening_sample_are_not_copies():
