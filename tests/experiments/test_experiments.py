@@ -7,7 +7,7 @@ from lafs.errors import InputError
 from lafs.experiments.plot import plot_summary
 from lafs.experiments.settings import load_benchmark
 from lafs.experiments.simulations import simulate_synth, simulate_xor
-from lafs.experiments.summary import as_markdown, summarise
+from lafs.experiments.summary import MEASURES, as_markdown, summarise
 from lafs.experiments.tables import simulated_tables
 from lafs.selectors.registry import METHODS
 
@@ -79,7 +79,7 @@ def test_summary_ranks_and_failures(tmp_path):
         for method in scores
         for f1 in scores[method]
     ]
-    summary = summarise(pd.DataFrame(rows, columns="table k method vdr f1 auc seconds failure".split()))  # noqa: SIM905
+    summary = summarise(pd.DataFrame(rows, columns=["table", "k", "method", *MEASURES, "failure"]))
     assert summary["f1"].tolist()[:4] == pytest.approx([0.8, 0.6, 0.5, np.nan], nan_ok=True)
     assert summary["f1_sd"][0] == pytest.approx(0.02**0.5)
     text = " ".join(as_markdown("Title", summary, across_tables=True).split())
@@ -90,3 +90,11 @@ def test_summary_ranks_and_failures(tmp_path):
     assert "VDR" not in text
     plot_summary(summary, tmp_path / "plot", joined=False)
     assert (tmp_path / "plot").read_bytes().startswith(b"\x89PNG")
+
+
+def test_results_are_written_even_if_every_run_failed(tmp_path):
+    runs = pd.DataFrame({"table": ["a", "b"], "k": 5, "method": "mi", "failure": "no memory"})
+    summary = summarise(runs.assign(**dict.fromkeys(MEASURES, np.nan)))
+    assert "no memory" in as_markdown("Title", summary, across_tables=True)
+    plot_summary(summary, tmp_path / "plot", joined=False)
+    assert (tmp_path / "plot").exists()
