@@ -2,7 +2,8 @@
 
 import logging
 from abc import abstractmethod
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,8 @@ from .threads import blas_threads
 logger = logging.getLogger(__name__)
 
 
+# As a dataclass, a subclass lists only its own parameters and gets the `__init__` that scikit-learn reads.
+@dataclass(eq=False, repr=False)
 class RankingSelector(SelectorMixin, BaseEstimator):
     """Ranks the d columns of a table and keeps the best k. A method supplies `_rank`.
 
@@ -43,27 +46,17 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     task_ : the task that was solved.
     """
 
-    nested: bool = True  # whether the best m of one fit are the method's subset of size m
-    tasks: tuple[Task, ...] = TASKS
+    k: int | str | None = None
+    _: KW_ONLY
+    task: str = "auto"
+    keep: Any = None
+    column_groups: Any = None
+    class_weight: Any = None
+    random_state: Any = None
+    n_jobs: int | None = None
 
-    def __init__(
-        self,
-        k: int | str | None = None,
-        *,
-        task: str = "auto",
-        keep: Any = None,
-        column_groups: Any = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.k = k
-        self.task = task
-        self.keep = keep
-        self.column_groups = column_groups
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    nested: ClassVar[bool] = True  # whether the best m of one fit are the method's subset of size m
+    tasks: ClassVar[tuple[Task, ...]] = TASKS
 
     @abstractmethod
     def _rank(self, problem: Problem) -> Ranking:
@@ -83,7 +76,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             k = self._choose_k(problem, ranking) if self.k == "auto" else problem.k
 
         self.n_features_in_ = len(ranking.order)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = names
         self._labels = labels

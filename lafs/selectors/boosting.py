@@ -1,5 +1,6 @@
 """Selection by LightGBM's importances: from one fit, or by recursive elimination."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import lightgbm
@@ -21,6 +22,7 @@ class GainSelector(RankingSelector):
         return by_score(_importances(problem, np.arange(problem.values.shape[1]), "gain"))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RFESelector(RankingSelector):
     """Refits LightGBM and drops the least important columns, down to one.
 
@@ -28,23 +30,8 @@ class RFESelector(RankingSelector):
     `importance` is "gain" or "split". `RankingSelector` describes the other parameters.
     """
 
-    def __init__(
-        self,
-        k: int | str | None = None,
-        *,
-        step: float = 0.1,
-        importance: str = "gain",
-        task: str = "auto",
-        keep: Any = None,
-        column_groups: Any = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(k, task=task, keep=keep, column_groups=column_groups, class_weight=class_weight)
-        self.random_state, self.n_jobs = random_state, n_jobs
-        self.step = step
-        self.importance = importance
+    step: float = 0.1
+    importance: str = "gain"
 
     def _rank(self, problem: Problem) -> Ranking:
         check_choice("importance", self.importance, ("gain", "split"))
@@ -64,7 +51,7 @@ class RFESelector(RankingSelector):
             if active - dropped <= last:
                 return by_order(order, scores)
             # Without columns that no tree used, a refit would only grow the same trees again.
-            model_changed = scores[order[active - dropped : active]].any()
+            model_changed = bool(scores[order[active - dropped : active]].any())
             active -= dropped
 
 

@@ -10,4 +10,4 @@ class RandomSelector(RankingSelector):
     """Ranks the columns at random."""
 
     def _rank(self, problem: Problem) -> Ranking:
-        return by_score(np.random.default_rng(problem.seed).random(problem.values.shape[1]))
+        return by_score(np.random.default_rng(problem.seed).random(len(problem.forced)))

@@ -1,7 +1,7 @@
 """Feature selection with annealing (Barbu, She, Ding and Gramajo 2017)."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -18,6 +18,7 @@ RIDGE = 1e-3
 Derivatives = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | float]]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FSASelector(RankingSelector):
     """Fits a linear model by gradient descent while dropping its smallest coefficients on a schedule.
 
@@ -27,23 +28,8 @@ class FSASelector(RankingSelector):
 
     nested = False
 
-    def __init__(
-        self,
-        k: int | str | None = None,
-        *,
-        epochs: int = 500,
-        annealing: float = 300,
-        task: str = "auto",
-        keep: Any = None,
-        column_groups: Any = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(k, task=task, keep=keep, column_groups=column_groups, class_weight=class_weight)
-        self.random_state, self.n_jobs = random_state, n_jobs
-        self.epochs = epochs
-        self.annealing = annealing
+    epochs: int = 500
+    annealing: float = 300
 
     def _rank(self, problem: Problem) -> Ranking:
         check_count("epochs", self.epochs)
@@ -57,8 +43,8 @@ class FSASelector(RankingSelector):
         order, scores, active, shrunk = np.arange(d), np.zeros(d), d, True
 
         for epoch in range(1, self.epochs + 1):
-            gradient, curvature = derivatives(beta @ inputs + bias)
-            gradient, curvature = (gradient * shares).astype(np.float32), np.float32(curvature * shares)
+            gradient, bound = derivatives(beta @ inputs + bias)
+            gradient, curvature = (gradient * shares).astype(np.float32), (bound * shares).astype(np.float32)
             steepest, largest = _largest_curvature(inputs, curvature, steepest, rounds=5 if shrunk else 1)
             beta -= (gradient @ inputs.T + RIDGE * beta) / (largest + RIDGE)
             bias -= gradient.sum(axis=1, keepdims=True) / curvature.sum()

@@ -1,7 +1,7 @@
 """Minimum redundancy, maximum relevance (Peng, Long and Ding 2005)."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .responses import response, weights_of
 LEAST_REDUNDANCY = 0.001
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class MRMRSelector(RankingSelector):
     """Greedily picks columns that say much about the target and little about the earlier picks.
 
@@ -22,21 +23,7 @@ class MRMRSelector(RankingSelector):
     (the F statistic over the mean absolute correlation). `RankingSelector` describes the other parameters.
     """
 
-    def __init__(
-        self,
-        k: int | str | None = None,
-        *,
-        criterion: str = "mid",
-        task: str = "auto",
-        keep: Any = None,
-        column_groups: Any = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(k, task=task, keep=keep, column_groups=column_groups, class_weight=class_weight)
-        self.random_state, self.n_jobs = random_state, n_jobs
-        self.criterion = criterion
+    criterion: str = "mid"
 
     def _rank(self, problem: Problem) -> Ranking:
         check_choice("criterion", self.criterion, ("mid", "miq", "fcq"))

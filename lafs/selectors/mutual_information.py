@@ -24,16 +24,18 @@ class MutualInformationSelector(RankingSelector):
         table = DiscreteTable(problem, bins)
         scores = table.relevance()
         if problem.weights is None:
-            continuous = (table.distinct > bins) & ~problem.categorical & ~_mostly_one_value(table.codes)
+            continuous = (
+                (table.distinct > bins) & ~problem.categorical & ~_mostly_one_value(table.codes, bins)
+            )
             for at, columns in dense_chunks(problem.values):
                 chosen = continuous[at]
                 scores[at][chosen] = _from_neighbours(columns[chosen], table.labels, problem)
         return by_score(scores)
 
 
-def _mostly_one_value(codes: np.ndarray) -> np.ndarray:
+def _mostly_one_value(codes: np.ndarray, bins: int) -> np.ndarray:
     """Word counts and the like, whose nearest neighbours are nearly all ties."""
-    commonest = np.max([(codes == level).sum(axis=1) for level in range(1, 11)], axis=0)
+    commonest = np.max([(codes == level).sum(axis=1) for level in range(1, bins + 1)], axis=0)
     return commonest > 0.75 * (codes > 0).sum(axis=1)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -21,6 +21,7 @@ from .responses import response, weights_of
 LossGradient = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class PaperLAFSSelector(RankingSelector):
     """Trains `ClassNet(a * x)` with `a = softmax(AttnNet(x))` and ranks the columns by their mean attention.
 
@@ -43,35 +44,14 @@ class PaperLAFSSelector(RankingSelector):
     array([3])
     """
 
-    def __init__(
-        self,
-        k: int | str | None = None,
-        *,
-        epochs: int = 50,
-        batch_size: int = 64,
-        learning_rate: float = 0.005,
-        weight_decay: float = 1e-5,
-        hidden: int = 128,
-        dropout: float = 0.5,
-        entropy_weight: float = 0.001,
-        device: str = "auto",
-        task: str = "auto",
-        keep: Any = None,
-        column_groups: Any = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(k, task=task, keep=keep, column_groups=column_groups, class_weight=class_weight)
-        self.random_state, self.n_jobs = random_state, n_jobs
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.hidden = hidden
-        self.dropout = dropout
-        self.entropy_weight = entropy_weight
-        self.device = device
+    epochs: int = 50
+    batch_size: int = 64
+    learning_rate: float = 0.005
+    weight_decay: float = 1e-5
+    hidden: int = 128
+    dropout: float = 0.5
+    entropy_weight: float = 0.001
+    device: str = "auto"
 
     def _rank(self, problem: Problem) -> Ranking:
         for name in ("epochs", "batch_size", "hidden"):

@@ -1,7 +1,7 @@
 """The kinds of table that a selector accepts, brought down to three."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..errors import InputError, name_some
 
-Table = np.ndarray | sparse.csc_array | pd.DataFrame
+Table: TypeAlias = np.ndarray | sparse.csc_array | pd.DataFrame
 
 
 def is_frame(X: Any) -> bool:

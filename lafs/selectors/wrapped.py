@@ -1,6 +1,7 @@
 """Any scikit-learn selector, made to take k and any table and to give a ranking."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from inspect import signature
 from pkgutil import resolve_name
 from typing import Any, Self
@@ -22,6 +23,7 @@ SIZE_PARAMETERS = ("k", "n_features_to_select", "max_features")
 SCORE_CUTTERS = (feature_selection.SelectKBest, feature_selection.SelectFromModel)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class WrappedSelector(RankingSelector):
     """Ranks first what `selector` selects, and orders by its ranks or scores where it has any.
 
@@ -29,21 +31,7 @@ class WrappedSelector(RankingSelector):
     `RankingSelector` describes the other parameters.
     """
 
-    def __init__(
-        self,
-        selector: Any,
-        k: int | str | None = None,
-        *,
-        task: str = "auto",
-        keep: Any = None,
-        column_groups: Any = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(k, task=task, keep=keep, column_groups=column_groups, class_weight=class_weight)
-        self.random_state, self.n_jobs = random_state, n_jobs
-        self.selector = selector
+    selector: Any
 
     @classmethod
     def around(cls, selector_class: type, params: dict[str, Any], **shared: Any) -> Self:
@@ -52,7 +40,7 @@ class WrappedSelector(RankingSelector):
         if "estimator" in signature(selector_class).parameters:
             params.setdefault("estimator", None)
         try:
-            return cls(selector_class(**params), **shared)
+            return cls(selector=selector_class(**params), **shared)
         except TypeError as error:
             raise InputError(f"{selector_class.__name__} needs other parameters: {error}.") from None
 

@@ -164,7 +164,7 @@ def test_transform_finds_a_frames_columns_by_name(table):
     selector = LastIsBest(2).fit(X, y)
     pd.testing.assert_frame_equal(selector.transform(X[list("hgfedcba")]), X[["g", "h"]])
     pd.testing.assert_frame_equal(selector.transform(X[["h", "g"]].assign(extra=1)), X[["g", "h"]])
-    with pytest.raises(InputError, match="lacks the selected column.* 'g'"):
+    with pytest.raises(InputError, match=r"lacks the selected column.* 'g'"):
         selector.transform(X.drop(columns="g"))
 
 

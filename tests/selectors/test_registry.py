@@ -43,7 +43,7 @@ def test_a_bad_parameter_is_refused_with_a_hint(table):
         make_selector("mrmr", criteria="miq")
     with pytest.raises(InputError, match="cannot be imported"):
         make_selector(SKLEARN + "RFE", estimator="sklearn.Nothing")
-    with pytest.raises(InputError, match="SelectKBest refused .* non-negative"):
+    with pytest.raises(InputError, match=r"SelectKBest refused .* non-negative"):
         make_selector(SKLEARN + "SelectKBest", score_func=SKLEARN + "chi2").fit(*table)
 
 

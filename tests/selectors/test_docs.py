@@ -1,0 +1,23 @@
+import re
+from inspect import signature
+from pathlib import Path
+
+import pytest
+
+from lafs import make_selector
+from lafs.selectors.registry import METHODS
+
+PAGE = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+
+
+def test_the_pages_code_runs():
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
+        exec(code, names)
+    assert names["selector"].transform(names["X"]).shape == (569, 5)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_page_names_every_method_and_parameter(method):
+    for name in (method, *signature(type(make_selector(method))).parameters):
+        assert re.search(f"`{name}[`=]", PAGE), name
