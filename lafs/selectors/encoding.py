@@ -143,8 +143,11 @@ def _centre_and_spread(block: np.ndarray, low: np.ndarray, high: np.ndarray) -> 
     probe = np.sort(block[np.linspace(0, len(block) - 1, PROBED_ROWS).astype(int)].T, axis=1).astype(float)
     last = np.maximum((~np.isnan(probe)).sum(axis=1) - 1, 0)
     lower, centre, upper = (probe[np.arange(len(probe)), (last * i + 2) // 4] for i in (1, 2, 3))
-    return np.where(np.isnan(centre), low, centre), np.where(
-        upper > lower, upper / 2 - lower / 2, high / 2 - low / 2
+    half_range = high / 2 - low / 2
+    spread = np.where(upper > lower, upper / 2 - lower / 2, half_range)
+    # Magnifying a column of mostly tiny values, such as p-values, must not push its others past LARGEST.
+    return np.where(np.isnan(centre), low, centre), np.maximum(
+        spread, np.minimum(4 * (half_range / LARGEST), 1)
     )
 
 

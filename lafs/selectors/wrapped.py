@@ -10,6 +10,7 @@ import numpy as np
 from sklearn import feature_selection
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import has_fit_parameter
 
 from ..errors import InputError
@@ -89,6 +90,8 @@ class WrappedSelector(RankingSelector):
             spare = isinstance(selector, feature_selection.SequentialFeatureSelector)  # refuses to keep all
             selector.set_params(**{size: max(1, min(problem.k, n_inputs - spare))})
         ours = {"random_state": problem.seed, "n_jobs": problem.threads}
+        if isinstance(params.get("estimator"), LogisticRegression):  # it warns that n_jobs does nothing
+            del ours["n_jobs"]
         for name, value in selector.get_params().items():
             if value is None and (last := name.rpartition("__")[2]) in ours:
                 selector.set_params(**{name: ours[last]})

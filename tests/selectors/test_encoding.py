@@ -116,6 +116,11 @@ def test_a_sentinel_does_not_blur_the_other_values(rng, stray):
     assert np.corrcoef(encoded(X).values[10:, 0], X[10:, 0])[0, 1] > 0.9999
 
 
+def test_a_column_of_mostly_tiny_values_keeps_its_large_ones_apart(rng):
+    X = np.append(1e-30 * rng.permutation(97), [0.2, 0.5, 0.9])[:, None]
+    np.testing.assert_equal(rankdata(encoded(X).values), rankdata(X))
+
+
 def test_sparse_stays_sparse_and_the_users_matrix_is_untouched():
     X = sparse.csc_array(([1.0, 2.0, 3.0], [2, 0, 2], [0, 3, 3]), shape=(3, 2))  # unsorted, with a duplicate
     values = encoded(X).values

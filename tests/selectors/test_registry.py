@@ -10,6 +10,8 @@ from sklearn.model_selection import KFold
 from lafs import InputError, make_selector
 from lafs.selectors.registry import check_method
 
+pytestmark = pytest.mark.filterwarnings("error::FutureWarning")
+
 SKLEARN = "sklearn.feature_selection."
 LINEAR = {"estimator": "sklearn.linear_model.LogisticRegression"}
 
