@@ -27,14 +27,14 @@ _FINISH_SECONDS = 10
 def start_module(
     module: str, *arguments: str, env: dict[str, str], stdout: int | IO[bytes], stderr: IO[bytes] | None
 ) -> "subprocess.Popen[bytes]":
-    """Start `python -m module`, in a session of its own so that Ctrl-C reaches only the parent."""
+    """Start `python -m module`, in a process group of its own so that Ctrl-C reaches only the parent."""
     return subprocess.Popen(
         [sys.executable, "-P", "-m", module, *arguments],  # -P: the user's files must not shadow modules.
         stdin=subprocess.PIPE,
         stdout=stdout,
         stderr=stderr,
         env={**os.environ, **env},
-        start_new_session=True,
+        process_group=0,
     )
 
 

@@ -36,8 +36,7 @@ def _worth_retrying(_task: Any, _run: Any, state: Any) -> bool:
     return isinstance(state.data, WorkerDiedError) and not _stopping.is_set()
 
 
-@task(cache_policy=NO_CACHE, task_run_name="{job.label}", retries=2, retry_condition_fn=_worth_retrying)
-def run_job(job: Job, find_folder: Callable[[], Path], time_limit: float | None) -> Any:
+def _run_in_a_worker(job: Job, find_folder: Callable[[], Path], time_limit: float | None) -> Any:
     if _stopping.is_set():
         raise CallFailedError("the run was stopped")
     folder, worker = find_folder(), POOL.borrow()
@@ -46,6 +45,17 @@ def run_job(job: Job, find_folder: Callable[[], Path], time_limit: float | None)
         return worker.call(job.run, folder, time_limit=time_limit)
     finally:
         POOL.give_back(worker)
+
+
+# Not a decorator, so that Dask can send the function by its name.
+run_job = task(
+    _run_in_a_worker,
+    name="run_job",
+    task_run_name="{job.label}",
+    cache_policy=NO_CACHE,
+    retries=2,
+    retry_condition_fn=_worth_retrying,
+)
 
 
 @task(name="run_job", cache_policy=NO_CACHE, task_run_name="{job.label}")

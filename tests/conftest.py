@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ for name in [name for name in os.environ if name.startswith(("PREFECT_", "MLFLOW
     del os.environ[name]
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(name, "1")
-os.environ["PREFECT_HOME"] = str(Path(__file__).parents[1] / "build" / "prefect")
+PREFECT_HOME = tempfile.TemporaryDirectory()
+os.environ["PREFECT_HOME"] = PREFECT_HOME.name
 
 import lafs.tasks  # noqa: E402, F401  (turns the dependencies' telemetry off before any test imports them)
 
