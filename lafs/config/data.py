@@ -50,6 +50,16 @@ def _as_mapping(value: Any) -> Any:
     return {name.strip(): kind.strip().lower() for name, _, kind in pairs}
 
 
+def _as_date_format(value: Any) -> Any:
+    """A strptime pattern as it is; DMY or DD/MM/YYYY as an order."""
+    if value is None or "%" in str(value):
+        return value
+    order = "".join(dict.fromkeys(re.findall("[a-z]", str(value).lower())))
+    if order not in ("dmy", "mdy", "ymd"):
+        raise ValueError("write dmy, mdy, ymd or a pattern such as %d.%m.%Y")
+    return order
+
+
 def _spelled(words: dict[str, str]) -> BeforeValidator:
     return BeforeValidator(lambda value: words.get(str(value).lower(), value))
 
@@ -65,28 +75,38 @@ class ReadSettings(Settings):
         repr=False,
         description="A file, folder, glob, URL or database URL; ${NAME} is read from the environment.",
     )
-    query: str | None = Field(None, repr=False, description="The SQL query, when data is a database URL.")
-    format: Format | None = Field(None, description="The file format, if its name or content misleads.")
-    sheet: str | None = Field(None, description="The Excel sheet, by name or number from 1.")
+    query: str | None = Field(
+        default=None, repr=False, description="The SQL query, when data is a database URL."
+    )
+    format: Format | None = Field(
+        default=None, description="The file format, if its name or content misleads."
+    )
+    sheet: str | None = Field(default=None, description="The Excel sheet, by name or number from 1.")
     separator: Annotated[str | None, _spelled(_SEPARATORS)] = Field(
-        None, min_length=1, max_length=1, description="The field separator: a character, tab or space."
+        default=None,
+        min_length=1,
+        max_length=1,
+        description="The field separator: a character, tab or space.",
     )
     decimal: Annotated[Literal[".", ","] | None, _spelled(_DECIMALS)] = Field(
-        None, description="The decimal mark of numbers written as text."
+        default=None, description="The decimal mark of numbers written as text."
     )
-    encoding: str | None = Field(None, description="The text encoding, such as utf-8 or cp1252.")
+    encoding: str | None = Field(default=None, description="The text encoding, such as utf-8 or cp1252.")
     header_rows: int | None = Field(
-        None, ge=0, le=10, description="How many rows hold column names; with 0 the columns are c1, c2, ..."
+        default=None,
+        ge=0,
+        le=10,
+        description="How many rows hold column names; with 0 the columns are c1, c2, ...",
     )
-    skip_rows: int | None = Field(None, ge=0, description="How many lines to skip above the header.")
+    skip_rows: int | None = Field(default=None, ge=0, description="How many lines to skip above the header.")
     missing: Names = Field(
-        [], description="The texts that mean a missing value, in place of ?, NA, null and the like."
+        default=[], description="The texts that mean a missing value, in place of ?, NA, null and the like."
     )
-    date_format: str | None = Field(
-        None, description="How dates are written: dmy, mdy, ymd or a pattern such as %d.%m.%Y."
+    date_format: Annotated[str | None, BeforeValidator(_as_date_format)] = Field(
+        default=None, description="How dates are written: dmy, mdy, ymd or a pattern such as %d.%m.%Y."
     )
     types: Annotated[dict[str, Kind], BeforeValidator(_as_mapping)] = Field(
-        {}, description="Column types (number, boolean, date or category), such as zip=category."
+        default={}, description="Column types (number, boolean, date or category), such as zip=category."
     )
 
     @property
@@ -112,27 +132,39 @@ class ReadSettings(Settings):
 
 class DataSettings(ReadSettings):
     target: str | None = Field(
-        None, description="The column to predict; by default the one called target, label, class or y."
+        default=None,
+        description="The column to predict; by default the one called target, label, class or y.",
     )
     labels: Location | None = Field(
-        None, repr=False, description="A second file, or a sheet of the same workbook, that holds the target."
+        default=None,
+        repr=False,
+        description="A second file, or a sheet of the same workbook, that holds the target.",
     )
     task: Literal["auto", "classification", "regression", "survival"] = Field(
-        "auto", description="What kind of target it is."
+        default="auto", description="What kind of target it is."
     )
-    time: str | None = Field(None, description="For survival, the column of durations (default: time).")
+    time: str | None = Field(
+        default=None, description="For survival, the column of durations (default: time)."
+    )
     event: str | None = Field(
-        None, description="For survival, the column that is 1 where the event was seen (default: event)."
+        default=None,
+        description="For survival, the column that is 1 where the event was seen (default: event).",
     )
-    drop: Names = Field([], description="Columns to leave out.")
-    keep: Names = Field([], description="Columns that are always selected, even if they look like row ids.")
+    drop: Names = Field(default=[], description="Columns to leave out.")
+    keep: Names = Field(
+        default=[], description="Columns that are always selected, even if they look like row ids."
+    )
     group: str | None = Field(
-        None,
+        default=None,
         description="A column, such as a patient, whose rows stay in one fold; COL:prefix uses its prefix.",
     )
-    order_by: str | None = Field(None, description="A date or number column; folds then run forward in time.")
-    id: str | None = Field(None, description="The column that identifies a row from one run to the next.")
-    weight: str | None = Field(None, description="A column of row weights.")
+    order_by: str | None = Field(
+        default=None, description="A date or number column; folds then run forward in time."
+    )
+    id: str | None = Field(
+        default=None, description="The column that identifies a row from one run to the next."
+    )
+    weight: str | None = Field(default=None, description="A column of row weights.")
 
     def relative_to(self, folder: Path) -> Self:
         settings = super().relative_to(folder)

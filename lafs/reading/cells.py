@@ -34,7 +34,7 @@ GAPS = frozenset(
             "missing",
             "unknown",
         ],
-        *["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "-nan"],
+        *["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "-nan", "0000-00-00"],
     ]
 )
 BOOLEANS = {"true": True, "false": False}

@@ -19,7 +19,9 @@ def to_frame(
     table: pa.Table, kinds: dict[str, Kind], context: Context, row_numbers: np.ndarray
 ) -> pd.DataFrame:
     """Columns in `kinds` are read as told, the others as they look. `row_numbers` (n,) serve messages."""
-    typed, texts, kinds = {}, {}, dict(kinds)
+    typed: dict[str, Any] = {}
+    texts: dict[str, Any] = {}
+    kinds = dict(kinds)
     for name, column in zip(table.column_names, table.columns, strict=True):
         kind = kinds.get(name)
         if kind is None and pa.types.is_dictionary(column.type):

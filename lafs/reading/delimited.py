@@ -46,6 +46,7 @@ def read_delimited(file: File, context: Context) -> Iterator[pa.Table]:
     )
     if not context.streaming:
         size = file.path.stat().st_size
+        context.open_ended = not re.search(rb"[\r\n\"]\0*$", file.tail(4))
         lines = size * len(sample) / sum(map(len, sample))
         check_memory(size + 20 * lines * len(layout.names), file.name)
         above = head[layout.start - 1][0] if layout.start else text.skipped

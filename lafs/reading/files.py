@@ -58,6 +58,11 @@ class File:
         with self.path.open("rb") as stream:
             return stream.read(size)
 
+    def tail(self, size: int) -> bytes:
+        with self.path.open("rb") as stream:
+            stream.seek(max(0, self.path.stat().st_size - size))
+            return stream.read()
+
 
 def open_files(context: Context) -> Iterator[File]:
     """The table's files, sorted by name. Each is valid until the next is asked for."""
@@ -77,7 +82,7 @@ def open_files(context: Context) -> Iterator[File]:
         file = File(Path(path), name, _named_format(path), partitions, len(paths) == 1)
         with ExitStack() as cleanup:
             if opener or not file.path.is_file():  # a pipe can be read only once
-                source = partial(opener or open, path, "rb")
+                source: Any = partial(opener or open, path, "rb")
                 file = replace(file, path=guarded(partial(_copy, source, name, cleanup), location))
             yield _unpacked(file, guarded(partial(file.head, 8), location), cleanup, context)
 

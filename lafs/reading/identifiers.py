@@ -21,7 +21,9 @@ _FEW_ROWS = 20  # below this, distinct values prove nothing
 def find_row_ids(frame: pd.DataFrame, kept: Collection[str], context: Context) -> list[str]:
     """The columns to leave out. Those in doubt stay, with a note."""
     first = frame.columns[0]
-    ids, counters, doubtful = [], [], []
+    ids: list[str] = []
+    counters: list[str] = []
+    doubtful: list[str] = []
     if not getattr(context.settings, "group", None) and "group" in frame and "group" not in kept:
         context.note("Took 'group' as a feature. If it names subjects, split by it with --group group.")
     for name in _candidates(frame, context):
@@ -58,6 +60,8 @@ def find_row_ids(frame: pd.DataFrame, kept: Collection[str], context: Context) -
     for name in ids:
         if name in context.unnamed:
             context.note(f"Left out the unnamed first column as a saved index (--keep {name} keeps it).")
+        elif kind_of_dtype(frame[name].dtype) == "category" and not ID_WORD.search(name):
+            context.note("Left out {}: nearly every row has its own text (--keep overrides this).", name)
         else:
             context.note("Left out as row ids: {} (--keep overrides this).", name)
         _hint_at_groups(frame[name], context)

@@ -148,6 +148,7 @@ def make_target(labels: pd.DataFrame, task: str, as_written: bool, context: Cont
         if all(re.fullmatch(r"0|-?[1-9]\d{0,15}", label) for label in column.cat.categories):
             column, task = column.astype("int64"), "classification" if task == "auto" else task
         elif not as_written:
+            _refuse_cut_label(column, context)
             column = _merged_by_case(column, context)
     elif column.dtype.kind == "f" and not (column % 1).any() and column.abs().max() < 2**53:
         column = column.astype("int64")
@@ -155,6 +156,17 @@ def make_target(labels: pd.DataFrame, task: str, as_written: bool, context: Cont
     if target.note:
         context.note(target.note)
     return target
+
+
+def _refuse_cut_label(column: pd.Series, context: Context) -> None:
+    last = column.iloc[-1]
+    if context.open_ended and len(column) > 3 and (column == last).sum() == 1:
+        counts = column.value_counts()
+        if whole := [label for label in counts.index[counts > 1] if label.startswith(last)]:
+            raise InputError(
+                f"The file looks cut off: it ends in the label {last!r}, the start of {whole[0]!r}. "
+                "Copy it again, or end its last line if the label is right."
+            )
 
 
 def _merged_by_case(column: pd.Series, context: Context) -> pd.Series:

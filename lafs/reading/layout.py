@@ -1,5 +1,6 @@
 """Where in a grid of cells the header is, and where the data starts."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,6 +16,7 @@ from .numbers import is_word, parse_number
 
 HEAD_ROWS = 100
 _JUDGED_COLUMNS = 200  # at each end of a wide table
+_RULE = re.compile(r"[-=:+]*[-=]{6}[-=:+]*")  # as database shells draw below the header
 
 Row = list[str]
 
@@ -55,10 +57,13 @@ def find_layout(head: list[Row], context: Context, name: str, row_names: bool = 
         context.assume(f"{titles} title line{'s' * (titles > 1)} above the table (--skip-rows)")
     if settings.header_rows is None and count > 1:
         context.assume(f"{count} header rows (--header-rows)")
-    header, body = head[top : top + count], [row for row in head[top + count :] if any(row)]
+    header, start = head[top : top + count], min(top + count, len(head))
+    if start < len(head) and _RULE.fullmatch("".join(head[start])):
+        start += 1
+    body = [row for row in head[start:] if any(row)]
     if not count:
-        return Layout(top, _positional_names(max(map(_extent, body)), _usual_length(body), context, name))
-    names = _merged(header)
+        return Layout(start, _positional_names(max(map(_extent, body)), _usual_length(body), context, name))
+    names = _uncommented(_merged(header), body, grid.wanted)
     if row_names and len(names) > 1 and body and all(len(row) == len(names) + 1 for row in body):
         distinct = len({row[0] for row in body}) == len(body)
         names = ["", *names] if distinct and any(row[-1] for row in body) else names
@@ -66,7 +71,7 @@ def find_layout(head: list[Row], context: Context, name: str, row_names: bool = 
     context.unnamed |= {given for given, written in zip(unique, names, strict=True) if not written}
     if renamed := [given for given, written in zip(unique, names, strict=True) if written not in ("", given)]:
         context.note("Numbered the repeated column names: {}.", *renamed)
-    return Layout(top + count, unique)
+    return Layout(start, unique)
 
 
 def _extent(row: Row) -> int:
@@ -87,7 +92,7 @@ def _positional_names(filled: int, usual: int, context: Context, name: str) -> l
         context.unnamed |= set(names[filled:])
         return names
     # Rows to score often come without their label, which shifts the columns after it.
-    for absent in ([], trained["labels"]):
+    for absent in ((), trained["labels"]):
         kept = [positional_name(at) for at in range(trained["width"]) if positional_name(at) not in absent]
         if filled <= len(kept) <= width:
             return kept
@@ -101,7 +106,9 @@ def _merged(header: list[Row]) -> Row:
     """The most telling row gives the names. The others only tell repeated names apart."""
     width = max(map(len, header))
     rows = [[tidy(cell) for cell in row] + [""] * (width - len(row)) for row in header]
-    main = max(rows, key=lambda row: len(set(row) - {""}))
+    # Names stand above their units, but below their groups.
+    whole = [row for row in rows if len(set(row) - {""}) == width]
+    main = whole[0] if whole else max(reversed(rows), key=lambda row: len(set(row) - {""}))
     counts, above = Counter(main), rows.index(main)
     for row in rows[:above]:  # a merged cell has its text in its first column only
         for position in range(1, width):
@@ -110,6 +117,14 @@ def _merged(header: list[Row]) -> Row:
         name if name and counts[name] == 1 else " ".join(row[at] for row in rows if row[at])
         for at, name in enumerate(main)
     ]
+
+
+def _uncommented(names: Row, body: list[Row], wanted: set[str]) -> Row:
+    """`numpy.savetxt` writes the header as a comment."""
+    if names[0] == "#" and body and _usual_length(body) == len(names) - 1:
+        return names[1:]
+    bare = names[0].lstrip("# ")
+    return [bare, *names[1:]] if fold(bare) in wanted and fold(names[0]) not in wanted else names
 
 
 class _Grid:
@@ -123,7 +138,8 @@ class _Grid:
         self.length = _usual_length(self.body)
         self.width = max(map(_extent, self.body))
         judged = [at for at in range(self.width) if min(at, self.width - at) <= _JUDGED_COLUMNS]
-        self.valued, self.worded = [], []  # columns of numbers or dates, and of text
+        self.valued: list[int] = []  # columns of numbers or dates
+        self.worded: list[int] = []
         for at in judged:
             if cells := [cell for row in self.body[-12:] if (cell := self.cell(row, at))]:
                 mostly_values = 2 * sum(map(is_value, cells)) > len(cells)
@@ -156,7 +172,7 @@ class _Grid:
         row = self.rows[at]
         filled = sum(map(bool, row))
         if row[0].startswith("#") and (len(row) != self.length or self.is_remark(row)):
-            return True
+            return not (row[0] == "#" and len(row) == self.length + 1 and self.is_last_comment(at))
         if filled < 0.6 * self.width and not (filled == 1 and self.width == 2 and not row[0]):
             return True
         # In a table of three or four columns, "Exported by,Ann" is told by the empty row below it.
@@ -164,6 +180,11 @@ class _Grid:
             if not any(below) or _extent(below) >= self.width:
                 return not any(below)
         return False
+
+    def is_last_comment(self, at: int) -> bool:
+        """Whether a comment with one word for each column names them, rather than the row below it."""
+        below = self.rows[at + 1 : at + 2]
+        return bool(below and below[0]) and is_value(below[0][0]) and not self.names_over_values(at + 1)
 
     def is_data(self, at: int) -> bool:
         """A narrow row that is no title: it has full length, and values where the table has them."""

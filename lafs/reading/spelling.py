@@ -105,7 +105,8 @@ class TextColumns:
             return None
         parsed = {text: parse_number(text) for text in cells.texts if text.lower() not in self.gaps}
         if kind:  # a truth value with gaps is kept as a number
-            parsed |= {t: Number(*[float(BOOLEANS[t.lower()])] * 2) for t in parsed if t.lower() in BOOLEANS}
+            truths = {text: float(BOOLEANS[text.lower()]) for text in parsed if text.lower() in BOOLEANS}
+            parsed |= {text: Number(truth, truth) for text, truth in truths.items()}
         units = Counter(number.unit for number in parsed.values() if number)
         unit = max(filter(None, units), key=units.__getitem__, default="")
         if is_word(unit) and units[unit] < max(2, units[""]) and not (kind and len(units) == 1):

@@ -31,7 +31,8 @@ def read_table(context: Context) -> pa.Table:
         tables.append(table)
     table = stack(tables)
     check_width(table.num_columns, "The table")
-    table = _without_footer(table, context)
+    if context.separator or "sheet" in context.reading:  # what people type, or spreadsheets save
+        table = _without_footer(_without_repeated_header(table, context), context)
     empty = [name for name in table.column_names if name in context.unnamed and _is_empty(table[name])]
     if empty and len(empty) < table.num_columns:
         context.note(f"Left out {len(empty):,} empty column{'s' * (len(empty) > 1)} with no name.")
@@ -70,10 +71,22 @@ def has_data(table: pa.Table) -> np.ndarray:
     return found
 
 
-def _without_footer(table: pa.Table, context: Context) -> pa.Table:
-    """Only what people type or spreadsheets save has footers."""
-    if not (context.separator or "sheet" in context.reading):
+def _without_repeated_header(table: pa.Table, context: Context) -> pa.Table:
+    """Files that were joined end to end keep their headers."""
+    named = [name for name in table.column_names if name not in context.unnamed][:5]
+    if context.headerless or not named or not all(is_text(table[name].type) for name in named):
         return table
+    repeats = np.ones(len(table), bool)
+    for name in named:
+        if repeats.any():
+            repeats &= pc.equal(pc.utf8_trim_whitespace(table[name]), name).fill_null(False).to_numpy()
+    if not repeats.any() or not any(map(str.isalpha, "".join(named))):
+        return table
+    context.note(f"Left out the header where it repeats ({repeats.sum():,} of the rows).")
+    return table.filter(~repeats)
+
+
+def _without_footer(table: pa.Table, context: Context) -> pa.Table:
     for _ in range(5):
         table = table.slice(0, len(np.trim_zeros(has_data(table), "b")))
         if len(table) < 3 or table.num_columns < 2:

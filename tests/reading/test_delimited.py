@@ -27,6 +27,9 @@ FORMS = {
     "trailing separator in the header": f"{HEADER},\r\n{BODY}",
     "trailing separators in the body": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "empty rows": CLEAN.replace("no\n", "no\n\n,,\n  \n") + ",,\n\n",
+    "a rule below the header": f"{HEADER}\n----,----,-------\n{BODY}",
+    "a repeated header": CLEAN.replace("no\n", f"no\n{HEADER}\n"),
+    "a header in a comment": "# " + CLEAN.replace("New York", '"New York"').replace(",", " "),
     "totals": CLEAN + "Total,,\n",
     "footer": CLEAN + "\n3 rows selected\n",
     "R row names": '"size" "city" "outcome"\n"1" 1.5 Köln yes\n"2" 2.25 "New York" no\n"3" -3 Köln yes\n',
@@ -84,6 +87,10 @@ def test_group_names_tell_repeated_names_apart(read):
     assert dataset.names == ["Lag 1 v", "Lag 1 w", "Lag 2 v", "Lag 2 w", "u"]
 
 
+def test_the_two_header_rows_that_pandas_writes(read):
+    assert read("g,g,h,o\na,b,a,y\n1,5,3,0\n5,2,7,1\n").names == ["g a", "b", "h a"]
+
+
 def test_repeated_empty_and_foreign_names(read):
     assert read("a,a,,größe,y\n1,2,3,4,0\n5,6,7,8,1\n").names == ["a", "a_2", "c3", "größe"]
 
@@ -108,6 +115,7 @@ def test_short_rows_are_padded_and_counted(read):
         ("a,b,y\n1,2,0\n3,4,5,1\n6,7,1\n", "Line 3 .* has 4 fields"),
         ("a,b,y\n1,2,5,0\n3,4,5,1\n6,7,5,1\n", "Line 2 .* has 4 fields"),
         ("a,b,y\n1,2,0\n3,4,1\n5,", "cut off: its last line, 4"),
+        ("a,y\n1,yes\n2,no\n3,yes\n4,ye", "cut off: it ends in the label 'ye'"),
         ('a,y\n1,no\n2,"yes\n3,no\n4,yes\n', "Line 3 .* quote"),
         ('a,y\n1,no\n2,"yes\n3,no\n4,"yes\n5,no\n', "Line 3 .* quote"),
         ("a,y\n" + "1,no\n" * 200 + '2,"ye', "Line 202 .* quote"),

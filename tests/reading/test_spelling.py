@@ -108,7 +108,7 @@ def test_an_open_date_order_is_asked_for(read_column):
     texts = ["01/02/2024", "03/04/2024"]
     with pytest.raises(InputError, match=r"'01/02/2024'.*--date-format"):
         read_column(texts)
-    assert read_column(texts, date_format="dmy").features["x"][0] == pd.Timestamp("2024-02-01")
+    assert read_column(texts, date_format="DD/MM/YYYY").features["x"][0] == pd.Timestamp("2024-02-01")
     assert read_column(texts, date_format="%m/%d/%Y").features["x"][0] == pd.Timestamp("2024-01-02")
 
 
