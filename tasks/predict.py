@@ -17,6 +17,7 @@ from ..predictor import ModelInputError, Predictor
 from ..reading.chunks import read_chunks
 from ..reading.writing import write_csv
 from .production import open_registry
+from .progress import progress
 
 
 def predict_file(
@@ -49,7 +50,8 @@ def _predictions(
 ) -> Iterator[pd.DataFrame]:
     kinds: dict[str, Any] = ({id_column: "category"} if id_column else {}) | predictor.encoding.kinds
     none = pd.DataFrame(columns=list(kinds))
-    chunks = read_chunks(source, kinds, reading)
+    notes: list[str] = []
+    chunks = read_chunks(source, kinds, reading, notes)
     for chunk in chain([next(chunks, none)], chunks):  # A table with no rows still gets its header.
         predicted = predictor.predict(chunk)
         if id_column in predicted:
@@ -57,6 +59,8 @@ def _predictions(
         if id_column:
             predicted.insert(0, id_column, chunk[id_column].astype("string"))
         yield predicted
+    for note in notes:
+        progress.say(note)
 
 
 def _write_csv(chunks: Iterator[pd.DataFrame], path: Path) -> int:

@@ -17,6 +17,7 @@ from ..promotion.drift import training_profile
 from ..promotion.formats import to_json
 from ..promotion.rows import TrainingRows
 from ..promotion.version import VersionRecord, row_roles
+from ..reading.cells import GAPS
 from .drift import drift_suite
 from .environment import environment
 from .registry import CHALLENGER, Registry
@@ -54,7 +55,7 @@ def register_version(
     )
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        _save_model(folder / "model", predictor)
+        _save_model(folder / "model", predictor, dataset.reading.get("missing", []))
         _save_record(folder / "version", record, dataset)
         client.log_artifacts(run_id, scratch)
     registry = Registry(client, name)
@@ -74,7 +75,7 @@ def register_version(
     return int(created.version)
 
 
-def _save_model(folder: Path, predictor: Predictor) -> None:
+def _save_model(folder: Path, predictor: Predictor, missing: list[str]) -> None:
     import mlflow.pyfunc
 
     # MLflow would otherwise ship the uv project of the working directory as the model's environment.
@@ -88,6 +89,7 @@ def _save_model(folder: Path, predictor: Predictor) -> None:
             artifacts={"predictor": str(files)},
             # By module, since XGBoost and MLflow each come under several package names.
             pip_requirements=[f"{name}=={import_module(name).__version__}" for name in _SERVING],
+            model_config={"missing": sorted(GAPS | {text.strip().lower() for text in missing})},
             metadata={"task": predictor.task, "features": predictor.encoding.kinds},
         )
 

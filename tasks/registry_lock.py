@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from typing import Literal
 from uuid import uuid4
 
+from filelock import Timeout
 from mlflow.exceptions import MlflowException
 
 from .progress import progress
@@ -37,7 +38,13 @@ def locked(registry: Registry, purpose: Literal["retraining", "deciding"]) -> It
             with suppress(MlflowException):
                 _claim(registry, key)
 
-    with workspace.lock(f"{purpose}:{registry.name}"):
+    local = workspace.lock(f"{purpose}:{registry.name}")
+    try:
+        held = local.acquire(timeout=2)
+    except Timeout:
+        progress.say(f"Waiting for another command to finish with {registry.name!r}.")
+        held = local.acquire()
+    with held:
         registry.create()
         renewer = threading.Thread(target=renew, daemon=True)
         try:

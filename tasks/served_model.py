@@ -19,27 +19,46 @@ class ServedModel(PythonModel):
         folder = Path(context.artifacts["predictor"])
         code = runpy.run_path(str(folder / "predictor.py"))  # Not imported: each version has its own copy.
         self.predictor = code["Predictor"].load(folder)
+        self.missing = set(context.model_config["missing"])
+        self.codes = pd.to_numeric(pd.Series(sorted(self.missing)), errors="coerce").dropna().tolist()
 
     def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
         try:
-            return self.predictor.predict(_as_frame(model_input).rename(columns=str))
+            return self.predictor.predict(self._with_gaps(_as_frame(model_input).rename(columns=str)))
         except ValueError as error:  # The scoring server shows only MLflow's own errors to the caller.
             raise MlflowException.invalid_parameter_value(str(error)) from None
+
+    def _with_gaps(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """What the training table's reader took for missing, such as "?" or -999, is missing here too."""
+        kinds = self.predictor.encoding.kinds
+        for position, (name, dtype) in enumerate(rows.dtypes.items()):
+            if kinds.get(name, "category") != "category" and (self.codes or dtype.kind == "O"):
+                column = rows.iloc[:, position]
+                if dtype.kind == "O":
+                    column = column.mask(column.astype(str).str.strip().str.lower().isin(self.missing))
+                if kinds[name] == "number":
+                    column = column.mask(
+                        pd.to_numeric(column.astype(object), errors="coerce").isin(self.codes)
+                    )
+                rows.isetitem(position, column)
+        return rows
 
 
 def _as_frame(rows: Any) -> pd.DataFrame:
     """From a frame, a dict of columns, one record or a list of them."""
-    if isinstance(rows, dict):
-        rows = _without_arrays(rows)
-        return pd.DataFrame(rows if any(map(pd.api.types.is_list_like, rows.values())) else [rows])
-    if isinstance(rows, list):
-        return pd.DataFrame([_without_arrays(row) if isinstance(row, dict) else row for row in rows])
+    rows = _without_arrays(rows)
+    if isinstance(rows, dict) and not any(map(pd.api.types.is_list_like, rows.values())):
+        rows = [rows]
     return rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
 
 
-def _without_arrays(values: dict[str, Any]) -> dict[str, Any]:
-    """The scoring server wraps even a single value in an array."""
-    return {name: v.tolist() if isinstance(v, np.ndarray) and not v.ndim else v for name, v in values.items()}
+def _without_arrays(value: Any) -> Any:
+    """The scoring server wraps even single values in arrays."""
+    if isinstance(value, np.ndarray) and value.dtype.kind != "M":
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _without_arrays(item) for key, item in value.items()}
+    return [_without_arrays(item) for item in value] if isinstance(value, list) else value
 
 
 set_model(ServedModel())

@@ -31,7 +31,7 @@ class Decision:
     removed: list[str] = field(default_factory=list)
     churn: float = 0.0  # the share of the two versions' features that only one of them has
     metric: str | None = None
-    comparison: str | None = None  # what the gate compared: "unseen rows", "recipe" or "chance"
+    comparison: str | None = None  # the gate's: "unseen rows", "recipe", "features" or "chance"
     figures: dict[str, float | None] = field(default_factory=dict)
     fingerprint: str | None = None  # of the data and config that the gate judged
     who: str = field(default_factory=_who)

@@ -108,15 +108,19 @@ def weigh(sample: Sample, contest: Contest, champion: np.ndarray | None, rows: n
         )
 
     everyone = [*scorers(contest.metric), sample.scorer(contest.metric, champion, rows)]
-    scores, resampled = sample.score(everyone), sample.bootstrap(everyone, resamples)
-    sign = direction(contest.metric)
-    gains, resampled_gains = sign * (scores[:-1] - scores[-1]), sign * (resampled[:, :-1] - resampled[:, -1:])
-    # How far a resample flatters its own winner stands for how far the table flatters the challenger.
-    flattery = _bound((resampled_gains - gains)[picks], _Z_95)
+    scores = sample.score(everyone)
+    gains, inside, outside = (
+        direction(contest.metric) * (each[..., :-1] - each[..., -1:])
+        for each in (scores, *(sample.bootstrap(everyone, resamples, out) for out in (False, True)))
+    )
+    # Two estimates of how far being chosen flatters the challenger, and the larger counts: how far a
+    # resample flatters its own winner, and how much worse that winner does on the rows left out.
+    gain, errors = float(gains[own]), (inside - gains)[picks]
+    flattery = np.fmax(_bound(errors, 0), gain - _bound(outside[picks], 0))
+    bound = float(gain - flattery - _bound(errors - _bound(errors, 0), _Z_95))
     if np.array_equal(champion[rows], contest.predictions[contest.winner][rows]):
-        flattery = 0.0  # The champion's own recipe has won again.
-    gain = float(gains[own])
-    return Evidence(float(scores[own]), float(scores[-1]), gain, gain - flattery, above_chance)
+        bound = gain = 0.0  # The champion's own recipe has won again.
+    return Evidence(float(scores[own]), float(scores[-1]), gain, bound, above_chance)
 
 
 def is_below_chance(sample: Sample, predictions: np.ndarray, rows: np.ndarray) -> bool:
@@ -144,5 +148,6 @@ def _winners(sample: Sample, contest: Contest, resamples: int) -> np.ndarray:
 
 
 def _bound(values: np.ndarray, z: float) -> float:
+    """The mean plus `z` standard deviations."""
     defined = values[np.isfinite(values)]
     return float(defined.mean() + z * defined.std(ddof=1)) if len(defined) > 1 else np.nan

@@ -1,8 +1,7 @@
 """The gate: decides whether a challenger may replace the champion."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
@@ -10,11 +9,11 @@ from ..config.promotion import PromotionSettings
 from ..dataset import Dataset
 from ..errors import name_some
 from ..evaluation.metrics import METRIC_LABELS
-from ..predictor import ModelInputError, Predictor, as_number, as_text
+from ..predictor import ModelInputError, Predictor, as_text
 from .decision import Decision, Outcome, feature_changes
 from .evidence import Contest, Evidence, Sample, has_prediction, is_below_chance, weigh
 from .rows import TrainingRows
-from .rules import failed_test, missed_floor
+from .rules import lost_match, missed_floor, no_skill
 from .version import VersionRecord, row_roles
 
 _FEWEST_UNITS = 20  # A bootstrap over fewer groups means little.
@@ -22,6 +21,7 @@ _FEWEST_OUTCOMES = 10  # events, or rows outside the largest class
 _COMPARED_ON = {
     "unseen rows": "{rows:,} rows that the champion never saw",
     "recipe": "{rows:,} rows against the champion's recipe, refitted because too few rows are new to it",
+    "features": "{rows:,} rows against the champion's features, refitted because too few rows are new to it",
     "chance": "{rows:,} rows",
 }
 
@@ -42,58 +42,84 @@ class Champion:
     rows: TrainingRows
 
 
+# The out-of-fold predictions of a version's recipe on the challenger's folds, or None if the recipe fails.
+Refit = Callable[[VersionRecord], np.ndarray | None]
+
+
+@dataclass
+class _Match:
+    """What the challenger is compared with, and on which rows."""
+
+    rows: np.ndarray
+    comparison: str = "chance"
+    predictions: np.ndarray | None = None
+    preferred: bool = False  # whether the challenger must be clearly better
+    alarms: list[str] = field(default_factory=list)
+
+
 def judge(
     dataset: Dataset,
     sample: Sample,
     challenger: Challenger,
     champion: Champion | None,
     settings: PromotionSettings,
-    refit_recipe: Callable[[VersionRecord], np.ndarray | None],
+    refit: Refit,
 ) -> Decision:
-    """`refit_recipe` gives the out-of-fold predictions of the champion's recipe, or None if that fails."""
-    record, rows = challenger.record, challenger.contest.tested
-    changes = feature_changes(champion.record.features if champion else [], record.features)
-    alarms, rival, kind = [], None, "chance"
+    record, old = challenger.record, champion.record.features if champion else []
+    changes = feature_changes(old, record.features)
+    match = _Match(challenger.contest.tested)
+    if champion:
+        match = _arrange(dataset, sample, challenger, champion, settings, refit)
     if leaking := [name for name in changes["added"] if name in challenger.leaks]:
-        alarms.append(f"Newly selected, {name_some(leaking)} may give the target away.")
-    if champion and not _predicts_the_same(champion.predictor, dataset):
-        alarms.append("The task or the labels are not those of the champion.")
-    elif champion:
-        rival = _predict(champion.predictor, dataset)
-        unseen = champion.rows.unseen(dataset, row_roles(record.config))
-        # Remembered rows can only help the champion, so they cause no false alarm here.
-        checked = [mask for mask in (unseen, np.ones_like(unseen)) if _is_enough(sample, mask, 0)]
-        if rival is not None and any(is_below_chance(sample, rival, mask) for mask in checked):
-            alarms.append("The champion scores clearly below chance, so the labels may be inverted.")
-        if rival is not None and _is_enough(sample, rows & unseen, settings.min_unseen_rows):
-            rows, kind = rows & unseen, "unseen rows"
-        elif (rival := refit_recipe(champion.record)) is not None:
-            rows, kind = rows & has_prediction(rival), "recipe"
-        else:
-            alarms.append("Too few rows are new to the champion, and its recipe could not be refitted.")
+        match.alarms.append(f"Newly selected, {name_some(leaking)} may give the target away.")
 
-    evidence = weigh(sample, challenger.contest, rival, rows)
-    rival_features = champion.record.features if champion and rival is not None else None
-    objection = missed_floor(record, settings) or failed_test(
-        evidence, record.features, rival_features, settings
-    )
-    outcome, reason = _conclude(alarms, objection, champion is None, settings)
-    figures: dict[str, Any] = {
-        "rows": int(rows.sum()),
-        "margin": settings.margin,
-        **{key: value if np.isfinite(value) else None for key, value in asdict(evidence).items()},
-    }
-    reason = f"{reason} {_describe(evidence, record.metric, _COMPARED_ON[kind].format_map(figures))}"
-    previous = champion.version if champion else None
+    evidence = weigh(sample, challenger.contest, match.predictions, match.rows)
+    objection = missed_floor(record, settings) or no_skill(evidence)
+    if match.predictions is not None:
+        is_smaller = len(record.features) < len(old)
+        objection = objection or lost_match(evidence, settings.margin, is_smaller, match.preferred)
+    outcome, reason = _conclude(match.alarms, objection, champion is None, settings)
+    measured = {key: value if np.isfinite(value) else None for key, value in asdict(evidence).items()}
+    rows = int(match.rows.sum())
     return Decision(
         outcome,
-        reason,
+        f"{reason} {_describe(evidence, record.metric, _COMPARED_ON[match.comparison].format(rows=rows))}",
         challenger.version,
-        previous,
+        champion.version if champion else None,
         metric=record.metric,
-        comparison=kind,
-        figures=figures,
+        comparison=match.comparison,
+        figures={"rows": rows, "margin": settings.margin, **measured},
         **changes,
+    )
+
+
+def _arrange(
+    dataset: Dataset,
+    sample: Sample,
+    challenger: Challenger,
+    champion: Champion,
+    settings: PromotionSettings,
+    refit: Refit,
+) -> _Match:
+    tested, alarms, record = challenger.contest.tested, [], champion.record
+    if not _predicts_the_same(champion.predictor, dataset):
+        return _Match(tested, alarms=["The task or the labels are not those of the champion."])
+    preferred = False
+    if (scores := _predict(champion.predictor, dataset)) is not None:
+        preferred = settings.prefer_champion and set(record.features) != set(challenger.record.features)
+        unseen = champion.rows.unseen(dataset, row_roles(challenger.record.config))
+        # Remembered rows can only help the champion, so they cause no false alarm here.
+        checked = [rows for rows in (unseen, np.ones_like(unseen)) if _is_enough(sample, rows, 0)]
+        if any(is_below_chance(sample, scores, rows) for rows in checked):
+            alarms.append("The champion scores clearly below chance, so the labels may be inverted.")
+        if _is_enough(sample, tested & unseen, settings.min_unseen_rows):
+            return _Match(tested & unseen, "unseen rows", scores, preferred, alarms)
+    # Its recipe may well pick the challenger's features, and would then say nothing about its own.
+    if (scores := refit(record.with_features_forced() if preferred else record)) is None:
+        alarms.append("Too few rows are new to the champion, and its recipe could not be refitted.")
+        return _Match(tested, alarms=alarms)
+    return _Match(
+        tested & has_prediction(scores), "features" if preferred else "recipe", scores, preferred, alarms
     )
 
 
@@ -118,19 +144,13 @@ def _describe(evidence: Evidence, metric: str, where: str) -> str:
     return f"{text}."
 
 
-def _label(value: Any) -> Any:
-    """Under this key, True, "yes" and 1 are one class."""
-    number = as_number(text := as_text(value))
-    return text.casefold() if np.isnan(number) else number
-
-
 def _class_matches(predictor: Predictor, dataset: Dataset) -> np.ndarray:
     """(the champion's classes, the table's classes), 1 where they are the same."""
     assert dataset.target.classes is not None
-    old, new = predictor.classes, dataset.target.classes.tolist()
-    if list(map(as_text, old)) == list(map(as_text, new)):
-        return np.eye(len(new))
-    return np.array([[_label(a) == _label(b) for b in new] for a in old], dtype=float)
+    old, new = (
+        np.array([as_text(c) for c in labels]) for labels in (predictor.classes, dataset.target.classes)
+    )
+    return (old[:, None] == new).astype(float)
 
 
 def _predicts_the_same(predictor: Predictor, dataset: Dataset) -> bool:

@@ -23,17 +23,15 @@ def missed_floor(challenger: VersionRecord, settings: PromotionSettings) -> str 
     return None
 
 
-def failed_test(
-    evidence: Evidence, features: list[str], champion_features: list[str] | None, settings: PromotionSettings
-) -> str | None:
-    if not evidence.above_chance_bound > 0:
-        return "It is not clearly better than chance."
-    if champion_features is None:
-        return None
-    if not evidence.gain_bound >= -settings.margin:
-        return f"It may be worse than the champion by more than the margin of {settings.margin:g}."
-    if evidence.gain < 0 and len(features) >= len(champion_features):
+def no_skill(evidence: Evidence) -> str | None:
+    return None if evidence.above_chance_bound > 0 else "It is not clearly better than chance."
+
+
+def lost_match(evidence: Evidence, margin: float, is_smaller: bool, champion_preferred: bool) -> str | None:
+    if not evidence.gain_bound >= -margin:
+        return f"It may be worse than the champion by more than the margin of {margin:g}."
+    if evidence.gain < 0 and not is_smaller:
         return "It scores worse than the champion and has no fewer features."
-    if settings.prefer_champion and set(features) != set(champion_features) and not evidence.gain_bound > 0:
+    if champion_preferred and not evidence.gain_bound > 0:
         return "Its features are not clearly better than the champion's, and prefer_champion is set."
     return None

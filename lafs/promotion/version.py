@@ -1,6 +1,6 @@
 """What a registered version records about itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 
@@ -21,6 +21,12 @@ class VersionRecord:
     def scores(self) -> dict[str, Any]:
         """Its own row of the leaderboard."""
         return next(row for row in self.leaderboard if (row["method"], row["k"]) == (self.method, self.k))
+
+    def with_features_forced(self) -> "VersionRecord":
+        """A record whose recipe selects exactly these features."""
+        k = len(self.features)
+        recipe = {"keep": self.features, "k": [k], "column_groups": []}
+        return replace(self, method="random", k=k, config=self.config | recipe)
 
 
 def row_roles(config: dict[str, Any]) -> dict[str, str | None]:

@@ -162,7 +162,7 @@ def test_classes_are_matched_by_label_and_other_labels_are_held(make_dataset, cr
 def test_a_challenger_worse_by_twice_the_margin_is_rarely_promoted():
     simulation = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "gate_simulation.py"))
     rng, auc = np.random.default_rng(0), simulation["CHAMPION_AUC"]
-    worse = [simulation["is_promoted"](rng, 200, 4, auc - 0.02, False) for _ in range(200)]
-    better = [simulation["is_promoted"](rng, 200, 4, auc + 0.05, False) for _ in range(30)]
+    worse = [simulation["is_promoted"](rng, 200, 4, 0.9, auc - 0.02, False) for _ in range(200)]
+    better = [simulation["is_promoted"](rng, 200, 4, 0.9, auc + 0.05, False) for _ in range(30)]
     assert np.mean(worse) <= 0.05
     assert np.mean(better) >= 0.9

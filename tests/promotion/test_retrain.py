@@ -172,9 +172,16 @@ def test_run_followed_by_retrain_gives_a_champion_that_the_commands_show(retrain
 def test_a_deliberate_change_of_the_schema_goes_through_the_gate(retrain):
     rows = table(400).assign(x5=lambda t: t["x0"] * 2)
     twin = next(name for name in retrain(rows)["features"] if name != "x1")
-    summary = retrain(rows.drop(columns=twin), allow_schema_change=True)
+    summary = retrain(rows.drop(columns=twin), allow_schema_change=True, prefer_champion=True)
     assert (summary["decision"], summary["comparison"], summary["removed"]) == ("promoted", "recipe", [twin])
     assert any("champion needs" in warning for warning in summary["warnings"])
+
+
+def test_a_preferred_champion_gives_way_when_its_features_stop_working(retrain):
+    retrain(table(400))
+    summary = retrain(table(400, signal=("x2", "x3")), prefer_champion=True)
+    assert (summary["decision"], summary["comparison"]) == ("promoted", "features")
+    assert summary["figures"]["champion"] < 0.6
 
 
 def test_the_webhook_is_retried_and_gives_no_secret_away(webhook, capsys):

@@ -19,6 +19,7 @@ from lafs.tasks.predict import predict_file
 from lafs.tasks.production import promote
 
 FEATURES = ["x0", "city", "day", "flag"]
+READING = {"missing": ["-999"]}
 ROWS = pd.DataFrame(
     {
         "extra": ["=a", "007", "c", "d"],
@@ -40,7 +41,7 @@ def expected(registry, register, make_dataset):
         day=pd.Timestamp("2024-02-01") + pd.to_timedelta((20 * table["x2"]).round(), "D"),
         flag=table["x3"] > 0,
     )
-    promote(registry.name, register(registry, FEATURES, replace(dataset, features=table)))
+    promote(registry.name, register(registry, FEATURES, replace(dataset, features=table, reading=READING)))
     typed = ROWS.astype({"x0": float, "city": "category", "day": "datetime64[us]", "flag": float})
     return registry.predictor(1).predict(typed)
 
@@ -60,8 +61,10 @@ def test_the_model_loads_in_mlflow_and_holds_no_pickle(registry, expected, tmp_p
     }
     listed = [line.partition("==")[0] for line in (folder / "requirements.txt").read_text().split()]
     assert listed == ["mlflow", "numpy", "pandas", "xgboost"]
-    for rows in (ROWS, ROWS.convert_dtypes(), ROWS.astype("category"), ROWS.to_dict("records")):
+    coded = [ROWS.assign(x0=[1, -1, gap, 0]) for gap in (-999, "-999.0", " ?")]
+    for rows in (ROWS, ROWS.convert_dtypes(), ROWS.astype("category"), ROWS.to_dict("records"), *coded):
         pd.testing.assert_frame_equal(model.predict(rows), expected, check_exact=True)
+    assert coded[0]["x0"][2] == -999
     with pytest.raises(MlflowException, match="lack 'city'"):
         model.predict(ROWS.drop(columns="city"))
 
