@@ -117,7 +117,7 @@ def _read(settings: DataSettings, context: Context) -> tuple[Dataset, np.ndarray
     weights = _weights(frame[roles["weight"]], numbers) if "weight" in roles else None
     features = frame.drop(columns=[name for name in needed if name in apart])
     if len(features.columns):
-        features = features.drop(columns=find_row_ids(features, kept, context))
+        features = features.drop(columns=find_row_ids(features, rows, kept, context))
     if not len(features.columns) and context.sparse is None:
         raise InputError(
             " ".join(["No column is left to select from. Check the file and --drop.", *context.notes])

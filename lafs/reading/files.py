@@ -155,7 +155,7 @@ def _unpacked(file: File, magic: bytes, cleanup: ExitStack, context: Context) ->
             return file
         return replace(file, path=_copy(source, file.name, cleanup, in_memory=not context.streaming))
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        raise damaged(file, "compressed", error) from None
+        raise damaged(file, "zip" if magic.startswith(b"PK") else "compressed", error) from None
 
 
 def _zipped_table(archive: zipfile.ZipFile, name: str) -> str | None:
@@ -186,6 +186,6 @@ def _copy(source: Callable[[], IO[bytes]], name: str, cleanup: ExitStack, in_mem
 def damaged(file: File, form: str, error: BaseException) -> InputError:
     reason = " ".join(str(error).replace(str(file.path), "it").split())[:200] or type(error).__name__
     return InputError(
-        f"{file.name} cannot be read as a {form} file ({reason}). It may be cut off or damaged: "
+        f"{file.name} cannot be read as {form} data ({reason}). It may be cut off or damaged: "
         "save or copy it again, or set --format."
     )

@@ -49,7 +49,9 @@ def read_tables(context: Context) -> Iterator[pa.Table]:
     for table in filter(len, tables):
         rows += len(table)
         yield table
-    if not rows:
+    if not rows and context.streaming:
+        context.note("The table has no rows.")
+    elif not rows:
         source = "The query's result" if settings.query else without_credentials(settings.data)
         raise InputError(f"{source} has no rows of data. Check the export or query that made it.")
 

@@ -13,13 +13,14 @@ from .names import ID_WORD
 _SAVED_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|level_0|\.\.\.1|rownames?")
 # These also occur in the names of measurements, so the values must look like a count as well.
 _COUNTER_WORD = re.compile(
-    r"(?i)id$|#|(^|[\W_])(index|idx|row|order|no|nr|num|number|key|serial|seq)($|[\W_])"
+    r"(?i)id$|#|^(record|obs|sample|case|subject|patient|customer)$"
+    r"|(^|[\W_])(index|idx|row|order|no|nr|num|number|key|serial|seq)($|[\W_])"
 )
 _FEW_ROWS = 20  # below this, distinct values prove nothing
 
 
-def find_row_ids(frame: pd.DataFrame, kept: Collection[str], context: Context) -> list[str]:
-    """The columns to leave out. Those in doubt stay, with a note."""
+def find_row_ids(frame: pd.DataFrame, rows: np.ndarray, kept: Collection[str], context: Context) -> list[str]:
+    """The columns to leave out. Those in doubt stay, with a note. `rows` (n,) are positions in the file."""
     first = frame.columns[0]
     ids: list[str] = []
     counters: list[str] = []
@@ -52,7 +53,9 @@ def find_row_ids(frame: pd.DataFrame, kept: Collection[str], context: Context) -
                 ids.append(name)
         elif distinct >= 0.98 * len(frame):
             named, span = bool(_COUNTER_WORD.search(name)), float(values.max()) - float(values.min()) + 1
-            if _counts_rows(values.to_numpy(float), span, named):
+            # Rows without a label may have left wide gaps in the count.
+            in_step = len(rows) >= _FEW_ROWS and set(np.unique(frame[name] - rows)) in ({0}, {1})
+            if in_step or _counts_rows(values.to_numpy(float), span, named):
                 (ids if named else counters).append(name)
             elif len(frame) >= _FEW_ROWS and (named or span == distinct or _same_long_length(values)):
                 doubtful.append(name)

@@ -72,6 +72,12 @@ def test_svmlight_columns_keep_their_index(replay):
     assert frame.to_dict("list") == {"f1": [0], "f2": [5], "f3": [0]}
 
 
+def test_a_header_alone_gives_no_chunk_but_must_have_the_columns(save):
+    assert list(read_chunks(ReadSettings(data=save("a,b\n")), {"a": "number"})) == []
+    with pytest.raises(InputError, match="needs: 'c'"):
+        list(read_chunks(ReadSettings(data=save("a,b\n")), {"a": "number", "c": "number"}))
+
+
 def test_no_row_with_data_is_dropped(replay):
     frame = replay("a,b,y\n1,u,0\n2,v,1\n", "a,b,y\n,,1\n1,u,\n,,\n\n?,?,?\n2,Total,\n,,\n")
     np.testing.assert_array_equal(frame["a"], [np.nan, 1, np.nan, np.nan, 2])

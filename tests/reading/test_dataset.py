@@ -18,8 +18,8 @@ def table(**columns):
         ("", np.arange(ROWS)),
         ("Unnamed: 0", np.arange(ROWS) % 60),
         ("Order", np.arange(ROWS) + 1),
-        ("case", SHUFFLED + 1),
-        ("case", np.delete(np.arange(ROWS + 5), [3, 9, 27, 50, 80])),
+        ("n", SHUFFLED + 1),
+        ("n", np.delete(np.arange(ROWS + 5), [3, 9, 27, 50, 80])),
         ("id", SHUFFLED**3 + 842302),
         ("tweet_id", SHUFFLED + 10**18),
         ("customerID", [f"{at:04}-X{at}" for at in SHUFFLED]),
@@ -56,6 +56,11 @@ def test_a_column_in_doubt_stays_and_is_flagged(read, name, values):
     dataset = read(table(**{name: values}))
     assert dataset.names == [name, "x"]
     assert f"'{name}', which may be a row id" in dataset.notes[0]
+
+
+def test_a_row_count_is_seen_through_unlabelled_rows(read):
+    rows = [f"{at + 1},{at / 7},{'ab'[at % 2] if at % 3 == 0 else ''}\n" for at in range(ROWS)]
+    assert read("n,x,y\n" + "".join(rows)).names == ["x"]
 
 
 def test_a_table_of_ranks_keeps_its_columns(read):

@@ -125,6 +125,16 @@ def test_a_table_that_does_not_fit_in_memory_is_refused(read, monkeypatch, suffi
         read((BINARY | TEXT | {"csv": CSV})[suffix], f"table.{suffix}")
 
 
+def test_the_limits_on_lines_and_files(read, tmp_path, monkeypatch):
+    monkeypatch.setattr("lafs.reading.text.MAX_LINE_BYTES", 1 << 20)
+    with pytest.raises(InputError, match="line of over 1 MB"):
+        read("a" * (2 << 20))
+    read(CSV, "second.csv")
+    monkeypatch.setattr("lafs.reading.files.MAX_FILES", 1)
+    with pytest.raises(InputError, match="2 files and the limit is 1"):
+        read_dataset(DataSettings(data=tmp_path))
+
+
 def test_a_stray_cell_in_the_far_corner_of_a_sheet_is_refused(read):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "a", "x"
