@@ -3,6 +3,7 @@ from inspect import signature
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
 
 from lafs import make_selector
 from lafs.selectors.registry import METHODS
@@ -11,9 +12,11 @@ PAGE = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="ut
 
 
 def test_the_pages_code_runs():
+    pyplot.switch_backend("agg")
     names = {}
     for code in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
         exec(code, names)
+    pyplot.close("all")
     assert names["selector"].transform(names["X"]).shape == (569, 5)
 
 
