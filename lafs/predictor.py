@@ -5,6 +5,7 @@ A registered model carries a copy of this file, so it may import only numpy, pan
 
 import hashlib
 import json
+import unicodedata
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -189,7 +190,7 @@ def as_text(value: Any) -> str:
     """One spelling for a value, whether it arrives as 7, 7.0 or " 7"."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
-    return str(value).strip()
+    return " ".join(unicodedata.normalize("NFC", str(value)).split())
 
 
 def as_number(text: str) -> float:

@@ -50,7 +50,7 @@ def repeat_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapsho
                 scratch.write_bytes(page.read_bytes())
     except RunError:
         return None
-    reason = f"The data and config are those of version {last.version}, which was {summary['decision']}."
+    reason = f"The data and config are those of version {last.version}, which the gate {summary['decision']}."
     with locked(registry, "deciding"):
         champion = registry.alias(CHAMPION)
         decision = Decision("unchanged", reason, last.version, champion, fingerprint=last.fingerprint)

@@ -21,7 +21,7 @@ def table():
     return pd.DataFrame(
         {
             "count [n]": rng.integers(10, size=ROWS).astype(float),
-            "zip": pd.Categorical(rng.choice(["007", "12", "x"], ROWS)),
+            "zip": pd.Categorical(rng.choice(["007", "12", "São Paulo"], ROWS)),
             "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(300, size=ROWS), "D"),
             "flag": rng.random(ROWS) < 0.5,
         }
@@ -30,9 +30,7 @@ def table():
 
 @pytest.fixture(scope="module")
 def model(table):
-    votes = (
-        (table["count [n]"] > 4) * 1 + (table["zip"] == "007") + table["flag"] + (table["day"] > "2024-06")
-    )
+    votes = (table["count [n]"] > 4) * 1 + (table["zip"] != "12") + table["flag"] + (table["day"] > "2024-06")
     return Predictor.fit(table, classes(votes >= 2))
 
 
@@ -43,7 +41,9 @@ def test_other_spellings_of_the_same_rows_score_the_same(table, model):
         respelled.astype({"count [n]": "Int8", "zip": "string", "flag": "boolean"}),
         respelled.astype({"count [n]": "category", "flag": str}),
         table.assign(day=table["day"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
-        table.assign(zip=table["zip"].astype(object).replace({"007": 7, "12": 12.0})),
+        table.assign(
+            zip=table["zip"].astype(object).replace({"007": 7, "12": 12.0, "São Paulo": "Sa\u0303o  Paulo"})
+        ),
     ]
     for variant in variants:
         np.testing.assert_array_equal(model.scores(variant), model.scores(table))
