@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import logging
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ import typer
 
 from .. import __version__
 from ..errors import InputError, RunError
+from ..tasks.environment import collect_garbage_rarely
 from ..tasks.progress import printable
 from . import benchmark, clean, init, registry, retrain, run, select, ui
 
@@ -58,6 +60,8 @@ def _root(
 def main() -> NoReturn:
     # Prefect would print a traceback for every failed task. The failure is reported once, below.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    logging.raiseExceptions = False  # Nor should it for every log line that it cannot send.
+    collect_garbage_rarely()
     signal.signal(signal.SIGTERM, _stop)
     status = _exit_status()
     gc.freeze()  # Collecting all that the libraries made would delay the exit by seconds.
@@ -78,8 +82,8 @@ def _exit_status() -> int:
     except RunError as error:
         return _fail(error, 1)
     except Exception as error:
-        if _is_full_disk(error):
-            return _fail("The disk is full. Free some space (see `lafs clean`), and run again.", 1)
+        if cause := _known_cause(error):
+            return _fail(f"{cause} Run again when that is mended: finished folds are kept.", 1)
         traceback.print_exc()
         return 1
     return 0
@@ -90,9 +94,15 @@ def _fail(message: object, status: int) -> int:
     return status
 
 
-def _is_full_disk(error: BaseException | None) -> bool:
+def _known_cause(error: BaseException | None) -> str | None:
+    """Recognise failures that are no fault of the code, without importing the libraries behind them."""
     while error is not None:
+        library = type(error).__module__.partition(".")[0]
         if getattr(error, "errno", None) == errno.ENOSPC or "disk is full" in str(error):
-            return True
+            return "The disk is full; `lafs clean` may free some."
+        if library == "mlflow" and str(error).startswith("API request to"):
+            return "The MLflow server has stopped answering."
+        if library == "httpx" or type(error).__name__ == "PrefectHTTPStatusError":
+            return "The Prefect server has failed or stopped answering. Check it, and its free disk space."
         error = error.__cause__ or error.__context__
-    return False
+    return None

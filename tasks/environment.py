@@ -1,5 +1,6 @@
-"""Environment variables."""
+"""Settings of the running process."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,3 +19,8 @@ def environment(**variables: str) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
+
+
+def collect_garbage_rarely() -> None:
+    """For LAFS's own processes. Imports make millions of lasting objects, and sweeping them costs seconds."""
+    gc.set_threshold(200_000)

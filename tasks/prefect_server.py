@@ -1,13 +1,12 @@
 """The workspace's own Prefect server. Run as a module, this file is that server."""
 
 import asyncio
-import gc
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .children import LOOPBACK, Server, exit_with_parent, free_port, serving
+from .environment import collect_garbage_rarely
 from .workspace import Workspace
 
 
@@ -60,18 +59,15 @@ def _migrate(workspace: Workspace) -> None:
 
 
 def _serve(port: int, full: bool) -> None:
-    gc.disable()  # Start-up makes millions of lasting objects, and collecting among them is slow.
     import uvicorn
     from prefect.server.api.server import create_app
 
     _migrate(Workspace.current())
     app = create_app(ephemeral=not full)
-    gc.freeze()
-    gc.enable()
     uvicorn.run(app, host=LOOPBACK, port=port, log_level="error", lifespan="on")
 
 
 if __name__ == "__main__":
     exit_with_parent()
+    collect_garbage_rarely()
     _serve(int(sys.argv[1]), sys.argv[2] == "full")
-    os._exit(1)

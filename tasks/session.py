@@ -1,6 +1,5 @@
 """What every flow needs around it: Prefect and MLflow at hand, and nothing left behind."""
 
-import gc
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -36,17 +35,16 @@ def session() -> Iterator[None]:
                 environment(PREFECT_API_URL=server.url, PREFECT_HOME=str(workspace.prefect_home))
             )
 
-        with _without_garbage_collection():
-            from prefect import tags
-            from prefect.settings import PREFECT_API_URL, temporary_settings
+        from prefect import tags
+        from prefect.settings import PREFECT_API_URL, temporary_settings
 
-            from .recovery import drain_history, mark_killed
-            from .stores import mlflow_client
+        from .recovery import drain_history, mark_killed
+        from .stores import mlflow_client
 
-            stack.enter_context(temporary_settings({PREFECT_API_URL: os.environ["PREFECT_API_URL"]}))
-            if server is None:
-                _check_prefect()
-            client = mlflow_client(workspace)
+        stack.enter_context(temporary_settings({PREFECT_API_URL: os.environ["PREFECT_API_URL"]}))
+        if server is None:
+            _check_prefect()
+        client = mlflow_client(workspace)
         if server is not None:
             server.wait_until_ready()
 
@@ -67,18 +65,6 @@ def session() -> Iterator[None]:
                 server.finish()
         # After an error the lease stays, and the next command closes whatever is still open.
         end_lease(workspace, lease)
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Imports make millions of lasting objects, and collecting among them takes a third of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _check_prefect() -> None:

@@ -2,7 +2,7 @@
 
 import os
 from functools import cache
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import sqlalchemy
 from mlflow import MlflowClient
@@ -12,9 +12,11 @@ from ..config.data import without_credentials
 from ..errors import RunError
 from ..files import PARTIAL_SUFFIX
 from .environment import environment
+from .patient_client import PatientClient
 from .workspace import Workspace
 
 _PROBE_SECONDS = 5
+_EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # The UI then opens on the runs.
 
 
 def tracking_uri(workspace: Workspace) -> str:
@@ -24,13 +26,13 @@ def tracking_uri(workspace: Workspace) -> str:
 def mlflow_client(workspace: Workspace | None = None) -> MlflowClient:
     """A client for tracking and the registry. The store is created, or checked once, as needed."""
     workspace = workspace or Workspace.current()
-    uri = tracking_uri(workspace)
+    uri = _with_login_set_aside(tracking_uri(workspace))
     if uri != _embedded_uri(workspace):
         _check_reachable(uri)
     elif not workspace.mlflow_db.exists():
         _create_store(workspace)
     try:
-        return MlflowClient(uri, registry_uri=os.environ.get("MLFLOW_REGISTRY_URI") or uri)
+        return PatientClient(uri, registry_uri=os.environ.get("MLFLOW_REGISTRY_URI") or uri)
     except MlflowException as error:
         if "mlflow db upgrade" not in error.message:
             raise
@@ -49,7 +51,9 @@ def experiment_id(client: MlflowClient, name: str) -> str:
             ("sqlite", "postgres", "mysql", "mssql")
         )
         try:
-            client.create_experiment(name, workspace.artifacts.as_uri() if is_database else None)
+            client.create_experiment(
+                name, workspace.artifacts.as_uri() if is_database else None, _EXPERIMENT_TAGS
+            )
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # Another run was quicker.
                 raise
@@ -62,6 +66,16 @@ def experiment_id(client: MlflowClient, name: str) -> str:
 
 def _embedded_uri(workspace: Workspace) -> str:
     return f"sqlite:///{workspace.mlflow_db}"
+
+
+def _with_login_set_aside(uri: str) -> str:
+    """MLflow quotes a server's address in its errors, so a password must not be part of it."""
+    parts = urlsplit(uri)
+    if not (parts.scheme.startswith("http") and parts.password):
+        return uri
+    os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(parts.username or "")
+    os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(parts.password)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
 def _create_store(workspace: Workspace) -> None:

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .children import start_module, stop
+from .environment import collect_garbage_rarely
 
 T = TypeVar("T")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -120,4 +121,5 @@ def _work() -> None:
 
 
 if __name__ == "__main__":
+    collect_garbage_rarely()
     _work()
