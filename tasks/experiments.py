@@ -20,6 +20,7 @@ from .jobs import Job
 from .progress import progress
 from .snapshots import Snapshot, store_folds, store_snapshot
 from .tracking import Run
+from .trial_job import TrialJob
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,12 @@ class Trial:
     tested: Target
     ks: list[int]
     relevant: list[int]
+
+    def job(self, config: BenchmarkConfig, method: str) -> Job:
+        recipe = config.recipe(method, self.ks, self.repetition)
+        return TrialJob(
+            self.snapshot, recipe, self.fold_file, trial=f"{self.table}, run {self.repetition + 1}"
+        )
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ def prepare_trials(config: BenchmarkConfig, files: dict[str, Path]) -> list[Tria
 def run_trials(config: BenchmarkConfig, trials: list[Trial]) -> pd.DataFrame:
     """One cached task for each table, repetition and method. Returns one row for each of them and each k."""
     planned = [(t, m) for t in trials for m in config.methods if t.repetition < config.repetitions_of(m)]
-    jobs = [Job(t.snapshot, config.recipe(method, t.ks, t.repetition), t.fold_file) for t, method in planned]
+    jobs = [trial.job(config, method) for trial, method in planned]
     progress.say(f"Running {len(jobs):,} tasks. If they are stopped, the same command carries on.")
     rows: list[dict[str, Any]] = []
     for (trial, method), outcome in zip(planned, run_jobs(jobs, config, config.n_jobs), strict=True):

@@ -58,7 +58,10 @@ def read_table(path: Path) -> Dataset:
             f"{path} is a {dataset.target.task} table. Name classification tables with --tables."
         )
     features = dataset.features.drop(columns=list(_IDENTIFIERS), errors="ignore")
-    return Dataset(features, dataset.target, dataset.target_name, notes=dataset.notes)
+    notes = [
+        note for note in dataset.notes if note != dataset.target.note
+    ]  # There is no task to choose here.
+    return Dataset(features, dataset.target, dataset.target_name, notes=notes)
 
 
 def _tables_in(folder: Path) -> dict[str, Path]:

@@ -19,7 +19,7 @@ MEASURES = {
     "auc": "AUC",
     "seconds": "CPU seconds to select",
 }
-_FORMATS = {"vdr": ".2f", "f1": ".3f", "auc": ".3f", "seconds": ".2f"}
+_FORMATS = {"vdr": ".2f", "f1": ".3f", "auc": ".3f", "seconds": ".3f"}
 _CASE = ["table", "k", "method"]
 
 
