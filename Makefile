@@ -18,7 +18,7 @@ lint: $(INSTALLED)
 	cp -rs $(CURDIR)/lafs build/tree/
 	cp -rs $(addprefix $(CURDIR)/,cli configs flows tasks) build/tree/lafs/
 	cd build/tree && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy lafs
-	cd build/tree && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/tree && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 
 install: $(INSTALLED)
 

@@ -61,7 +61,8 @@ def with_flags(*sections: type[Settings]) -> Callable[[Callable[..., None]], Cal
 def _flag(key: str, section: type[Settings]) -> inspect.Parameter:
     field = section.model_fields[key]
     name = "--" + key.replace("_", "-")
-    names, kind = [name, "-k"] if key == "k" else [name], str | None
+    names = [name, "-k"] if key == "k" else [name]
+    kind: Any = str | None
     if field.annotation is bool:
         names, kind = [f"{name}/--no-{name[2:]}"], bool | None
     elif get_origin(field.annotation) in (list, dict):

@@ -49,13 +49,12 @@ def _run_in_a_worker(job: Job, find_folder: Callable[[], Path], time_limit: floa
 
 # Not a decorator, so that Dask can send the function by its name.
 run_job = task(
-    _run_in_a_worker,
     name="run_job",
     task_run_name="{job.label}",
     cache_policy=NO_CACHE,
     retries=2,
     retry_condition_fn=_worth_retrying,
-)
+)(_run_in_a_worker)
 
 
 @task(name="run_job", cache_policy=NO_CACHE, task_run_name="{job.label}")
@@ -89,7 +88,7 @@ def run_jobs(jobs: list[Job], settings: ExecutionSettings, n_jobs: int = -1) -> 
                     continue
                 arguments = {"job": jobs[index], "find_folder": cluster.find_folder}
                 future = cluster.runner.submit(run_job, arguments | {"time_limit": settings.time_limit})
-                future.add_done_callback(lambda done, index=index: finished.put((index, done)))  # type: ignore[misc]
+                future.add_done_callback(lambda done, index=index: finished.put((index, done)))
                 running += 1
             if running:
                 index, future = _next_finished(finished, cluster)

@@ -5,7 +5,7 @@ from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
-from prefect.states import Crashed
+from prefect.states import Crashed, State
 
 from .leases import MLFLOW_TAG
 
@@ -19,7 +19,7 @@ def mark_killed(client: MlflowClient, lease: str) -> None:
     unfinished = f"tags.`{MLFLOW_TAG}` = '{lease}' and attributes.status = 'RUNNING'"
     for run in client.search_runs(experiments, unfinished):
         client.set_terminated(run.info.run_id, "KILLED")
-    killed = Crashed(message="The process was killed.")
+    killed: State = Crashed(message="The process was killed.")
     with get_client(sync_client=True) as prefect:
         tagged = {"tags": {"all_": [lease]}}
         for task_run in prefect.read_task_runs(

@@ -125,11 +125,10 @@ def _check_rule(rule: Rule, table: pd.DataFrame) -> list[Finding | None]:
 
 
 def _check_suite(path: Path, table: pd.DataFrame) -> list[Finding | None]:
+    described: list[Any] = [each | {"id": None} for each in read_suite(path)]
     try:
         # One by one, since a suite that is loaded whole drops what it does not understand.
-        expectations = [
-            ExpectationConfiguration(**each | {"id": None}).to_domain_obj() for each in read_suite(path)
-        ]
+        expectations = [ExpectationConfiguration(**each).to_domain_obj() for each in described]
     except (ValueError, TypeError, KeyError, gx.exceptions.GreatExpectationsError) as error:
         raise InputError(f"Great Expectations cannot load {path}: {' '.join(str(error).split())}") from None
     suite = suite_of("user", expectations)

@@ -112,6 +112,7 @@ def _work() -> None:
     threading.Thread(target=listen, daemon=True).start()
     while True:
         function, arguments = calls.get()
+        answer: tuple[Any, str | None]
         try:
             answer = function(*arguments), None
         except Exception as error:

@@ -25,25 +25,35 @@ def _as_sizes(value: Any) -> Any:
 
 class Rule(Settings):
     column: str = Field(description="The feature or target that the rule is about.")
-    min: float | None = Field(None, description="The least value allowed.")
-    max: float | None = Field(None, description="The greatest value allowed.")
-    values: Names | None = Field(None, description="The only values allowed.")
-    max_missing: float | None = Field(None, ge=0, le=1, description="The largest share of missing values.")
-    unique: bool = Field(False, description="No value may repeat.")
-    severity: Literal["error", "warning"] = Field("error", description="Whether breaking it stops the run.")
+    min: float | None = Field(default=None, description="The least value allowed.")
+    max: float | None = Field(default=None, description="The greatest value allowed.")
+    values: Names | None = Field(default=None, description="The only values allowed.")
+    max_missing: float | None = Field(
+        default=None, ge=0, le=1, description="The largest share of missing values."
+    )
+    unique: bool = Field(default=False, description="No value may repeat.")
+    severity: Literal["error", "warning"] = Field(
+        default="error", description="Whether breaking it stops the run."
+    )
 
 
 class SelectionSettings(Settings):
     k: Annotated[list[Size | Literal["auto"]], BeforeValidator(_as_sizes)] = Field(
-        [], description="The numbers of features to try, such as 10,20,50; by default they suit the table."
+        default=[],
+        description="The numbers of features to try, such as 10,20,50; by default they suit the table.",
     )
-    seed: int = Field(0, ge=0, lt=2**31, description="The seed of the folds, the selectors and XGBoost.")
+    seed: int = Field(
+        default=0, ge=0, lt=2**31, description="The seed of the folds, the selectors and XGBoost."
+    )
     class_weight: Literal["balanced"] | dict[str, PositiveFloat] | None = Field(
-        None, description="To make rare classes count more: balanced, or in a config a weight for each label."
+        default=None,
+        description="To make rare classes count more: balanced, or in a config a weight for each label.",
     )
-    column_groups: list[Names] = Field([], description="Lists of columns that are kept or dropped whole.")
-    method_params: dict[str, Parameters] = Field({}, description="Each method's own parameters.")
-    n_jobs: int = Field(-1, ge=-1, description="How many cores to use; -1 for all.")
+    column_groups: list[Names] = Field(
+        default=[], description="Lists of columns that are kept or dropped whole."
+    )
+    method_params: dict[str, Parameters] = Field(default={}, description="Each method's own parameters.")
+    n_jobs: int = Field(default=-1, ge=-1, description="How many cores to use; -1 for all.")
 
     @property
     def sizes(self) -> list[int]:
@@ -68,19 +78,26 @@ class SelectionSettings(Settings):
 
 class ComparisonSettings(Settings):
     name: str | None = Field(
-        None, description="The name of the registered model and the experiment; by default the file's stem."
+        default=None,
+        description="The name of the registered model and the experiment; by default the file's stem.",
     )
-    methods: Names = Field([], description="The methods to compare, by name or import path.")
-    folds: int = Field(5, ge=2, description="The number of cross-validation folds.")
-    repeats: int = Field(1, ge=1, description="How many times to repeat the cross-validation.")
+    methods: Names = Field(default=[], description="The methods to compare, by name or import path.")
+    folds: int = Field(default=5, ge=2, description="The number of cross-validation folds.")
+    repeats: int = Field(default=1, ge=1, description="How many times to repeat the cross-validation.")
     metric: Literal["auc", "f1", "r2", "rmse", "concordance"] | None = Field(
-        None, description="The score that decides; by default auc, r2 or concordance."
+        default=None, description="The score that decides; by default auc, r2 or concordance."
     )
-    choose_method: str | None = Field(None, description="Take this method's features, whichever scores best.")
-    choose_k: Size | None = Field(None, description="Take this many features, whichever size scores best.")
-    model_params: Parameters = Field({}, description="XGBoost's parameters, and n_estimators.")
-    rules: list[Rule] = Field([], description="Rules that the table must meet.")
-    suite: str | None = Field(None, description="A Great Expectations suite (JSON) that the table must meet.")
+    choose_method: str | None = Field(
+        default=None, description="Take this method's features, whichever scores best."
+    )
+    choose_k: Size | None = Field(
+        default=None, description="Take this many features, whichever size scores best."
+    )
+    model_params: Parameters = Field(default={}, description="XGBoost's parameters, and n_estimators.")
+    rules: list[Rule] = Field(default=[], description="Rules that the table must meet.")
+    suite: str | None = Field(
+        default=None, description="A Great Expectations suite (JSON) that the table must meet."
+    )
 
     @field_validator("name")
     @classmethod
@@ -101,10 +118,14 @@ class ComparisonSettings(Settings):
 
 class ExecutionSettings(Settings):
     time_limit: PositiveFloat | None = Field(
-        None, description="Seconds that a method may take on one fold before it is marked as failed."
+        default=None, description="Seconds that a method may take on one fold before it is marked as failed."
     )
-    dask: str | None = Field(None, description="Run the folds on Dask: local, or a scheduler's address.")
-    storage: str | None = Field(None, description="An fsspec URL through which Dask workers get the table.")
+    dask: str | None = Field(
+        default=None, description="Run the folds on Dask: local, or a scheduler's address."
+    )
+    storage: str | None = Field(
+        default=None, description="An fsspec URL through which Dask workers get the table."
+    )
 
     @field_validator("dask", "storage")
     @classmethod
