@@ -1,9 +1,10 @@
 """Kill `lafs retrain` at random moments, and check that the next one needs no repair.
 
-    python benchmarks/kills.py [--kills 32] [--seed 0]
+    python benchmarks/kills.py [--kills 34] [--seed 0]
 
 Each workspace takes two kills: one in its very first command, and one in a retraining on new data that
-replaces the champion. The moments are spread evenly over the length of an undisturbed command.
+replaces the champion. The moments are spread evenly over an undisturbed command, and measured in the
+CPU time of its processes, so that a busy machine does not shift them.
 """
 
 import argparse
@@ -15,10 +16,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from aftermath import mlflow_states, survivors, unfinished_runs
 
 import lafs
@@ -46,6 +49,17 @@ def start(folder: Path) -> subprocess.Popen[str]:
     )
 
 
+def let_run(command: subprocess.Popen[str], cpu_seconds: float) -> float:
+    """Wait until the command ends or has used this much CPU, and return how much it has used."""
+    root, used = psutil.Process(command.pid), {0: 0.0}
+    while command.poll() is None and sum(used.values()) < cpu_seconds:
+        with suppress(psutil.Error):
+            for process in [root, *root.children(recursive=True)]:
+                used[process.pid] = sum(process.cpu_times()[:2])
+        time.sleep(0.05)
+    return sum(used.values())
+
+
 def registry_faults(home: Path, expected: list[str]) -> list[str]:
     import mlflow
 
@@ -67,7 +81,7 @@ def kill_and_recover(folder: Path, moment: float, expected: list[str]) -> tuple[
     home, cache = folder / "home", folder / "home" / "cache"
     before = len(list(cache.glob("*.npz")))
     with start(folder) as victim:
-        time.sleep(moment)
+        let_run(victim, moment)
         was_running = victim.poll() is None
         victim.kill()
     faults = [f"orphan: {line}" for line in survivors(home)]
@@ -91,7 +105,7 @@ def kill_and_recover(folder: Path, moment: float, expected: list[str]) -> tuple[
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=32)
+    parser.add_argument("--kills", type=int, default=34)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     rng, workspaces = np.random.default_rng(arguments.seed), (arguments.kills + 1) // 2
@@ -100,10 +114,10 @@ def main() -> int:
         expected, seconds = [], []
         for night in (0, 1):
             write_table(Path(scratch), night)
-            began = time.monotonic()
-            expected.append(json.loads(start(Path(scratch)).communicate()[0])["features"])
-            seconds.append(time.monotonic() - began)
-        print(f"Undisturbed: {seconds[0]:.0f} s, then {seconds[1]:.0f} s.", flush=True)
+            with start(Path(scratch)) as undisturbed:
+                seconds.append(let_run(undisturbed, np.inf))
+                expected.append(json.loads(undisturbed.communicate()[0])["features"])
+        print(f"Undisturbed: {seconds[0]:.0f} and {seconds[1]:.0f} CPU s.", flush=True)
 
         shares = (rng.permutation(workspaces) + rng.random(workspaces)) / workspaces
         for index, share in enumerate(shares):
@@ -115,7 +129,7 @@ def main() -> int:
                 was_running, story, faults = kill_and_recover(folder, moment, expected[night])
                 kills, failures = kills + was_running, failures + bool(faults)
                 verdict = "; ".join(faults) or ("ok" if was_running else "ok, but it had already ended")
-                print(f"command {night + 1} at {moment:4.1f} s: {story}: {verdict}", flush=True)
+                print(f"command {night + 1} at {moment:4.1f} CPU s: {story}: {verdict}", flush=True)
             shutil.rmtree(folder)
     print(f"{kills} kills, {failures} failures.")
     return int(failures > 0)
