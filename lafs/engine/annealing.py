@@ -4,23 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from .inputs import Inputs
 from .losses import Loss
 from .network import Network
 from .optimiser import SharedAdam
-from .pruning import Pruner
+from .pruning import Cut, Pruner
 from .rows import draw_batches
 from .settings import Settings
 
-SMALL_TABLE_ROWS = 4000  # past this, batches and steps grow with the rows
+SMALL_TABLE_ROWS = 1000  # past this, batches and steps grow with the cube root of the rows
 MOST_GROWTH = 4
-
-
-class Drop(NamedTuple):
-    unit: int
-    step: int
-    cost: float
+NOISE_OFFSETS = 50_000  # each step reads one pool of noise from another place, which is cheaper than drawing
 
 
 class Progress(NamedTuple):
@@ -28,6 +24,13 @@ class Progress(NamedTuple):
     units: int
     loss: float
     entropy: float
+
+
+class Path(NamedTuple):
+    order: np.ndarray  # (q,) forced units first, then from the last to be dropped to the first
+    steps: np.ndarray  # (q,) when each unit was dropped
+    peaks: np.ndarray  # (q,) the most that the output ever hung on each
+    history: list[Progress]
 
 
 def units_left(progress: float, q: int, settings: Settings) -> int:
@@ -38,6 +41,24 @@ def units_left(progress: float, q: int, settings: Settings) -> int:
     return round((q + 2) * (3 / (q + 2)) ** share) - 2
 
 
+def apply_cut(cut: Cut, network: Network, optimiser: SharedAdam, values: Tensor) -> Tensor:
+    """Shrink the network and its optimiser, and return the (n, p) inputs that are left."""
+    units, kept, gone, owner = (
+        torch.as_tensor(positions, device=values.device)
+        for positions in (
+            np.flatnonzero(cut.stays),
+            np.flatnonzero(cut.kept),
+            np.flatnonzero(~cut.kept),
+            cut.owner,
+        )
+    )
+    gated = network.weights.first * network.gate(network.weights.logits.log_softmax(0))
+    inherited = 0 if cut.handover is None else values.new_tensor(cut.handover) @ gated[gone]
+    network.shrink(units, owner, gated[kept] + inherited)
+    optimiser.shrink(units, kept)
+    return values.index_select(1, kept)
+
+
 def anneal(
     inputs: Inputs,
     prior: np.ndarray,
@@ -46,41 +67,23 @@ def anneal(
     weights: np.ndarray,
     settings: Settings,
     rng: np.random.Generator,
-) -> tuple[list[Drop], list[Progress]]:
+) -> Path:
     """Drop every unit that is not `forced` (q,), starting from the attention logits `prior` (q,)."""
-    device, (n, p) = loss.start.device, inputs.values.shape
-
-    def tensor(array: np.ndarray) -> torch.Tensor:
-        return torch.as_tensor(array, device=device)
-
-    growth = float(np.clip((n / SMALL_TABLE_ROWS) ** 0.4, 1, MOST_GROWTH))
+    device, (n, p), q = loss.start.device, inputs.values.shape, len(prior)
+    growth = float(np.clip(np.cbrt(n / SMALL_TABLE_ROWS), 1, MOST_GROWTH))
     size, steps = min(n, round(settings.batch * growth)), round(settings.steps * growth)
-    batches = tensor(draw_batches(weights, steps, size, rng))
-    level = settings.noise * (n / 500) ** -settings.noise_pow
-    noise = tensor(np.float32(level) * rng.standard_normal(size * p + 50_000, np.float32))
-    offsets = rng.integers(50_000, size=steps).tolist()
-    if settings.drop:
-        mask = tensor(
-            (rng.random(size * p + 50_000) > settings.drop).astype(np.float32) / np.float32(1 - settings.drop)
-        )
-    network = Network(
-        tensor(settings.prior * prior).float(),
-        tensor(inputs.units[:, 0]),
-        loss.start,
-        settings,
-        rng,
-        inputs.is_line,
+    batches = torch.as_tensor(draw_batches(weights, steps, size, rng), device=device)
+    noise = settings.noise * torch.as_tensor(
+        rng.standard_normal(size * p + NOISE_OFFSETS, np.float32), device=device
     )
-    optimiser = SharedAdam(network, settings)
-    pruner = Pruner(inputs, np.where(forced, np.inf, np.exp(settings.lean * prior)), settings)
-    values, active, free = tensor(inputs.values), np.arange(len(prior)), int((~forced).sum())
-    drops: list[Drop] = []
-    history: list[Progress] = []
+    offsets = rng.integers(NOISE_OFFSETS, size=steps).tolist()
+    network = Network(inputs, prior, loss.start, settings, rng)
+    optimiser, pruner = SharedAdam(network, settings), Pruner(inputs, forced, settings)
+    values, active, free = torch.as_tensor(inputs.values, device=device), np.arange(q), int((~forced).sum())
+    dropped, dropped_at, peaks, history = list[int](), np.full(q, steps), np.zeros(q), []
 
     for step, (rows, offset) in enumerate(zip(batches, offsets, strict=True), start=1):
         x = values.index_select(0, rows)
-        if settings.drop:
-            x.mul_(mask[offset : offset + x.numel()].view_as(x))
         state = network.forward(x.add_(noise[offset : offset + x.numel()].view_as(x)))
         optimiser.step(network.backward(state, loss.gradient(state.output, rows) / (size * settings.members)))
         if step % settings.prune_every and step < steps:
@@ -89,26 +92,13 @@ def anneal(
         history.append(
             Progress(step, len(active), float(loss.per_row(state.output, rows).mean()), float(entropy))
         )
-        direction = loss.direction(state.output, rows)
-        if settings.fisher and direction.shape[1] > 1:
-            pr = (-loss.per_row(state.output, rows)).exp().mean(0)
-            direction = direction * (pr * (1 - pr) if settings.fisher > 0 else (1 - pr) ** 2) ** (
-                abs(settings.fisher) / 2
-            )
-        pruner.observe(network.sensitivity(state, direction), values)
-        count = free - len(drops) - units_left(step / steps, free, settings)
-        if count <= 0:
-            continue
-        cut = pruner.cut(count)
-        drops += [Drop(*drop) for drop in zip(active[cut.dropped], [step] * count, cut.costs, strict=True)]
-        if len(drops) == free:
-            break
-        stays, kept = np.delete(np.arange(len(active)), cut.dropped), tensor(np.flatnonzero(cut.kept_inputs))
-        gated = network.weights.first * network.gate(network.weights.logits.log_softmax(0))
-        inherited = (
-            0 if cut.handover is None else tensor(cut.handover).float() @ gated[tensor(~cut.kept_inputs)]
-        )
-        network.shrink(tensor(stays), tensor(pruner.units[:, 0]), gated[kept] + inherited)
-        optimiser.shrink(tensor(stays), kept)
-        values, active = values.index_select(1, kept), active[stays]
-    return drops, history
+        pruner.observe(network.sensitivity(state, loss.direction(state.output, rows)), values)
+        count = free - len(dropped) - units_left(step / steps, free, settings)
+        if count > 0:
+            peaks[active] = np.maximum(peaks[active], np.sqrt(pruner.costs()))
+            cut = pruner.cut(count)
+            dropped += active[cut.dropped].tolist()
+            dropped_at[active[cut.dropped]], active = step, active[cut.stays]
+            if step < steps:
+                values = apply_cut(cut, network, optimiser, values)
+    return Path(np.r_[active, dropped[::-1]], dropped_at, peaks, history)

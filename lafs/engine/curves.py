@@ -6,10 +6,18 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtri
 
-from .encoding import LEVELS, blocks
+from .encoding import LEVELS, Sources, blocks
 from .settings import Settings
 
-LINE, BEND = 0, 1  # any further curves are waves
+CURVES, LINE, BEND = 4, 0, 1  # the further curves are the SHAPES that fit best
+LINE_HEIGHT, BEND_HEIGHT = 2.0, 1.2
+SOFT_CLIP = 1.5  # standard deviations
+OUTLIER_REACH = 4  # ranges between the outer deciles, so that a code such as -999 does not flatten the rest
+FALSE_ALARM = 2e-3  # for each curve
+RANKS = np.linspace(-1, 1, LEVELS, dtype=np.float32)
+STEPS = np.where(RANKS[:-1, None] < RANKS, 1, -1)
+WAVES = np.cos(np.arange(2, 17)[:, None] * np.pi * (RANKS + 1) / 2)
+SHAPES = np.vstack([STEPS, WAVES]).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -20,11 +28,7 @@ class Curves:
     variance: np.ndarray  # (4, s)
     evidence: np.ndarray  # (4, s) squared z-score against the residuals: about 1 by chance
     significant: np.ndarray  # (4, s)
-
-    @property
-    def relevance(self) -> np.ndarray:
-        """(s,) at least 1: the line's evidence, and the other curves' where it is more than chance."""
-        return 1 + self.evidence[LINE] + (self.evidence[BEND:] - 3).clip(0).sum(0)
+    relevance: np.ndarray  # (s,) at least 1: the line's evidence, and the others' beyond chance
 
 
 def sum_by_level(levels: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -35,38 +39,52 @@ def sum_by_level(levels: np.ndarray, values: np.ndarray) -> np.ndarray:
         cells = (levels[block].T + LEVELS * np.arange(width, dtype=np.int32)).ravel()
         starts = np.arange(n + 1, dtype=np.int32) * width
         marks = sparse.csc_array((np.ones(len(cells), np.float32), cells, starts), (width * LEVELS, n))
-        sums[:, block] = (marks @ values).T.reshape(-1, width, LEVELS)
+        sums[:, block] = (marks @ values.astype(np.float32)).T.reshape(-1, width, LEVELS)
     return sums
 
 
-def fit_curves(levels: np.ndarray, residuals: np.ndarray, weights: np.ndarray, settings: Settings) -> Curves:
+def straighten(typical: np.ndarray, shares: np.ndarray, rank_share: float) -> np.ndarray:
+    """(s, LEVELS) between -1 and 1: the soft-clipped z-score, with some of the rank to even out skew."""
+    z = typical - typical[:, LEVELS // 2, None]
+    reach = OUTLIER_REACH * (z[:, -1 - LEVELS // 10] - z[:, LEVELS // 10])[:, None]
+    z = np.where(reach > 0, z.clip(-reach, reach), z)
+    z /= abs(z).max(1, keepdims=True) + 1e-37
+    z -= np.einsum("sl,sl->s", shares, z)[:, None]
+    z /= np.sqrt(np.einsum("sl,sl,sl->s", shares, z, z) + 1e-12)[:, None]
+    return (1 - rank_share) * z / np.sqrt(SOFT_CLIP**2 + z * z) + rank_share * RANKS
+
+
+def fit_curves(sources: Sources, residuals: np.ndarray, weights: np.ndarray, settings: Settings) -> Curves:
     weights = weights / weights.sum()
-    sums = sum_by_level(
-        levels, (weights[:, None] * np.c_[np.ones(len(weights)), residuals]).astype(np.float32)
-    )
+    sums = sum_by_level(sources.levels, weights[:, None] * np.c_[np.ones(len(weights)), residuals])
     shares, pull = sums[0], sums[1:]
-    z = np.linspace(-1, 1, LEVELS, dtype=np.float32)
-    shapes = [
-        settings.spread * z,
-        settings.spread * settings.bend * abs(z),
-        np.sin(1.5 * np.pi * z),
-        np.cos(2 * np.pi * z),
-    ]
-    heights = np.empty((len(shapes), *shares.shape), np.float32)
-    variance = np.empty(heights.shape[:2], np.float32)
-    # Gram-Schmidt without rescaling, so that a rarely set column stays a small input.
-    for i, shape in enumerate(shapes):
-        heights[i] = shape - (shares @ shape)[:, None]
+    by_chance = np.float32(weights**2 @ np.mean(residuals**2, axis=1) + 1e-20)
+    heights = np.zeros((CURVES, *shares.shape), np.float32)
+    variance, evidence = np.zeros((2, CURVES, len(shares)), np.float32)
+    room = shares @ SHAPES.T**2 - (shares @ SHAPES.T) ** 2  # each shape's variance beyond the curves so far
+    line = LINE_HEIGHT * straighten(sources.typical, shares, settings.rank_share)
+    for i in range(CURVES if settings.curves else 1):
+        if i <= BEND:
+            shape = line if i == LINE else BEND_HEIGHT * abs(line)
+        else:
+            shape = SHAPES[(np.square(pull @ SHAPES.T).sum(0) / (room + 0.01)).argmax(1)]
+        # Gram-Schmidt without rescaling, so that a rarely set column stays a small input.
+        heights[i] = shape - np.einsum("sl,sl->s", shares, shape)[:, None]
         for j in range(i):
-            heights[i] -= heights[j] * ((shares * heights[j]) @ shape / (variance[j] + 1e-9))[:, None]
-        variance[i] = np.einsum("sl,sl,sl->s", shares, heights[i], heights[i])
-    by_chance = weights**2 @ np.mean(residuals**2, axis=1) + 1e-30
-    covariance = np.einsum("csl,rsl->csr", heights, pull)
-    evidence = np.mean(covariance**2, axis=2) / (variance + 1e-6) / by_chance
-    if not settings.curves:
-        evidence[BEND:] = 0
+            overlap = np.einsum("sl,sl,sl->s", shares, heights[j], shape)
+            heights[i] -= heights[j] * (overlap / variance[j])[:, None]
+        weighted = shares * heights[i]
+        variance[i] = np.einsum("sl,sl->s", weighted, heights[i]) + 1e-6
+        covariance = np.einsum("sl,rsl->rs", heights[i], pull)
+        evidence[i] = np.mean(covariance**2, axis=0) / variance[i] / by_chance
+        pull -= (covariance / variance[i])[:, :, None] * weighted
+        room = (room - (weighted @ SHAPES.T) ** 2 / variance[i, :, None]).clip(0)
     freedom = max(1, residuals.shape[1] - 1)
-    return Curves(heights, variance, evidence, evidence > chdtri(freedom, 5e-4) / freedom)
+    tries = np.where(np.arange(CURVES) > BEND, len(SHAPES) / 2, 1)[:, None]
+    excess = evidence - chdtri(freedom, 0.1 / tries) / freedom
+    relevance = 1 + evidence[LINE] + excess[BEND:].clip(0).sum(0)
+    significant = evidence > chdtri(freedom, FALSE_ALARM / tries) / freedom
+    return Curves(heights, variance, evidence, significant, relevance)
 
 
 def read_curves(

@@ -1,4 +1,4 @@
-"""Turn any column into sources: small integer levels that keep only the order of its values.
+"""Turn any column into sources: small integer levels that follow the quantiles of its values.
 
 A number is one source, with a second that marks where it is missing. A category is a mark for each of
 its frequent values and, when it has more, their cross-fitted mean residuals.
@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtr
 
 from ..selectors.problem import Problem
 
@@ -19,16 +18,16 @@ KNOT_ROWS = 1000
 BLOCK_CELLS = 2**18
 MARKED_CATEGORIES = 8
 CROSS_FOLDS = 10
-TAILS = [0.0]
 
 
 @dataclass(frozen=True)
 class Sources:
     levels: np.ndarray  # (s, n) uint8, below LEVELS
+    typical: np.ndarray  # (s, LEVELS) a typical value at each level
     column: np.ndarray  # (s,) the position of each source's column in the table
 
     def take(self, which: np.ndarray) -> "Sources":
-        return Sources(self.levels[which], self.column[which])
+        return Sources(self.levels[which], self.typical[which], self.column[which])
 
 
 def blocks(count: int, cells_each: int) -> Iterator[slice]:
@@ -37,22 +36,26 @@ def blocks(count: int, cells_each: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, count, size))
 
 
-def to_levels(values: np.ndarray, sample: np.ndarray) -> np.ndarray:
-    """(s, n) levels of (s, n) values: two for each quantile below a value, one for each equal to it.
+def to_levels(values: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The levels of (s, n) values and a typical value for each, from quantiles of the rows in `sample`.
 
-    The quantiles come from the rows in `sample`. A missing value gets the middle level.
+    A value's level is two for each quantile below it, and one for each equal to it.
+    A missing value gets the middle level.
     """
     ordered = np.sort(values[:, sample], axis=1)
     known = (~np.isnan(ordered)).sum(1, keepdims=True)
-    shares = (np.arange(KNOTS) + 0.5) / KNOTS
-    if TAILS[0]:
-        shares = ndtr((2 * shares - 1) * TAILS[0])
-    knots = np.take_along_axis(ordered, (shares * known).astype(int), axis=1)
+    shares = np.linspace(0, 1, LEVELS).clip(0.5 / LEVELS, 1 - 0.5 / LEVELS)
+    at_level = np.take_along_axis(ordered, (known * shares).astype(int), axis=1)
     levels = np.full(values.shape, KNOTS, np.uint8)
-    for knot in knots.T[:, :, None]:
+    for knot in at_level.T[1::2, :, None]:
         levels += (values > knot).view(np.uint8)
         levels -= (values < knot).view(np.uint8)
-    return levels
+    # The sample can miss the few values that differ from the rest, as those of a rare word do.
+    for end, inner, extreme in ((0, 1, np.fmin), (-1, -2, np.fmax)):
+        at_level[:, end] = np.where(
+            at_level[:, end] == at_level[:, inner], extreme.reduce(values, 1), at_level[:, end]
+        )
+    return levels, np.nan_to_num(at_level)
 
 
 def main_directions(residuals: np.ndarray, most: int) -> np.ndarray:
@@ -95,13 +98,12 @@ def encode(
     n = len(weights)
     sample, folds = np.sort(rng.permutation(n)[:KNOT_ROWS]), rng.permutation(n) % CROSS_FOLDS
     directions = main_directions(residuals, 4)
-    levels, owners = [np.empty((0, n), np.uint8)], [np.empty(0, int)]
+    parts = [(np.empty((0, n), np.uint8), np.empty((0, LEVELS), np.float32), np.empty(0, int))]
 
     def add(values: np.ndarray, owner: np.ndarray) -> None:
-        found = to_levels(values, sample)
-        varies = found.min(1) < found.max(1)
-        levels.append(found[varies])
-        owners.append(owner[varies])
+        levels, typical = to_levels(values, sample)
+        varies = levels.min(1) < levels.max(1)
+        parts.append((levels[varies], typical[varies], owner[varies]))
 
     for block in blocks(len(columns), n):
         at = columns[block]
@@ -116,4 +118,4 @@ def encode(
         missing = np.isnan(values)
         if (gaps := missing.any(1)).any():
             add(missing[gaps].astype(np.float32), at[gaps])
-    return Sources(np.concatenate(levels), np.concatenate(owners))
+    return Sources(*map(np.concatenate, zip(*parts, strict=True)))

@@ -59,9 +59,12 @@ class CrossEntropy(Loss):
         }
 
     def direction(self, output: Tensor, rows: Tensor) -> Tensor:
-        # The row's own class against its rivals, each as likely as the model finds it.
+        # The row's own class against its rivals, and most where the model is in doubt.
         own = self.indicators.index_select(1, rows)
-        return own - (output - 1e4 * own).softmax(1)
+        confidence = (output.softmax(1) * own).sum(1).mean(0)
+        return (own - (output - 1e4 * own).softmax(1)) * (confidence * (1 - confidence)).clamp_min(
+            1e-6
+        ).sqrt()
 
 
 class SquaredError(Loss):

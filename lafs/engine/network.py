@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .inputs import Inputs
 from .settings import Settings
 
 
@@ -34,25 +35,19 @@ class Pass(NamedTuple):
 
 class Network:
     def __init__(
-        self,
-        logits: Tensor,
-        owner: Tensor,
-        start: Tensor,
-        settings: Settings,
-        rng: np.random.Generator,
-        line=None,
+        self, inputs: Inputs, logits: np.ndarray, start: Tensor, settings: Settings, rng: np.random.Generator
     ) -> None:
-        """`owner` (p,) is the unit that gates each input, and `start` (C,) the initial output."""
-        E, H, C, p = settings.members, settings.hidden, len(start), len(owner)
+        """`logits` (q,) sets the first attention, and `start` (C,) the first output."""
+        E, H, C, straight = settings.members, settings.hidden, len(start), ~inputs.is_curved[:, None]
 
-        def draw(scale: float, *shape: int) -> Tensor:
-            return torch.tensor(scale * rng.standard_normal(shape), dtype=start.dtype, device=start.device)
+        def draw(scale: float | np.ndarray, *shape: int) -> Tensor:
+            return start.new_tensor(scale * rng.standard_normal(shape))
 
-        self.owner, self.entropy_weight = owner, settings.entropy
+        self.owner = torch.tensor(inputs.units[:, 0], device=start.device)
+        self.entropy_weight = settings.entropy
         head = torch.cat([draw(0.3, E * H), draw(0.5 / H**0.5, E * C * H), start.repeat(E)])
-        self.weights = Weights(logits, draw(p**-0.5, p, E * H), head)
-        if line is not None:
-            self.weights.first.mul_(torch.tensor(line)[:, None] * (p / line.sum()) ** 0.5)
+        first = draw(straight / straight.sum() ** 0.5, len(straight), E * H)
+        self.weights = Weights(start.new_tensor(logits), first, head)
         bias, second, offset = head.split([E * H, E * C * H, E * C])
         self.bias, self.second, self.offset = bias.view(-1, 1), second.view(E, C, H), offset.view(E, C, 1)
 

@@ -12,28 +12,26 @@ from torch import Tensor
 from .inputs import Inputs
 from .settings import Settings
 
+PRODUCT_CREDIT = 0.5  # the share of a product's cost that counts for each of its units
+
 
 class Cut(NamedTuple):
-    """Positions among the units and inputs that were active before the cut."""
+    """Positions and masks are among the units and inputs that were active before the cut."""
 
     dropped: np.ndarray  # units, the least useful first
-    costs: np.ndarray  # of dropping each
-    kept_inputs: np.ndarray  # mask
-    handover: np.ndarray | None  # (kept, dropped inputs): what to add to the kept inputs' weights
+    stays: np.ndarray  # mask of units
+    kept: np.ndarray  # mask of inputs
+    owner: np.ndarray  # of each kept input, among the units that stay
+    handover: np.ndarray | None  # (kept, dropped inputs): what the kept ones inherit of the others' weights
 
 
 class Pruner:
-    def __init__(self, inputs: Inputs, bias: np.ndarray, settings: Settings) -> None:
-        """`bias` (q,) multiplies each unit's cost; it is infinite for a forced unit."""
-        self.settings, self.units, self.bias, self.is_product = (
-            settings,
-            inputs.units,
-            bias,
-            inputs.is_product,
-        )
+    def __init__(self, inputs: Inputs, forced: np.ndarray, settings: Settings) -> None:
+        self.settings, self.units, self.forced = settings, inputs.units, forced
+        self.is_product = inputs.is_product
         self.variance = np.einsum("np,np->p", inputs.values, inputs.values) / len(inputs.values)
         self.energy = np.zeros(len(self.units))  # (p,) running mean of squared sensitivities
-        self.gram = np.empty((0, 0))  # (p, p) the same with cross terms, once there are few inputs
+        self.gram = np.empty((0, 0))  # (p, p) takes its place, with cross terms, once there are few inputs
         self.precision: np.ndarray | None = None
 
     def observe(self, sensitivity: Tensor, values: Tensor) -> None:
@@ -41,8 +39,7 @@ class Pruner:
         (p, size), memory = sensitivity.shape, self.settings.memory
         if self.precision is None and p <= self.settings.exact_below:
             covariance = (values.T @ values).double().cpu().numpy() / len(values)
-            ridge = self.settings.ridge + self.settings.ridge_wide * 100 / len(values)
-            self.precision = np.linalg.inv(covariance + np.diag(ridge * self.variance + 1e-6))
+            self.precision = np.linalg.inv(covariance + np.diag(self.settings.ridge * self.variance + 1e-6))
             self.gram = np.diag(self.energy)
         if self.precision is None:
             self.energy = memory * self.energy + (1 - memory) * sensitivity.square().mean(1).cpu().numpy()
@@ -50,46 +47,44 @@ class Pruner:
             self.gram *= memory
             self.gram += (sensitivity @ sensitivity.T).cpu().numpy() * ((1 - memory) / size)
 
+    def costs(self) -> np.ndarray:
+        """(q,) of dropping each unit alone."""
+        if self.precision is None:
+            return self._by_unit(self.energy * self.variance)
+        return self._by_unit(self.gram.diagonal() / self.precision.diagonal())
+
     def cut(self, count: int) -> Cut:
-        cut = self._cut_at_once(count) if self.precision is None else self._cut_in_turn(count, self.precision)
-        stays = np.ones(len(self.bias), bool)
-        stays[cut.dropped] = False
-        kept = cut.kept_inputs
-        self.units, self.bias = (stays.cumsum() - 1)[self.units[kept]], self.bias[stays]
-        self.variance, self.energy, self.is_product = (
-            self.variance[kept],
-            self.energy[kept],
-            self.is_product[kept],
-        )
-        return cut
+        if self.precision is None:
+            dropped, handover = np.lexsort((self.costs(), self.forced))[:count], None
+        else:
+            dropped, handover = self._drop_in_turn(count, self.precision)
+        stays = np.ones(len(self.forced), bool)
+        stays[dropped] = False
+        kept = stays[self.units].all(1)
+        self.units, self.forced = (stays.cumsum() - 1)[self.units[kept]], self.forced[stays]
+        self.variance, self.energy = self.variance[kept], self.energy[kept]
+        self.is_product = self.is_product[kept]
+        return Cut(dropped, stays, kept, self.units[:, 0].copy(), handover)
 
-    def _unit_costs(self, input_costs: np.ndarray) -> np.ndarray:
-        """(q,) a product counts in full for each of its units, since it needs them all."""
-        costs = np.bincount(self.units[:, 0], input_costs, len(self.bias))
+    def _by_unit(self, input_costs: np.ndarray) -> np.ndarray:
+        costs = np.bincount(self.units[:, 0], input_costs * ~self.is_product, len(self.forced))
         for i in np.flatnonzero(self.is_product):
-            costs[self.units[i]] += self.settings.product_bonus * input_costs[i] * 1.0
-            costs[self.units[i, 0]] -= input_costs[i]
-        return costs.clip(1e-30)
+            costs[self.units[i]] += PRODUCT_CREDIT * input_costs[i]  # a repeated position adds once
+        return costs.clip(0)
 
-    def _cut_at_once(self, count: int) -> Cut:
-        costs = self._unit_costs(self.energy * self.variance)
-        dropped = np.argsort(costs * self.bias, kind="stable")[:count]
-        return Cut(dropped, costs[dropped], ~np.isin(self.units, dropped).any(1), None)
-
-    def _cut_in_turn(self, count: int, precision: np.ndarray) -> Cut:
-        """Drop one unit at a time, so that the last of several near-copies is seen to be needed.
+    def _drop_in_turn(self, count: int, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One unit at a time, so that the last of several near-copies is seen to be needed.
 
         Each dropped input changes the precision and Gram matrices by low-rank terms. Only their
         diagonals are kept up to date, and the terms are applied together at the end.
         """
-        p, gram, bias = len(self.units), self.gram, self.bias.copy()
+        p, gram, barred = len(self.units), self.gram, self.forced.copy()
         slopes, columns, shifts = np.empty((3, p, p))
         energy, sharpness, kept = gram.diagonal().copy(), precision.diagonal().copy(), np.ones(p, bool)
-        dropped, costs, t = np.empty(count, int), np.empty(count), 0
+        dropped, t = np.empty(count, int), 0
         for turn in range(count):
-            unit_costs = self._unit_costs(kept * energy / sharpness.clip(1e-9))
-            unit = dropped[turn] = (unit_costs * bias).argmin()
-            costs[turn], bias[unit] = unit_costs[unit], np.inf
+            unit = np.where(barred, np.inf, self._by_unit(kept * energy / sharpness.clip(1e-9))).argmin()
+            dropped[turn], barred[unit] = unit, True
             for j in np.flatnonzero((self.units == unit).any(1) & kept):
                 columns[t] = precision[j] + columns[:t, j] @ slopes[:t]
                 slopes[t] = -columns[t] / columns[t, j]  # regress input j on the others
@@ -102,4 +97,4 @@ class Pruner:
         change = slopes.T @ shifts[:t, kept]
         self.gram = gram[kept][:, kept] + change + change.T
         self.precision = precision[kept][:, kept] + slopes.T @ columns[:t, kept]
-        return Cut(dropped, costs, kept, -np.linalg.solve(gone[:, ~kept], gone[:, kept]).T)
+        return dropped, -np.linalg.solve(gone[:, ~kept], gone[:, kept]).T

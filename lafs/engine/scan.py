@@ -21,6 +21,7 @@ ORDERS = (2, 3, 4)
 LEAST_ROWS, MOST_ROWS = 600, 20_000
 CANDIDATES, MOST_PRODUCTS = 200, 12
 FALSE_ALARM = 0.02  # for each order, over all of its products
+PARTIAL_SHARE = 0.1  # of the budget, where it does not reach to all sources
 TILE = 256
 
 
@@ -48,8 +49,8 @@ def plan_scan(n: int, s: int, order: int, flops: float) -> Coverage:
     rows = int(flops / cost_of_row(s))
     if rows >= min(n, LEAST_ROWS):
         return Coverage(order, s, min(n, rows, MOST_ROWS))
-    rows, width = min(n, 3 * LEAST_ROWS), s
-    while width and rows * cost_of_row(width) > flops / 4:
+    rows, width = min(n, 3 * LEAST_ROWS), s if order < max(ORDERS) else 0
+    while width and rows * cost_of_row(width) > flops * PARTIAL_SHARE:
         width = int(0.95 * width)
     return Coverage(order, width, rows)
 
@@ -98,29 +99,31 @@ def z_scores(values: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     return (abs(values @ residuals) / np.sqrt(values**2 @ residuals**2 + 1e-6)).max(1)
 
 
+def multiply(levels: np.ndarray, candidates: list[tuple[int, ...]]) -> np.ndarray:
+    """(m, n) standardised products."""
+    sources, position = np.unique(np.concatenate(candidates), return_inverse=True)
+    factors, ends = to_factors(levels[sources]), np.cumsum([len(candidate) for candidate in candidates])
+    values = np.array([factors[members].prod(0) for members in np.split(position, ends[:-1])])
+    return (values - values.mean(1, keepdims=True)) / (values.std(1, keepdims=True) + 1e-6)
+
+
 def confirm(
     limits: dict[tuple[int, ...], float], levels: np.ndarray, residuals: np.ndarray, weights: np.ndarray
-) -> list[Product]:
-    """The candidates whose z passes its limit, each judged on what the stronger ones leave."""
-
-    def multiply(sources: tuple[int, ...]) -> np.ndarray:
-        values = to_factors(levels[list(sources)]).prod(0)
-        return (values - values.mean()) / (values.std() + 1e-6)
-
+) -> tuple[list[Product], np.ndarray]:
+    """The candidates whose z passes its limit on what the stronger ones leave, and the last residuals."""
     candidates, found = list(limits), list[Product]()
-    weights = weights.astype(np.float32)
-    margins = np.empty(len(candidates))
+    weights, margins = weights.astype(np.float32), -np.array(list(limits.values()))
     for block in blocks(len(candidates), len(weights)):
-        values = np.array([multiply(sources) for sources in candidates[block]])
-        margins[block] = z_scores(values, weights[:, None] * residuals)
-    margins -= list(limits.values())
+        margins[block] += z_scores(multiply(levels, candidates[block]), weights[:, None] * residuals)
     for i in np.argsort(-margins, kind="stable")[: (margins > 0).sum()]:
-        values = multiply(candidates[i])
+        [values] = multiply(levels, [candidates[i]])
         z = float(z_scores(values[None], weights[:, None] * residuals)[0])
-        if z > limits[candidates[i]] and len(found) < MOST_PRODUCTS:
+        if z > limits[candidates[i]]:
             found.append(Product(candidates[i], z, values))
             residuals = residuals - np.outer(values, weights * values @ residuals) / (weights @ values**2)
-    return found
+        if len(found) == MOST_PRODUCTS:
+            break
+    return found, residuals
 
 
 def scan(
@@ -131,8 +134,8 @@ def scan(
     flops: float,
     rng: np.random.Generator,
     device: torch.device,
-) -> tuple[list[Product], list[Coverage]]:
-    """The significant products, strongest first, and how much of the table was searched."""
+) -> tuple[list[Product], list[Coverage], np.ndarray]:
+    """The significant products, how much was searched, and what products and main effects leave."""
     (s, n), by_relevance = levels.shape, np.argsort(-curves.relevance, kind="stable")
     residuals = remove_main_effects(levels, curves, residuals.astype(np.float32), weights)
     directions = (weights[:, None] * main_directions(residuals, 2)).astype(np.float32)
@@ -150,4 +153,5 @@ def scan(
             for product in propose(factors, residual, plan.order):
                 if len(set(product)) == plan.order:
                     limits[tuple(sorted(chosen[list(product)].tolist()))] = limit
-    return confirm(limits, levels, residuals, weights), plans
+    products, residuals = confirm(limits, levels, residuals, weights)
+    return products, plans, residuals

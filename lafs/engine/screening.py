@@ -22,8 +22,8 @@ def screen_sparse(problem: Problem, residuals: np.ndarray, weights: np.ndarray, 
     return np.flatnonzero(np.isin(problem.groups, problem.groups[best]) | problem.forced)
 
 
-def shortlist(relevance: np.ndarray, needed: np.ndarray, width: int) -> np.ndarray:
-    """Mask of the `width` most relevant units and the `needed` ones."""
-    chosen = needed.copy()
-    chosen[np.argsort(-relevance, kind="stable")[:width]] = True
+def shortlist(relevance: np.ndarray, forced: np.ndarray, needed: np.ndarray, width: int) -> np.ndarray:
+    """Mask of the forced units and of `width` others: the `needed` ones, then the most relevant."""
+    chosen = forced.copy()
+    chosen[np.lexsort((-relevance, ~needed, forced))[:width]] = True
     return chosen

@@ -5,44 +5,30 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Settings:
-    # Which rows and columns reach the network
-    most_cells: float = 5e7
-    least_width: int = 500
+    # What reaches the network
+    most_cells: float = 5e7  # a larger table is thinned
+    least_width: int = 500  # of the shortlist, in units
     most_width: int = 2000
-    # Channels
+    rank_share: float = 0.2  # of a source's line; the rest is its soft-clipped z-score
     curves: bool = True
-    # Interaction scan
-    scan_flops: float = 4e9
+    scan_flops: float = 4e9  # for each order of product
     scan_flops_per_cell: float = 500
     # Network and optimiser
-    members: int = 4
-    hidden: int = 16
+    members: int = 8
+    hidden: int = 12
     steps: int = 400
     batch: int = 128
     rate: float = 0.02
-    attention_rate: float = 0.05
+    attention_rate: float = 0.03
     decay: float = 0.3
-    entropy: float = 0.05
-    noise: float = 0.3
-    prior: float = 1.0
+    entropy: float = 0.02
+    noise: float = 0.25  # added to the inputs
+    prior: float = 1.0  # scales the first attention logits
     # Annealing
-    warm_up: float = 0.1
-    haste: float = 0.7
+    warm_up: float = 0.1  # the share of the steps before the first cut
+    haste: float = 0.85  # below 1, the early cuts are the deeper ones
     prune_every: int = 5
-    memory: float = 0.6
-    exact_below: int = 400
-    ridge: float = 0.1
-    # EXPERIMENT
-    tails: float = 0.0
-    spread: float = 1.7
-    bend: float = 1.5
-    lean: float = 0.0
-    noise_pow: float = 0.0
-    ridge_wide: float = 0.0
-    fisher: float = 0.0
-    prior_floor: float = 0.0
-    product_bonus: float = 1.0
-    drop: float = 0.0
-    rescale: float = 0.0
-    x: float = 0.0
-    y: float = 0.0
+    memory: float = 0.6  # of the sensitivities, from one cut to the next
+    exact_below: int = 400  # inputs
+    ridge: float = 0.05
+    demote_noise: bool = True

@@ -32,3 +32,8 @@ def number_units(problem: Problem, sources: Sources) -> tuple[Sources, np.ndarra
     unit[distinct] = np.arange(len(distinct))
     order = np.lexsort((hashes, unit[of_source]))
     return sources.take(order[unit[of_source[order]] >= 0]), unit[group]
+
+
+def best_by_unit(values: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    """(q,) the largest of the (s,) values of each unit's sources, which are sorted by unit."""
+    return np.maximum.reduceat(values, np.flatnonzero(np.diff(unit, prepend=-1)))

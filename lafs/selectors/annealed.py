@@ -1,8 +1,7 @@
 """The `lafs` method: the annealed engine as a scikit-learn selector."""
 
 import warnings
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +17,7 @@ from .base import RankingSelector
 from .problem import Problem, Ranking
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LAFSSelector(RankingSelector):
     """Learns attention over the columns in one differentiable fit, dropping the weakest as it goes.
 
@@ -31,7 +31,7 @@ class LAFSSelector(RankingSelector):
     ----------
     k : how many columns to keep. "auto" is the smallest size that loses nothing measurable on
         held-out rows; where the columns predict nothing, it warns and keeps none.
-    steps : optimiser steps, for up to 4,000 rows. Larger tables get up to four times as many.
+    steps : optimiser steps, for up to 1,000 rows. Larger tables get up to four times as many.
     entropy_weight : how strongly the attention is pushed towards few columns.
     device : "auto", "cpu" or "cuda".
     The others are those of `RankingSelector`.
@@ -39,40 +39,17 @@ class LAFSSelector(RankingSelector):
     Attributes
     ----------
     elimination_path_ : (d,) the step at which each column was dropped; 0 if it never entered the network.
-    history_ : a frame of `step`, the `units` (columns or groups) left, training `loss` and attention `entropy`.
-    interactions_ : a list of (columns, z), strongest first: positions of columns that act through their product.
+    history_ : a frame of `step`, `units` (columns or groups) left, training `loss` and attention `entropy`.
+    interactions_ : (columns, z) pairs, strongest first: positions of columns that act through a product.
     scan_coverage_ : a frame of how far the search for products of each `order` went.
-    size_trials_ : for k="auto", a frame of each `size`, its held-out `loss` and the `error` of its gap to the best.
+    size_trials_ : for k="auto", a frame of `size`, held-out `loss` and the `error` of its gap to the best.
     """
 
-    _settings = Settings()
+    steps: int = Settings.steps
+    entropy_weight: float = Settings.entropy
+    device: str = "auto"
 
-    def __init__(
-        self,
-        k: int | str | None = None,
-        *,
-        steps: int = Settings.steps,
-        entropy_weight: float = Settings.entropy,
-        device: str = "auto",
-        task: str = "auto",
-        keep: Any = None,
-        column_groups: Any = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(
-            k,
-            task=task,
-            keep=keep,
-            column_groups=column_groups,
-            class_weight=class_weight,
-            random_state=random_state,
-            n_jobs=n_jobs,
-        )
-        self.steps = steps
-        self.entropy_weight = entropy_weight
-        self.device = device
+    _settings = Settings()
 
     def _eliminate(self, problem: Problem) -> Elimination:
         check_count("steps", self.steps)
@@ -89,7 +66,7 @@ class LAFSSelector(RankingSelector):
         self.history_ = pd.DataFrame(result.history, columns=Progress._fields)
         self.interactions_ = result.interactions
         self.scan_coverage_ = pd.DataFrame(result.coverage, columns=Coverage._fields)
-        vars(self).pop("size_trials_", None)
+        self.__dict__.pop("size_trials_", None)
         return result.ranking
 
     def _choose_k(self, problem: Problem, ranking: Ranking) -> int:
