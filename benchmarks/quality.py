@@ -1,0 +1,82 @@
+"""Quality, time and peak memory of selectors on real tables.
+
+    python benchmarks/quality.py --data-dir DATA_DIR [--tables main] [--methods lafs,mi] [--seeds 3]
+
+Each of five shuffled folds selects on its training rows, and XGBoost is scored on its test rows at three
+sizes. DATA_DIR holds NAME.parquet with a column `target`, or `time` and `event`. Fits use one thread.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from contenders import make
+from measuring import in_new_process, make_parser, names, print_header, print_row, timed_fit, warm_up
+from sklearn.model_selection import KFold, StratifiedKFold
+
+from lafs.engine.rows import strata_of
+from lafs.evaluation.metrics import METRICS, score
+from lafs.predictor import Predictor
+from lafs.target import Target, parse_target
+
+TABLE_SETS = {
+    "main": "sonar,ionosphere,spambase,clean1,dna,lsvt,madelon,arcene,pcmac,prostate_ge",
+    "regression": "588_fri_c4_1000_100,505_tecator,197_cpu_act,ames",
+    "survival": "gse7390,whas500",
+}
+
+
+def load(folder: Path, name: str) -> tuple[pd.DataFrame, Target]:
+    table = pd.read_parquet(folder / f"{name}.parquet")
+    labels = ["target"] if "target" in table else ["time", "event"]
+    task = "regression" if name in names(TABLE_SETS["regression"]) else "auto"
+    return table.drop(columns=[*labels, "group"], errors="ignore"), parse_target(
+        table[labels].squeeze(), task
+    )
+
+
+def sizes_for(d: int) -> tuple[int, ...]:
+    return (3, 5, 10) if d <= 20 else (5, 10, 20) if d <= 200 else (10, 20, 50)
+
+
+def cross_validate(folder: Path, name: str, method: str, seeds: int) -> dict[str, float]:
+    """Mean scores, the mean CPU seconds of a fit, and the memory of the first."""
+    X, target = load(folder, name)
+    sizes, scores, costs = sizes_for(X.shape[1]), [], []
+    warm_up(make(method, 1, 0))
+    splitter = (KFold if target.task == "regression" else StratifiedKFold)(5, shuffle=True, random_state=0)
+    for fold, (train, test) in enumerate(splitter.split(X, strata_of(target))):
+        for seed in range(seeds):
+            selector = make(method, max(sizes), 100 * seed + fold).set_params(task=target.task)
+            costs.append(timed_fit(selector, X.iloc[train], target.take(train).as_y()))
+            for k in sizes:
+                chosen = X.iloc[:, np.sort(selector.subset(k))]
+                predictions = Predictor.fit(chosen.iloc[train], target.take(train)).scores(chosen.iloc[test])
+                scores.append({m: score(m, target.take(test), predictions) for m in METRICS[target.task]})
+    means = pd.DataFrame(scores).mean().drop("rmse", errors="ignore").to_dict()
+    return means | {"seconds": np.mean([cost.cpu for cost in costs]), "MB": costs[0].memory}
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    parser.add_argument("--data-dir", type=Path, required=True)
+    parser.add_argument("--tables", default="main", help=f"{', '.join(TABLE_SETS)}, or names of one task")
+    parser.add_argument("--seeds", type=int, default=1)
+    args = parser.parse_args()
+
+    def show(row: dict[str, float]) -> str:
+        *scores, seconds, memory = row.values()
+        return f"{' / '.join(f'{value:.3f}' for value in scores)}, {seconds:.2f} s, {memory:.0f} MB"
+
+    print_header(["table", *args.methods])
+    results = []
+    for name in names(TABLE_SETS.get(args.tables, args.tables)):
+        results.append(
+            [in_new_process(cross_validate, args.data_dir, name, m, args.seeds) for m in args.methods]
+        )
+        print_row(name, *map(show, results[-1]))
+    print_row("mean", *(show(pd.DataFrame(column).mean().to_dict()) for column in zip(*results, strict=True)))
+
+
+if __name__ == "__main__":
+    main()
