@@ -9,7 +9,8 @@ import numpy as np
 from .curves import LINE, Curves, read_curves
 from .scan import Product
 
-DOUBTED = 5  # this many of the best unclear units get the benefit of the doubt
+WEAK_EFFECT = 4  # what one is taken to add to a squared z-score
+DOUBTED = 5  # at least this many of the best unclear units get the benefit of the doubt
 LEAST_UNCLEAR = 30  # fewer cannot show that they are noise
 
 
@@ -35,16 +36,19 @@ def is_clear(evidence: np.ndarray) -> np.ndarray:
     return evidence > 2 * np.log(len(evidence) + 1) + 3
 
 
-def is_noise(evidence: np.ndarray) -> bool:
-    """Whether squared z-scores are, taken together, no larger than chance makes them."""
-    return len(evidence) >= LEAST_UNCLEAR and evidence.mean() < 1 + 2 * np.sqrt(2 / len(evidence))
+def count_hidden(evidence: np.ndarray) -> float:
+    """How many weak effects may hide among these squared z-scores; infinite unless they look like noise."""
+    excess, error = evidence.sum() - len(evidence), np.sqrt(2 * len(evidence))
+    if len(evidence) < LEAST_UNCLEAR or excess > 3 * error:
+        return np.inf
+    return DOUBTED + max(0, excess - error) / WEAK_EFFECT
 
 
 def demote(
-    order: np.ndarray, clear: np.ndarray, scores: np.ndarray, relevance: np.ndarray
+    order: np.ndarray, clear: np.ndarray, scores: np.ndarray, relevance: np.ndarray, doubted: int
 ) -> tuple[np.ndarray, int]:
-    """`order` with the noise last, the least tempting first, and the number of units before it."""
+    """Clear units, the `doubted` best of the others, then the noise; and the number of units before it."""
     unclear = ~clear[order] & (scores[order] < scores.max() / 2)
-    doubted, noise = np.split(order[unclear], [DOUBTED])
-    noise = noise[np.argsort(relevance[noise], kind="stable")]
-    return np.r_[order[~unclear], doubted, noise], len(order) - len(noise)
+    spared, noise = np.split(order[unclear], [doubted])
+    noise = noise[np.argsort(relevance[noise], kind="stable")]  # the least tempting first
+    return np.r_[order[~unclear], spared, noise], len(order) - len(noise)

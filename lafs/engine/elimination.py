@@ -10,7 +10,7 @@ from scipy import sparse
 from ..selectors.problem import Problem, Ranking
 from ..selectors.responses import weights_of
 from .annealing import Progress, anneal
-from .chance import demote, is_clear, is_noise, shared_evidence
+from .chance import count_hidden, demote, is_clear, shared_evidence
 from .curves import LINE, fit_curves
 from .encoding import encode
 from .inputs import build_inputs
@@ -96,9 +96,9 @@ def eliminate(problem: Problem, device: torch.device, settings: Settings) -> Eli
 
     shared = shared_evidence(sources.levels, alone, products, np.flatnonzero(chosen[unit]))
     clear = forced | unmasked | is_clear(np.maximum(relevance, best_by_unit(shared, unit)))
-    worthy = q
-    if settings.demote_noise and all(is_noise(c.evidence[LINE, ~clear[unit]]) for c in (alone, given_others)):
-        order, worthy = demote(order, clear, scores, relevance)
+    worthy, doubted = q, max(count_hidden(c.evidence[LINE, ~clear[unit]]) for c in (alone, given_others))
+    if settings.demote_noise and doubted < np.inf:
+        order, worthy = demote(order, clear, scores, relevance, int(doubted))
     scores[order] = np.sort(scores)[::-1] * (np.arange(q) < worthy)  # importances follow the ranking
     lead = spread_to_columns(q - np.argsort(order), unit_of_column)
     ranking = Ranking(np.argsort(-lead, kind="stable"), spread_to_columns(scores, unit_of_column))

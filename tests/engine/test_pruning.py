@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from lafs.engine.chance import DOUBTED, demote, is_noise
+from lafs.engine.chance import DOUBTED, count_hidden, demote
 from lafs.engine.inputs import Inputs
 from lafs.engine.pruning import Pruner
 from lafs.engine.settings import Settings
@@ -51,13 +51,13 @@ def test_a_forced_unit_is_never_dropped(rng, exact_below):
 
 def test_many_weak_effects_are_not_taken_for_noise(rng):
     z = rng.standard_normal(500)
-    assert is_noise(z**2)
-    assert not is_noise((z + 2 * (np.arange(500) < 50)) ** 2)
-    assert not is_noise(z[:5] ** 2)
+    assert count_hidden(z**2) == DOUBTED
+    assert count_hidden((z + 2 * (np.arange(500) < 50)) ** 2) == np.inf
+    assert count_hidden(z[:5] ** 2) == np.inf
 
 
 def test_noise_goes_last_with_the_most_tempting_at_the_end():
     clear, scores = np.arange(10) == 9, np.r_[1, np.full(9, 0.1)]
-    order, worthy = demote(np.arange(10), clear, scores, relevance=10 - np.arange(10))
+    order, worthy = demote(np.arange(10), clear, scores, relevance=10 - np.arange(10), doubted=5)
     assert order.tolist() == [0, 9, 1, 2, 3, 4, 5, 8, 7, 6]
-    assert worthy == 2 + DOUBTED
+    assert worthy == 7
