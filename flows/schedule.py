@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from filelock import Timeout
+
 from ..config.data import without_credentials
 from ..config.loading import CONFIG_SUFFIXES, load_config
 from ..errors import InputError, RunError
@@ -37,6 +39,12 @@ def serve_schedule(config: Path, cron: str | None, interval: str | None, timezon
         home = {} if shared else {"PREFECT_HOME": str(workspace.prefect_home)}
         stack.enter_context(environment(LAFS_HOME=str(workspace.home), **home))
         _schedule(**plan)
+        try:
+            stack.enter_context(workspace.lock(f"schedule:{name}").acquire(blocking=False))
+        except Timeout:
+            raise InputError(
+                f"A schedule for {name!r} is running in this workspace. Stop it first."
+            ) from None
         watched = []
         if shared:
             from ..tasks.session import session
@@ -48,7 +56,7 @@ def serve_schedule(config: Path, cron: str | None, interval: str | None, timezon
             server.wait_until_ready()
             stack.enter_context(environment(PREFECT_API_URL=server.url))
             watched.append(server.process)
-        arguments = name, str(config.expanduser().absolute()), json.dumps(plan)
+        arguments = name, str(config.expanduser().absolute()), json.dumps(plan), "shared" if shared else "own"
         runner = stack.enter_context(start_module(__name__, *arguments, env={}, stdout=2, stderr=None))
         stack.callback(_stop_gently, runner)
         address = without_credentials(os.environ["PREFECT_API_URL"]).removesuffix("/api")
@@ -98,12 +106,15 @@ def _stop_gently(runner: "subprocess.Popen[bytes]") -> None:
         os.killpg(runner.pid, signal.SIGKILL)  # A run in progress outlives the runner itself.
 
 
-def _serve(name: str, config: str, plan: dict[str, Any]) -> None:
+def _serve(name: str, config: str, plan: dict[str, Any], owns_server: bool) -> None:
     from prefect import serve
     from prefect.types.entrypoint import EntrypointType
 
+    from ..tasks.schedule import settle_backlog
     from .retrain import scheduled_retrain
 
+    if owns_server:  # On a shared one, another machine may be serving the same deployment.
+        settle_backlog(scheduled_retrain.name, name)
     deployment: Any = scheduled_retrain.to_deployment(
         name,
         schedules=[_schedule(**plan)],
@@ -116,4 +127,4 @@ def _serve(name: str, config: str, plan: dict[str, Any]) -> None:
 
 if __name__ == "__main__":
     exit_with_parent()
-    _serve(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]))
+    _serve(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]), sys.argv[4] == "own")

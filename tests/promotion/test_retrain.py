@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -11,8 +12,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from prefect import get_client
 from prefect.flows import load_flow_from_entrypoint
 from prefect.settings import PREFECT_API_URL, temporary_settings
+from prefect.states import Pending, Scheduled
 
 import lafs
 from lafs.cli.main import app
@@ -24,6 +27,7 @@ from lafs.flows.launch_retrain import retrain_pipeline
 from lafs.flows.schedule import serve_schedule
 from lafs.promotion.decision import Decision
 from lafs.tasks.predict import predict_file
+from lafs.tasks.schedule import settle_backlog
 from lafs.tasks.webhook import notify_decision, notify_failure
 
 CONFIG = """
@@ -213,6 +217,17 @@ def test_a_bad_schedule_is_refused_before_any_server_starts(workspace, cron, int
     with pytest.raises(InputError, match=message):
         serve_schedule(Path("churn.yaml"), cron, interval, timezone, 0)
     assert not workspace.logs.exists()
+
+
+def test_a_restarted_schedule_ends_its_dead_run_and_catches_up_once(prefect_api):
+    now = datetime.now(UTC)
+    states = [Pending(), *(Scheduled(scheduled_time=now + timedelta(days=days)) for days in (-3, -2, -1, 1))]
+    with temporary_settings({PREFECT_API_URL: prefect_api}), get_client(sync_client=True) as client:
+        deployment = client.create_deployment(client.create_flow_from_name("backlog"), name="churn")
+        runs = [client.create_flow_run_from_deployment(deployment, state=state).id for state in states]
+        settle_backlog("backlog", "churn")
+        left = {run.id: run.state_type.value for run in client.read_flow_runs() if run.id in runs}
+    assert left == {runs[0]: "CRASHED", runs[3]: "SCHEDULED", runs[4]: "SCHEDULED"}
 
 
 def test_the_shipped_deployment_runs_with_its_workspace_beside_the_config(retrain, monkeypatch, tmp_path):
