@@ -36,7 +36,8 @@ class Reporter:
         )
         on_terminal = self.console.is_terminal
         with Progress(*columns, console=self.console, transient=True, disable=not on_terminal) as bar:
-            counter, last_line = bar.add_task("", total=total), time.monotonic()
+            counter = bar.add_task("", total=total)
+            began = last_line = time.monotonic()
 
             def advance(label: str) -> None:
                 nonlocal last_line
@@ -46,6 +47,8 @@ class Reporter:
                     last_line = time.monotonic()
 
             yield advance
+            if last_line > began:  # Else the last line would stand as if the rest had never ended.
+                self.say(f"{bar.tasks[0].completed:.0f} of {total} tasks done.")
 
 
 progress = Reporter()

@@ -55,7 +55,7 @@ def register_version(
     )
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        _save_model(folder / "model", predictor, dataset.reading.get("missing", []))
+        _save_model(folder / "model", predictor, dataset.reading)
         _save_record(folder / "version", record, dataset)
         client.log_artifacts(run_id, scratch)
     registry = Registry(client, name)
@@ -75,9 +75,14 @@ def register_version(
     return int(created.version)
 
 
-def _save_model(folder: Path, predictor: Predictor, missing: list[str]) -> None:
+def _save_model(folder: Path, predictor: Predictor, reading: dict[str, Any]) -> None:
     import mlflow.pyfunc
 
+    units = {name: unit for name, unit in reading.get("units", {}).items() if name in predictor.features}
+    spelling = {
+        "missing": sorted(GAPS | {text.strip().lower() for text in reading.get("missing", [])}),
+        "percentages": [name for name, unit in units.items() if unit == "%"],
+    }
     # MLflow would otherwise ship the uv project of the working directory as the model's environment.
     with TemporaryDirectory() as scratch, environment(MLFLOW_UV_AUTO_DETECT="false"):
         files = Path(scratch) / "predictor"
@@ -89,8 +94,8 @@ def _save_model(folder: Path, predictor: Predictor, missing: list[str]) -> None:
             artifacts={"predictor": str(files)},
             # By module, since XGBoost and MLflow each come under several package names.
             pip_requirements=[f"{name}=={import_module(name).__version__}" for name in _SERVING],
-            model_config={"missing": sorted(GAPS | {text.strip().lower() for text in missing})},
-            metadata={"task": predictor.task, "features": predictor.encoding.kinds},
+            model_config=spelling,
+            metadata={"task": predictor.task, "features": predictor.encoding.kinds, "units": units},
         )
 
 

@@ -68,7 +68,7 @@ class Registry:
         version = self.alias(alias) if version is None else version
         if version is None:
             remedy = "`lafs retrain` or `lafs promote`" if alias == CHAMPION else "`lafs run`"
-            raise InputError(f"{self.name!r} has no {alias} yet. Use {remedy}, or name a version.")
+            raise InputError(f"{self.name!r} has no {alias} yet. Use {remedy}, or give --version.")
         if version not in (versions := self.versions()):
             newest = f"The newest is {max(versions)}." if versions else "It has none yet."
             raise InputError(f"{self.name!r} has no version {version}. {newest}")

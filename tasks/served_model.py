@@ -19,14 +19,32 @@ class ServedModel(PythonModel):
         folder = Path(context.artifacts["predictor"])
         code = runpy.run_path(str(folder / "predictor.py"))  # Not imported: each version has its own copy.
         self.predictor = code["Predictor"].load(folder)
+        self.tidy = code["as_text"]
+        self.percentages = set(context.model_config["percentages"])
         self.missing = set(context.model_config["missing"])
         self.codes = pd.to_numeric(pd.Series(sorted(self.missing)), errors="coerce").dropna().tolist()
 
     def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
         try:
-            return self.predictor.predict(self._with_gaps(_as_frame(model_input).rename(columns=str)))
+            rows = self._with_trained_names(_as_frame(model_input).rename(columns=str))
+            return self.predictor.predict(self._with_fractions(self._with_gaps(rows)))
         except ValueError as error:  # The scoring server shows only MLflow's own errors to the caller.
             raise MlflowException.invalid_parameter_value(str(error)) from None
+
+    def _with_trained_names(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """As in `lafs predict`, a name's case and spacing matter only where two columns differ in them."""
+        features = self.predictor.encoding.kinds
+        absent = {self.tidy(name).casefold(): name for name in features if name not in rows}
+        others = [name for name in rows if name not in features] if absent else []
+        return rows.rename(columns={name: absent.get(self.tidy(name).casefold(), name) for name in others})
+
+    def _with_fractions(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The training table's reader took 12% for 0.12."""
+        for position, (name, dtype) in enumerate(rows.dtypes.items()):
+            if name in self.percentages and dtype.kind == "O":
+                texts = rows.iloc[:, position].astype("string")
+                rows.isetitem(position, texts.str.replace(r"^\s*([-+\d.]+)\s*%\s*$", r"\1e-2", regex=True))
+        return rows
 
     def _with_gaps(self, rows: pd.DataFrame) -> pd.DataFrame:
         """What the training table's reader took for missing, such as "?" or -999, is missing here too."""

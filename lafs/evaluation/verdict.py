@@ -27,6 +27,13 @@ def format_score(value: float | None, metric: str = "", sign: str = "") -> str:
 
 
 def format_p(p: float) -> str:
+    """Rounding never takes a significant value up to the threshold.
+
+    >>> format_p(0.0003), format_p(0.012), format_p(0.0497), format_p(0.0503)
+    ('< 0.001', '0.012', '< 0.05', '0.050')
+    """
+    if p < SIGNIFICANCE <= round(p, 3):
+        return f"< {SIGNIFICANCE}"
     return "n/a" if math.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
@@ -40,7 +47,7 @@ def word_verdict(comparison: "Comparison") -> list[str]:
         f"cross-validated {METRIC_LABELS[metric]} of {mean}{interval}."
     ]
     if estimate.low <= _CHANCE.get(metric, -math.inf):
-        sentences.append(f"This is not clearly better than chance, which scores {_CHANCE[metric]:g}.")
+        sentences.append(f"That interval reaches down to chance, which scores {_CHANCE[metric]:g}.")
     rivals = [test for test in comparison.tests if not test.other.is_yardstick]
     for test in comparison.tests:
         if test.other.method == ALL_COLUMNS:
@@ -67,7 +74,7 @@ def _word_test(subject: str, test: "PairedTest", metric: str) -> str:
         return f"{start}, the same."
     side = "better" if test.gain.mean > 0 else "worse"
     noise = "more than noise" if test.p < SIGNIFICANCE else "within the noise"
-    p = f"p {'' if test.p < 0.001 else '= '}{format_p(test.p)}"
+    p = f"p = {format_p(test.p)}".replace("= <", "<")
     gap = format_score(abs(test.gain.mean), metric)
     return f"{start}: the chosen set is {'under 0.001' if gap == '0.000' else gap} {side}, {noise} ({p})."
 

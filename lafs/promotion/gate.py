@@ -140,7 +140,8 @@ def _conclude(
 def _describe(evidence: Evidence, metric: str, where: str) -> str:
     text = f"On {where}: {METRIC_LABELS[metric]} {evidence.challenger:.4g}"
     if np.isfinite(evidence.gain_bound):
-        text += f" against {evidence.champion:.4g}, a gain of at least {evidence.gain_bound:+.3g} (95%)"
+        bound = "at worst {:.3g} worse" if evidence.gain_bound < 0 else "at least {:.3g} better"
+        text += f" against {evidence.champion:.4g}, and {bound.format(abs(evidence.gain_bound))} (95%)"
     return f"{text}."
 
 

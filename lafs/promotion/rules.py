@@ -29,7 +29,10 @@ def no_skill(evidence: Evidence) -> str | None:
 
 def lost_match(evidence: Evidence, margin: float, is_smaller: bool, champion_preferred: bool) -> str | None:
     if not evidence.gain_bound >= -margin:
-        return f"It may be worse than the champion by more than the margin of {margin:g}."
+        reason = f"It may be worse than the champion by more than the margin of {margin:g}."
+        if evidence.gain >= -margin:
+            reason += " More new rows would narrow that doubt, or a wider `margin` would accept it."
+        return reason
     if evidence.gain < 0 and not is_smaller:
         return "It scores worse than the champion and has no fewer features."
     if champion_preferred and not evidence.gain_bound > 0:

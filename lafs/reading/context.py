@@ -21,6 +21,7 @@ class Context:
 
     # What the file showed.
     separator: str | None = None
+    other_sheets: list[str] = field(default_factory=list)
     open_ended: bool = False  # the last line has no line end
     headerless: bool = False
     label_last: bool = False  # the form has its label in the last column by convention

@@ -36,6 +36,7 @@ def with_labels(table: pa.Table, settings: DataSettings, context: Context) -> tu
         labels = labels.rename_columns(
             [f"target{at + 1 if many else ''}" for at in range(labels.num_columns)]
         )
+    context.other_sheets = []  # --labels has settled where the target is
     key = _shared_key(table, labels, settings)
     others = [
         name for name in labels.column_names if not (key and name == key[1]) and name not in inner.unnamed
@@ -113,12 +114,25 @@ def _target_columns(
                 f"The table has no column {settings.target!r}: it seems to have no header, so its columns "
                 f"are {names[0]} to {names[-1]}. Name one of those, or set --header-rows 1."
             )
+        if context.other_sheets and not find_column(settings.target, names):
+            raise InputError(
+                f"The sheet {context.reading['sheet']!r} has no column {settings.target!r} (given as "
+                f"--target). {suggest(settings.target, names)}{_on_other_sheets(context)}"
+            )
         return [resolve_column(settings.target, names, "--target")]
     if not (usual or last):
-        raise InputError(f"Name the column to predict with --target. {suggest('', names)}")
+        raise InputError(
+            "Name the column to predict with --target, or for survival with --time and --event. "
+            f"{suggest('', names)}{_on_other_sheets(context)}"
+        )
     if usual != "target":
         context.assume("the target {} (--target)", usual or names[-1])
     return [usual or names[-1]]
+
+
+def _on_other_sheets(context: Context) -> str:
+    sheets = name_some(context.other_sheets)
+    return f" If it is on another sheet ({sheets}), set --labels or --sheet." if context.other_sheets else ""
 
 
 def is_labelled(column: pa.ChunkedArray, settings: DataSettings) -> np.ndarray:

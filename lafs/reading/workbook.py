@@ -33,6 +33,7 @@ def read_workbook(file: File, context: Context) -> Iterator[pa.Table]:
         if len(names) > 1:
             context.assume("the sheet {} (--sheet)", name)
     context.reading["sheet"] = name
+    context.other_sheets = [other for other in names if other != name]
 
     sheet, skipped = book.get_sheet_by_name(name), context.settings.skip_rows
     rows = sheet.to_python(skip_empty_area=True)

@@ -113,7 +113,7 @@ def test_folds_without_a_score_are_left_out_of_the_mean():
     scores = comparison.chosen.fold_scores["auc"]
     assert np.isnan(scores).sum() == 4
     assert comparison.chosen.means["auc"] == pytest.approx(np.nanmean(scores))
-    assert "not clearly better than chance" in comparison.verdict()[1]
+    assert "reaches down to chance" in comparison.verdict()[1]
 
 
 def test_f1_decides_when_no_fold_has_an_auc():

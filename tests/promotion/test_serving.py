@@ -19,7 +19,7 @@ from lafs.tasks.predict import predict_file
 from lafs.tasks.production import promote
 
 FEATURES = ["x0", "city", "day", "flag"]
-READING = {"missing": ["-999"]}
+READING = {"missing": ["-999"], "units": {"x0": "%"}}
 ROWS = pd.DataFrame(
     {
         "extra": ["=a", "007", "c", "d"],
@@ -62,7 +62,9 @@ def test_the_model_loads_in_mlflow_and_holds_no_pickle(registry, expected, tmp_p
     listed = [line.partition("==")[0] for line in (folder / "requirements.txt").read_text().split()]
     assert listed == ["mlflow", "numpy", "pandas", "xgboost"]
     coded = [ROWS.assign(x0=[1, -1, gap, 0]) for gap in (-999, "-999.0", " ?")]
-    for rows in (ROWS, ROWS.convert_dtypes(), ROWS.astype("category"), ROWS.to_dict("records"), *coded):
+    retyped = [ROWS.convert_dtypes(), ROWS.astype("category"), ROWS.to_dict("records")]
+    as_saved = ROWS.assign(x0=["100%", "-100.0 %", None, "0"]).rename(columns={"x0": "X0 "})
+    for rows in (ROWS, *retyped, *coded, as_saved):
         pd.testing.assert_frame_equal(model.predict(rows), expected, check_exact=True)
     assert coded[0]["x0"][2] == -999
     with pytest.raises(MlflowException, match="lack 'city'"):

@@ -128,7 +128,7 @@ def test_data_and_labels_without_headers(read, save):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ({}, "--target"),
+        ({}, "--target, or for survival with --time and --event"),
         ({"target": "chrun"}, "Did you mean 'churn'"),
         ({"target": "AB"}, "could be 'ab', 'Ab'"),
         ({"target": "churn", "drop": "nope"}, "no column 'nope'"),

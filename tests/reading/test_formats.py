@@ -158,6 +158,9 @@ def test_sheets_are_chosen_and_labels_come_from_another(read):
     assert len(read(content, "table.xlsx", sheet=2, labels="3")) == 6
     with pytest.raises(InputError, match="Did you mean 'Data'"):
         read(content, "table.xlsx", sheet="Dta")
+    for target in (None, "quality"):
+        with pytest.raises(InputError, match=r"another sheet .*'Response'.*--labels"):
+            read(content, "table.xlsx", target=target)
 
 
 def test_stored_types_become_the_four_kinds(read):
