@@ -12,6 +12,7 @@ from ..selectors.responses import weights_of
 from .annealing import Progress, anneal
 from .chance import count_hidden, demote, is_clear, shared_evidence
 from .curves import LINE, fit_curves
+from .device import torch_threads
 from .encoding import encode
 from .inputs import build_inputs
 from .losses import make_loss
@@ -87,7 +88,8 @@ def eliminate(problem: Problem, device: torch.device, settings: Settings) -> Eli
     prior = (q / (q + n)) ** 2 * np.log(relevance / relevance.max()) * ~forced
     prior = settings.prior * np.where(interacts, HEAD_START, prior)
     inputs = build_inputs(sources.levels, np.where(chosen, chosen.cumsum() - 1, -1)[unit], alone, hidden)
-    path = anneal(inputs, prior[chosen], forced[chosen], loss, weights, settings, rng)
+    with torch_threads(1):  # Steps are too small to share, and threads would wait long for a busy core.
+        path = anneal(inputs, prior[chosen], forced[chosen], loss, weights, settings, rng)
     steps, scores, left_out = np.zeros(q, int), np.zeros(q), np.flatnonzero(~chosen)
     steps[chosen], scores[chosen] = path.steps, path.peaks
     order = np.r_[

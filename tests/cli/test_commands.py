@@ -101,3 +101,12 @@ def test_init_writes_a_config_that_loads_and_never_overwrites(new_home, planted_
 def test_help_and_import_load_nothing_heavy():
     code = "import sys, lafs.cli.main; print({'torch', 'numpy', 'prefect', 'mlflow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_command_stops_threads_from_spinning_before_any_library_can_start_them(monkeypatch):
+    monkeypatch.delenv("OMP_WAIT_POLICY")
+    code = (
+        "import os, sys, lafs.cli.main; "
+        "print(os.environ['OMP_WAIT_POLICY'], *{'torch', 'lightgbm', 'xgboost', 'sklearn'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["PASSIVE"]
