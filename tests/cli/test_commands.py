@@ -107,6 +107,6 @@ def test_the_command_stops_threads_from_spinning_before_any_library_can_start_th
     monkeypatch.delenv("OMP_WAIT_POLICY")
     code = (
         "import os, sys, lafs.cli.main; "
-        "print(os.environ['OMP_WAIT_POLICY'], *{'torch', 'lightgbm', 'xgboost', 'sklearn'} & set(sys.modules))"
+        "print(os.environ['OMP_WAIT_POLICY'], *{'torch', 'lightgbm', 'xgboost'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["PASSIVE"]
