@@ -21,6 +21,7 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "no-prior": {"prior": 0},
     "no-scan": {"scan_flops": 0, "scan_flops_per_cell": 0},
     "no-ensemble": {"members": 1},
+    "no-noise-test": {"demote_noise": False},
 }
 
 

@@ -66,7 +66,6 @@ def registry_faults(home: Path, expected: list[str]) -> list[str]:
     with environment(LAFS_HOME=str(home)):
         faults = [] if lafs.load_features("job") == expected else ["the champion has other features"]
         client = mlflow_client()
-        mlflow.set_tracking_uri(client.tracking_uri)
         for version in client.search_model_versions():
             try:
                 row = pd.DataFrame(0.0, index=[0], columns=lafs.load_features("job", version=version.version))
