@@ -1,9 +1,10 @@
 """Quality, time and peak memory of selectors on real tables.
 
-    python benchmarks/quality.py --data-dir DATA_DIR [--tables main] [--methods lafs,mi] [--seeds 3]
+    python benchmarks/quality.py --data-dir DATA_DIR [--tables main] [--methods lafs,mi] [--repeats 3]
 
 Each of five shuffled folds selects on its training rows, and XGBoost is scored on its test rows at three
-sizes. DATA_DIR holds NAME.parquet with a column `target`, or `time` and `event`. Fits use one thread.
+sizes. Each repeat shuffles anew, since a small table's score depends more on its folds than on the method.
+DATA_DIR holds NAME.parquet with a column `target`, or `time` and `event`. Fits use one thread.
 """
 
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 import pandas as pd
 from contenders import make
 from measuring import in_new_process, make_parser, names, print_header, print_row, timed_fit, warm_up
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 from lafs.engine.rows import strata_of
 from lafs.evaluation.metrics import METRICS, score
@@ -39,20 +40,19 @@ def sizes_for(d: int) -> tuple[int, ...]:
     return (3, 5, 10) if d <= 20 else (5, 10, 20) if d <= 200 else (10, 20, 50)
 
 
-def cross_validate(folder: Path, name: str, method: str, seeds: int) -> dict[str, float]:
+def cross_validate(folder: Path, name: str, method: str, repeats: int) -> dict[str, float]:
     """Mean scores, the mean CPU seconds of a fit, and the memory of the first."""
     X, target = load(folder, name)
     sizes, scores, costs = sizes_for(X.shape[1]), [], []
     warm_up(make(method, 1, 0))
-    splitter = (KFold if target.task == "regression" else StratifiedKFold)(5, shuffle=True, random_state=0)
-    for fold, (train, test) in enumerate(splitter.split(X, strata_of(target))):
-        for seed in range(seeds):
-            selector = make(method, max(sizes), 100 * seed + fold).set_params(task=target.task)
-            costs.append(timed_fit(selector, X.iloc[train], target.take(train).as_y()))
-            for k in sizes:
-                chosen = X.iloc[:, np.sort(selector.subset(k))]
-                predictions = Predictor.fit(chosen.iloc[train], target.take(train)).scores(chosen.iloc[test])
-                scores.append({m: score(m, target.take(test), predictions) for m in METRICS[target.task]})
+    kind = RepeatedKFold if target.task == "regression" else RepeatedStratifiedKFold
+    for fold, (train, test) in enumerate(kind(n_repeats=repeats, random_state=0).split(X, strata_of(target))):
+        selector = make(method, max(sizes), fold).set_params(task=target.task)
+        costs.append(timed_fit(selector, X.iloc[train], target.take(train).as_y()))
+        for k in sizes:
+            chosen = X.iloc[:, np.sort(selector.subset(k))]
+            predictions = Predictor.fit(chosen.iloc[train], target.take(train)).scores(chosen.iloc[test])
+            scores.append({m: score(m, target.take(test), predictions) for m in METRICS[target.task]})
     means = pd.DataFrame(scores).mean().drop("rmse", errors="ignore").to_dict()
     return means | {"seconds": np.mean([cost.cpu for cost in costs]), "MB": costs[0].memory}
 
@@ -61,7 +61,7 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--data-dir", type=Path, required=True)
     parser.add_argument("--tables", default="main", help=f"{', '.join(TABLE_SETS)}, or names of one task")
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--repeats", type=int, default=1)
     args = parser.parse_args()
 
     def show(row: dict[str, float]) -> str:
@@ -72,7 +72,7 @@ def main() -> None:
     results = []
     for name in names(TABLE_SETS.get(args.tables, args.tables)):
         results.append(
-            [in_new_process(cross_validate, args.data_dir, name, m, args.seeds) for m in args.methods]
+            [in_new_process(cross_validate, args.data_dir, name, m, args.repeats) for m in args.methods]
         )
         print_row(name, *map(show, results[-1]))
     print_row("mean", *(show(pd.DataFrame(column).mean().to_dict()) for column in zip(*results, strict=True)))

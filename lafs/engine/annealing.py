@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
+from .active import ActiveInputs
 from .inputs import Inputs
 from .losses import Loss
 from .network import Network
@@ -41,8 +41,9 @@ def units_left(progress: float, q: int, settings: Settings) -> int:
     return round((q + 2) * (3 / (q + 2)) ** share) - 2
 
 
-def apply_cut(cut: Cut, network: Network, optimiser: SharedAdam, values: Tensor) -> Tensor:
-    """Shrink the network and its optimiser, and return the (n, p) inputs that are left."""
+def apply_cut(cut: Cut, network: Network, optimiser: SharedAdam, table: ActiveInputs) -> None:
+    """Shrink the network, its optimiser and its inputs."""
+    values = table.stored
     units, kept, gone, owner = (
         torch.as_tensor(positions, device=values.device)
         for positions in (
@@ -56,7 +57,7 @@ def apply_cut(cut: Cut, network: Network, optimiser: SharedAdam, values: Tensor)
     inherited = 0 if cut.handover is None else values.new_tensor(cut.handover) @ gated[gone]
     network.shrink(units, owner, gated[kept] + inherited)
     optimiser.shrink(units, kept)
-    return values.index_select(1, kept)
+    table.keep(kept)
 
 
 def anneal(
@@ -79,11 +80,12 @@ def anneal(
     offsets = rng.integers(NOISE_OFFSETS, size=steps).tolist()
     network = Network(inputs, prior, loss.start, settings, rng)
     optimiser, pruner = SharedAdam(network, settings), Pruner(inputs, forced, settings)
-    values, active, free = torch.as_tensor(inputs.values, device=device), np.arange(q), int((~forced).sum())
+    table = ActiveInputs(torch.as_tensor(inputs.values, device=device), size * settings.prune_every)
+    active, free = np.arange(q), int((~forced).sum())
     dropped, dropped_at, peaks, history = list[int](), np.full(q, steps), np.zeros(q), []
 
     for step, (rows, offset) in enumerate(zip(batches, offsets, strict=True), start=1):
-        x = values.index_select(0, rows)
+        x = table.batch(rows)
         state = network.forward(x.add_(noise[offset : offset + x.numel()].view_as(x)))
         optimiser.step(network.backward(state, loss.gradient(state.output, rows) / (size * settings.members)))
         if step % settings.prune_every and step < steps:
@@ -92,7 +94,7 @@ def anneal(
         history.append(
             Progress(step, len(active), float(loss.per_row(state.output, rows).mean()), float(entropy))
         )
-        pruner.observe(network.sensitivity(state, loss.direction(state.output, rows)), values)
+        pruner.observe(network.sensitivity(state, loss.direction(state.output, rows)), table)
         count = free - len(dropped) - units_left(step / steps, free, settings)
         if count > 0:
             peaks[active] = np.maximum(peaks[active], np.sqrt(pruner.costs()))
@@ -100,5 +102,5 @@ def anneal(
             dropped += active[cut.dropped].tolist()
             dropped_at[active[cut.dropped]], active = step, active[cut.stays]
             if step < steps:
-                values = apply_cut(cut, network, optimiser, values)
+                apply_cut(cut, network, optimiser, table)
     return Path(np.r_[active, dropped[::-1]], dropped_at, peaks, history)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .curves import BEND, LINE, Curves, read_curves
+from .encoding import blocks
 from .scan import ORDERS, Product
 
 LEAST_VARIANCE = 0.02  # of a curve; a two-valued source has a line alone
@@ -34,15 +35,20 @@ def build_inputs(levels: np.ndarray, unit: np.ndarray, curves: Curves, products:
     wanted &= curves.variance > LEAST_VARIANCE
     wanted[LINE] = True
     curve, source = np.nonzero(wanted & (unit >= 0))
-    values, owner = read_curves(curves, levels, curve, source), unit[source]
-    kept = np.ones(len(owner), bool)
+    owner, n = unit[source], levels.shape[1]
+    values, kept = np.empty((n, len(owner) + len(products)), np.float32), np.ones(len(owner), bool)
+    for block in blocks(len(owner), n):  # in pieces, as a second copy would set the fit's peak memory
+        values[:, : len(owner)][:, block] = read_curves(curves, levels, curve[block], source[block]).T
+    for position, product in enumerate(products, len(owner)):
+        values[:, position] = product.values
     for composite in np.flatnonzero(np.bincount(unit[unit >= 0]) > 1):
         parts = np.flatnonzero(owner == composite)
-        components = decorrelate(values[parts])
-        values[parts[: len(components)]], kept[parts[len(components) :]] = components, False
+        components = decorrelate(values[:, parts].T)
+        values[:, parts[: len(components)]], kept[parts[len(components) :]] = components.T, False
+    if not kept.all():
+        values = values.compress(np.r_[kept, np.ones(len(products), bool)], axis=1)
     width = max(ORDERS)
     shared = [unit[list((product.sources + product.sources[:1] * width)[:width])] for product in products]
     units = np.vstack([np.repeat(owner[kept, None], width, axis=1), *shared])
-    values = np.vstack([values[kept], *(product.values for product in products)])
     is_curved = np.pad(curve[kept] != LINE, (0, len(products)))
-    return Inputs(np.ascontiguousarray(values.T), units, np.arange(len(units)) >= kept.sum(), is_curved)
+    return Inputs(values, units, np.arange(len(units)) >= kept.sum(), is_curved)

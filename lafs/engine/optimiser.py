@@ -32,7 +32,11 @@ class SharedAdam:
         for i, (moment, scale) in enumerate(zip(self.moments, self.scales, strict=True)):
             moment.lerp_(gradient[i], 1 - MOMENTUM)
             scale.lerp_(squares[i], 1 - SCALE_MEMORY)
-            weights[i].addcdiv_(moment, scale.sqrt().add_(1e-12), value=-rates[i] * unbias)
+            typical = scale.sqrt().add_(1e-12)
+            if i == 0:
+                # Else the strongest of many inputs could lose its attention before its weights turn right.
+                typical = torch.maximum(typical, moment.abs().mul_(unbias / self.settings.longest_stride))
+            weights[i].addcdiv_(moment, typical, value=-rates[i] * unbias)
 
     def shrink(self, units: Tensor, inputs: Tensor) -> None:
         self.moments = Weights(self.moments.logits[units], self.moments.first[inputs], self.moments.head)

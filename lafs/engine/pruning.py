@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
+from .active import ActiveInputs
 from .inputs import Inputs
 from .settings import Settings
 
@@ -34,11 +35,11 @@ class Pruner:
         self.gram = np.empty((0, 0))  # (p, p) takes its place, with cross terms, once there are few inputs
         self.precision: np.ndarray | None = None
 
-    def observe(self, sensitivity: Tensor, values: Tensor) -> None:
-        """Take in a batch's (p, B) sensitivities. `values` (n, p) are the active inputs."""
+    def observe(self, sensitivity: Tensor, table: ActiveInputs) -> None:
+        """Take in a batch's (p, B) sensitivities."""
         (p, size), memory = sensitivity.shape, self.settings.memory
         if self.precision is None and p <= self.settings.exact_below:
-            covariance = (values.T @ values).double().cpu().numpy() / len(values)
+            covariance = table.covariance()
             self.precision = np.linalg.inv(covariance + np.diag(self.settings.ridge * self.variance + 1e-6))
             self.gram = np.diag(self.energy)
         if self.precision is None:

@@ -20,6 +20,7 @@ class Settings:
     batch: int = 128
     rate: float = 0.02
     attention_rate: float = 0.03
+    longest_stride: float = 2.0  # of an attention logit in one step, as a multiple of its rate
     decay: float = 0.3
     entropy: float = 0.02
     noise: float = 0.25  # added to the inputs

@@ -65,6 +65,16 @@ def test_the_optimiser_moves_an_input_in_proportion_to_its_gradient(rng):
     assert (network.weights.first < 0).all()
 
 
+def test_one_steep_gradient_among_many_cannot_shut_its_gate_at_once(rng):
+    none = np.zeros(2000, bool)
+    inputs = Inputs(np.zeros((1, 2000), np.float32), np.tile(np.arange(2000)[:, None], 4), none, none)
+    network = Network(inputs, np.zeros(2000), torch.zeros(1), SETTINGS, rng)
+    gradient = type(network.weights)(*map(torch.ones_like, network.weights))
+    gradient.logits[0] = 1000
+    SharedAdam(network, SETTINGS).step(gradient)
+    assert network.weights.logits[0] == pytest.approx(-SETTINGS.longest_stride * SETTINGS.attention_rate)
+
+
 @pytest.mark.parametrize("q", [1, 2, 7, 2000])
 def test_the_schedule_falls_from_all_units_to_none(q):
     left = [units_left(step / 100, q, SETTINGS) for step in range(101)]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from lafs.engine.active import ActiveInputs
 from lafs.engine.chance import DOUBTED, count_hidden, demote
 from lafs.engine.inputs import Inputs
 from lafs.engine.pruning import Pruner
@@ -13,7 +14,7 @@ def observed(values, sensitivity, owner=None, forced=(), **settings):
     none = np.zeros(len(owner), bool)
     inputs = Inputs(values, np.tile(owner[:, None], 4), none, none)
     pruner = Pruner(inputs, np.isin(np.unique(owner), forced), Settings(**settings))
-    pruner.observe(torch.tensor(sensitivity), torch.tensor(values))
+    pruner.observe(torch.tensor(sensitivity), ActiveInputs(torch.tensor(values), 100))
     return pruner
 
 
