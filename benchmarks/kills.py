@@ -1,10 +1,11 @@
 """Kill `lafs retrain` at random moments, and check that the next one needs no repair.
 
-    python benchmarks/kills.py [--kills 34] [--seed 0]
+    python benchmarks/kills.py [--kills 34] [--seed 0] [--late]
 
 Each workspace takes two kills: one in its very first command, and one in a retraining on new data that
 replaces the champion. The moments are spread evenly over an undisturbed command, and measured in the
-CPU time of its processes, so that a busy machine does not shift them.
+CPU time of its processes, so that a busy machine does not shift them much. Most of a small run is start-up, so
+--late spreads them over what follows the first finished fold: the other folds, registration and promotion.
 """
 
 import argparse
@@ -49,15 +50,21 @@ def start(folder: Path) -> subprocess.Popen[str]:
     )
 
 
-def let_run(command: subprocess.Popen[str], cpu_seconds: float) -> float:
+def count_cached(folder: Path) -> int:
+    return len(list((folder / "home" / "cache").glob("*.npz")))
+
+
+def let_run(command: subprocess.Popen[str], cpu_seconds: float, folder: Path, late: bool) -> float:
     """Wait until the command ends or has used this much CPU, and return how much it has used."""
-    root, used = psutil.Process(command.pid), {0: 0.0}
-    while command.poll() is None and sum(used.values()) < cpu_seconds:
+    root, used, skipped, before = psutil.Process(command.pid), {0: 0.0}, 0.0, count_cached(folder)
+    while command.poll() is None and sum(used.values()) - skipped <= cpu_seconds:
         with suppress(psutil.Error):
             for process in [root, *root.children(recursive=True)]:
                 used[process.pid] = sum(process.cpu_times()[:2])
+        if late and count_cached(folder) == before:
+            skipped = sum(used.values())
         time.sleep(0.05)
-    return sum(used.values())
+    return sum(used.values()) - skipped
 
 
 def registry_faults(home: Path, expected: list[str]) -> list[str]:
@@ -75,16 +82,17 @@ def registry_faults(home: Path, expected: list[str]) -> list[str]:
     return faults
 
 
-def kill_and_recover(folder: Path, moment: float, expected: list[str]) -> tuple[bool, str, list[str]]:
+def kill_and_recover(
+    folder: Path, moment: float, late: bool, expected: list[str]
+) -> tuple[bool, str, list[str]]:
     """Whether the command was still running, where it had got to, and what went wrong afterwards."""
-    home, cache = folder / "home", folder / "home" / "cache"
-    before = len(list(cache.glob("*.npz")))
+    home, before = folder / "home", count_cached(folder)
     with start(folder) as victim:
-        let_run(victim, moment)
+        let_run(victim, moment, folder, late)
         was_running = victim.poll() is None
         victim.kill()
     faults = [f"orphan: {line}" for line in survivors(home)]
-    finished = min(15, len(list(cache.glob("*.npz"))) - before)
+    finished = min(15, count_cached(folder) - before)
 
     again = start(folder)
     output, log = again.communicate()
@@ -106,6 +114,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=34)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--late", action="store_true")
     arguments = parser.parse_args()
     rng, workspaces = np.random.default_rng(arguments.seed), (arguments.kills + 1) // 2
     kills = failures = 0
@@ -114,7 +123,7 @@ def main() -> int:
         for night in (0, 1):
             write_table(Path(scratch), night)
             with start(Path(scratch)) as undisturbed:
-                seconds.append(let_run(undisturbed, np.inf))
+                seconds.append(let_run(undisturbed, np.inf, Path(scratch), arguments.late))
                 expected.append(json.loads(undisturbed.communicate()[0])["features"])
         print(f"Undisturbed: {seconds[0]:.0f} and {seconds[1]:.0f} CPU s.", flush=True)
 
@@ -125,7 +134,7 @@ def main() -> int:
             for night in (0, 1):
                 write_table(folder, night)
                 moment = share * seconds[night]
-                was_running, story, faults = kill_and_recover(folder, moment, expected[night])
+                was_running, story, faults = kill_and_recover(folder, moment, arguments.late, expected[night])
                 kills, failures = kills + was_running, failures + bool(faults)
                 verdict = "; ".join(faults) or ("ok" if was_running else "ok, but it had already ended")
                 print(f"command {night + 1} at {moment:4.1f} CPU s: {story}: {verdict}", flush=True)
