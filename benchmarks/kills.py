@@ -4,8 +4,8 @@
 
 Each workspace takes two kills: one in its very first command, and one in a retraining on new data that
 replaces the champion. The moments are spread evenly over an undisturbed command, and measured in the
-CPU time of its processes, so that a busy machine does not shift them much. Most of a small run is start-up, so
---late spreads them over what follows the first finished fold: the other folds, registration and promotion.
+CPU time of its processes, so that a busy machine does not shift them much. Most of a small run is
+start-up, so --late spreads them over what follows the first fold: the others, registration and promotion.
 """
 
 import argparse
