@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arguments import check_choice
-from .base import RankingSelector, by_order
+from .base import RankingSelector
 from .design import best_of_inputs, build_design, by_first_input
 from .information import DiscreteTable, bin_count, mutual_information
 from .problem import Problem, Ranking
@@ -38,7 +38,7 @@ class MRMRSelector(RankingSelector):
             lambda pick: mutual_information(codes, codes[pick], problem.weights),
             quotient=self.criterion == "miq",
         )
-        return by_order(order, relevance)
+        return Ranking(order, relevance.clip(0))
 
 
 def _rank_by_correlation(problem: Problem) -> Ranking:
@@ -54,7 +54,7 @@ def _rank_by_correlation(problem: Problem) -> Ranking:
     order = _pick(
         problem, design.owner, relevance, lambda pick: np.abs(inputs @ (shares * inputs[pick])), quotient=True
     )
-    return by_order(order, best_of_inputs(relevance, design.owner))
+    return Ranking(order, best_of_inputs(relevance, design.owner))
 
 
 def _pick(

@@ -49,7 +49,9 @@ def test_mrmr_follows_its_definition(rng, criterion):
             merit = relevance / overlap[picks].clip(0.001).mean(axis=0)
         merit[picks] = -np.inf
         picks.append(merit.argmax())
-    assert make_selector("mrmr", k=6, criterion=criterion).fit(X, y).subset(6).tolist() == picks
+    selector = make_selector("mrmr", k=6, criterion=criterion).fit(X, y)
+    assert selector.subset(6).tolist() == picks
+    np.testing.assert_allclose(selector.feature_importances_, relevance / relevance.sum(), atol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(5))
