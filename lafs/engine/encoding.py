@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from ..selectors.problem import Problem
 
@@ -108,7 +107,7 @@ def encode(
     for block in blocks(len(columns), n):
         at = columns[block]
         table = problem.values[:, at]
-        values = np.ascontiguousarray((table.toarray() if sparse.issparse(table) else table).T)
+        values = np.ascontiguousarray((table if isinstance(table, np.ndarray) else table.toarray()).T)
         categorical = problem.categorical[at]
         for codes, column in zip(values[categorical], at[categorical], strict=True):
             if stand_ins := describe_categories(codes, directions, weights, folds):

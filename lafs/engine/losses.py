@@ -1,6 +1,7 @@
 """The three losses, with hand-written gradients. E members, C outputs, B rows of a batch."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -127,5 +128,9 @@ def _standardise(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def make_loss(target: Target, weights: np.ndarray, device: torch.device) -> Loss:
-    kinds = {"classification": CrossEntropy, "regression": SquaredError, "survival": CoxLikelihood}
+    kinds: dict[str, Callable[..., Loss]] = {
+        "classification": CrossEntropy,
+        "regression": SquaredError,
+        "survival": CoxLikelihood,
+    }
     return kinds[target.task](target, weights, device)

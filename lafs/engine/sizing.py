@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy import sparse
 
 from ..selectors.problem import Problem
 from ..selectors.responses import weights_of
@@ -50,7 +49,7 @@ def held_out_losses(problem: Problem, test: np.ndarray, columns: np.ndarray) -> 
         margins = [start[test]] * len(ROUNDS)
     else:
         table = problem.values[:, columns]
-        values = table.toarray() if sparse.issparse(table) else table
+        values = table if isinstance(table, np.ndarray) else table.toarray()
         labels, objective = loss.for_xgboost()
         kinds = ["c" if categorical else "q" for categorical in problem.categorical[columns]]
         train, held_out = (
@@ -75,7 +74,7 @@ def choose_size(problem: Problem, rank: Callable[[Problem], np.ndarray]) -> tupl
     rng = np.random.default_rng(problem.seed)
     problem = thin_rows(problem, MOST_ROWS, rng)
     (n, d), weights, forced = problem.values.shape, weights_of(problem), int(problem.forced.sum())
-    fold = np.argsort(np.lexsort((rng.random(n), strata_of(problem.target)))) % FOLDS
+    fold = np.argsort(np.lexsort((rng.random(int(n)), strata_of(problem.target)))) % FOLDS
     tests = [fold == number for number in np.unique(fold)]
     orders = [rank(take_rows(problem, np.flatnonzero(~test))) for test in tests]
 
