@@ -16,7 +16,9 @@ class Finding:
 
 
 def messages(findings: list[Finding], severity: Severity) -> list[str]:
-    return [finding.message for finding in findings if finding.severity == severity]
+    """Leaks first: they void every score, and the report's verdict quotes only the first warning."""
+    ordered = sorted(findings, key=lambda finding: finding.check not in LEAK_CHECKS)
+    return [finding.message for finding in ordered if finding.severity == severity]
 
 
 def leaking_columns(findings: list[Finding]) -> set[str]:
