@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from contenders import make
 from measuring import in_new_process, make_parser, names, print_header, print_row, timed_fit, warm_up
+from problems import plant
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 from lafs.engine.rows import strata_of
@@ -23,11 +24,14 @@ from lafs.target import Target, parse_target
 TABLE_SETS = {
     "main": "sonar,ionosphere,spambase,clean1,dna,lsvt,madelon,arcene,pcmac,prostate_ge",
     "regression": "588_fri_c4_1000_100,505_tecator,197_cpu_act,ames",
-    "survival": "gse7390,whas500",
+    "survival": "gse7390,whas500,planted-hazard",
 }
 
 
 def load(folder: Path, name: str) -> tuple[pd.DataFrame, Target]:
+    if name == "planted-hazard":
+        X, y, _ = plant("non-linear hazard", 0)
+        return pd.DataFrame(X).add_prefix("x"), parse_target(y)
     table = pd.read_parquet(folder / f"{name}.parquet")
     labels = ["target"] if "target" in table else ["time", "event"]
     task = "regression" if name in names(TABLE_SETS["regression"]) else "auto"
