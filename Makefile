@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PIP_FLAGS ?=
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
@@ -24,5 +25,5 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable ".[dev]"
 	touch $@
