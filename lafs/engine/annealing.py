@@ -43,9 +43,8 @@ def units_left(progress: float, q: int, settings: Settings) -> int:
 
 def apply_cut(cut: Cut, network: Network, optimiser: SharedAdam, table: ActiveInputs) -> None:
     """Shrink the network, its optimiser and its inputs."""
-    values = table.stored
     units, kept, gone, owner = (
-        torch.as_tensor(positions, device=values.device)
+        torch.as_tensor(positions, device=network.owner.device)
         for positions in (
             np.flatnonzero(cut.stays),
             np.flatnonzero(cut.kept),
@@ -54,7 +53,7 @@ def apply_cut(cut: Cut, network: Network, optimiser: SharedAdam, table: ActiveIn
         )
     )
     gated = network.weights.first * network.gate(network.weights.logits.log_softmax(0))
-    inherited = 0 if cut.handover is None else values.new_tensor(cut.handover) @ gated[gone]
+    inherited = 0 if cut.handover is None else gated.new_tensor(cut.handover) @ gated[gone]
     network.shrink(units, owner, gated[kept] + inherited)
     optimiser.shrink(units, kept)
     table.keep(kept)
