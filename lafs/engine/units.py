@@ -1,6 +1,9 @@
 """Units are what the engine keeps or drops: single columns, or the user's groups of columns."""
 
+from collections import defaultdict
+
 import numpy as np
+import pandas as pd
 
 from ..selectors.problem import Problem
 from .encoding import Sources, blocks
@@ -19,19 +22,50 @@ def number_units(problem: Problem, sources: Sources) -> tuple[Sources, np.ndarra
     """The sources sorted by unit, and each column's unit (d,), which is -1 for constants and copies.
 
     Units are numbered by their content, so the order of the table's columns has no say in the fit.
-    Of exact copies the forced one stays, or else the first.
+    Of copies the forced one stays, or else the first.
     """
-    group = np.unique(problem.groups, return_inverse=True)[1]
-    hashes, of_source = fingerprint(sources.levels), group[sources.column]
-    content = np.zeros(group.max() + 1, np.uint64)
-    np.add.at(content, of_source, hashes)
-    present = np.unique(of_source)
-    present = present[np.argsort(~np.isin(present, group[problem.forced]), kind="stable")]
-    distinct = present[np.unique(content[present], return_index=True)[1]]
-    unit = np.full(len(content), -1)
+    group_of_column = np.unique(problem.groups, return_inverse=True)[1]
+    group_of_source = group_of_column[sources.column]
+    hashes = fingerprint(sources.levels)
+    hashes_by_group: dict[int, list[int]] = defaultdict(list)
+    columns_by_group: dict[int, set[int]] = defaultdict(set)
+    for group, column, value in zip(
+        group_of_source.tolist(), sources.column.tolist(), hashes.tolist(), strict=True
+    ):
+        hashes_by_group[group].append(value)
+        columns_by_group[group].add(column)
+
+    forced = set(group_of_column[problem.forced].tolist())
+    groups_by_hashes: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    for group in sorted(hashes_by_group, key=lambda group: (group not in forced, group)):
+        groups_by_hashes[tuple(sorted(hashes_by_group[group]))].append(group)
+
+    distinct: list[int] = []
+    for key in sorted(groups_by_hashes, key=lambda key: (sum(key) % 2**64, key)):
+        distinct += _without_copies(problem, groups_by_hashes[key], columns_by_group)
+    unit = np.full(group_of_column.max() + 1, -1)
     unit[distinct] = np.arange(len(distinct))
-    order = np.lexsort((hashes, unit[of_source]))
-    return sources.take(order[unit[of_source[order]] >= 0]), unit[group]
+    order = np.lexsort((hashes, unit[group_of_source]))
+    return sources.take(order[unit[group_of_source[order]] >= 0]), unit[group_of_column]
+
+
+def _without_copies(problem: Problem, groups: list[int], columns_by_group: dict[int, set[int]]) -> list[int]:
+    """Drop each group whose values repeat an earlier one's. Equal hashes only make that possible."""
+    if len(groups) == 1:
+        return groups
+    first_by_values: dict[tuple[bytes, ...], int] = {}
+    for group in groups:
+        values = sorted(_value_codes(problem, column).tobytes() for column in columns_by_group[group])
+        first_by_values.setdefault(tuple(values), group)
+    return list(first_by_values.values())
+
+
+def _value_codes(problem: Problem, column: int) -> np.ndarray:
+    """(n,) codes that a column shares with its copies: also in another unit, or with renamed categories."""
+    table = problem.values[:, [column]]
+    values = (table if isinstance(table, np.ndarray) else table.toarray()).ravel()
+    codes = pd.factorize(values, sort=not problem.categorical[column])[0]
+    return codes.astype(np.int32)
 
 
 def best_by_unit(values: np.ndarray, unit: np.ndarray) -> np.ndarray:
