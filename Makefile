@@ -17,7 +17,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	rm -rf build/tree && mkdir -p build/tree
 	cp -rs $(CURDIR)/lafs build/tree/
-	cp -rs $(addprefix $(CURDIR)/,cli configs flows tasks) build/tree/lafs/
+	cp -rs $(addprefix $(CURDIR)/,cli configs flows services tasks) build/tree/lafs/
 	cd build/tree && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy lafs
 	cd build/tree && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from lafs import LAFSSelector, make_selector
+from lafs.data.problem import Problem, Ranking
 from lafs.engine.settings import Settings
 from lafs.selectors.base import RankingSelector, by_score
 from lafs.selectors.design import best_of_inputs, build_design
-from lafs.selectors.problem import Problem, Ranking
 
 USUAL = ["lafs", "rfe-lgbm", "lgbm-gain", "lafs-paper"]
 ABLATIONS: dict[str, dict[str, Any]] = {

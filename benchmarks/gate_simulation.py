@@ -13,10 +13,10 @@ import numpy as np
 from scipy.stats import norm
 
 from lafs.config.promotion import PromotionSettings
+from lafs.data.target import Target
 from lafs.evaluation.metrics import score
 from lafs.promotion.evidence import Contest, Sample, weigh
 from lafs.promotion.rules import lost_match, no_skill
-from lafs.target import Target
 
 CHAMPION_AUC = 0.85
 MARGIN = PromotionSettings().margin

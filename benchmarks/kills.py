@@ -26,8 +26,8 @@ import psutil
 from aftermath import mlflow_states, survivors, unfinished_runs
 
 import lafs
-from lafs.tasks.environment import environment
-from lafs.tasks.stores import mlflow_client
+from lafs.services.environment import environment
+from lafs.services.tracking.client import mlflow_client
 
 
 def write_table(folder: Path, night: int) -> None:

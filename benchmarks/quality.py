@@ -16,10 +16,10 @@ from measuring import in_new_process, make_parser, names, print_header, print_ro
 from problems import plant
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
+from lafs.data.target import Target, parse_target
 from lafs.engine.rows import strata_of
 from lafs.evaluation.metrics import METRICS, score
-from lafs.predictor import Predictor
-from lafs.target import Target, parse_target
+from lafs.models.predictor import Predictor
 
 TABLE_SETS = {
     "main": "sonar,ionosphere,spambase,clean1,dna,lsvt,madelon,arcene,pcmac,prostate_ge",

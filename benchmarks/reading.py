@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from lafs.config.data import DataSettings
-from lafs.reading.dataset import read_dataset
+from lafs.io.dataset import read_dataset
 
 
 def mixed_rows(rng: np.random.Generator, start: int, rows: int) -> dict[str, np.ndarray]:

@@ -23,12 +23,12 @@ def clean(
     """Free the snapshots and caches that no registered version needs."""
     from rich.filesize import decimal
 
-    from ..tasks.workspace import Workspace
+    from ..services.workspace.paths import Workspace
 
     workspace = Workspace.current()
     if not workspace.home.exists():
         raise InputError(f"There is no workspace at {workspace.home}. Set LAFS_HOME to the one to clean.")
-    from ..tasks.cleaning import clean_workspace
+    from ..services.workspace.cleaning import clean_workspace
 
     usage = clean_workspace(workspace, keep_versions=keep_versions, dry_run=dry_run)
     if as_json:

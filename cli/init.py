@@ -21,7 +21,7 @@ def init(
 ) -> None:
     """Write a commented config for a table."""
     from ..config.loading import load_config
-    from ..files import replacing
+    from ..io.atomic import atomic_write
     from ..tasks.intake import read_and_plan
 
     config = load_config(data, flags)
@@ -29,13 +29,13 @@ def init(
     if output.exists():
         raise InputError(f"{output} exists. Remove it, or name another file with --output.")
     planned, dataset = read_and_plan(config)
-    values = planned.shown() | {"task": dataset.target.task}
+    values = planned.redacted() | {"task": dataset.target.task}
     if dataset.target.task != "survival":
         values["target"] = dataset.target_name
     for key in ("data", "labels", "suite"):
         values[key] = _portable(getattr(config, key), output.absolute().parent)
     chosen = {"data", "name", "target", "task", "k", "methods", "folds", "seed", *flags}
-    with replacing(output) as scratch:
+    with atomic_write(output) as scratch:
         scratch.write_text(_commented(values, chosen), encoding="utf-8")
     if "***" in values["data"]:
         show(

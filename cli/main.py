@@ -13,8 +13,8 @@ import typer
 
 from .. import __version__
 from ..errors import InputError, RunError
-from ..tasks.environment import collect_garbage_rarely
-from ..tasks.progress import printable
+from ..services.environment import collect_garbage_rarely
+from ..services.progress import printable
 from . import benchmark, clean, init, registry, retrain, run, select, ui
 
 app = typer.Typer(

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
-from ..config.base import Settings
+from ..config.base import ConfigSection
 from ..config.data import DataSettings, ReadSettings
 from ..config.promotion import PromotionSettings
 from ..config.run import ComparisonSettings, ExecutionSettings, SelectionSettings
@@ -17,7 +17,7 @@ Source = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on stdout.")]
 
-PANELS: dict[type[Settings], str] = {
+PANELS: dict[type[ConfigSection], str] = {
     DataSettings: "Columns",
     SelectionSettings: "Selection",
     ComparisonSettings: "Comparison",
@@ -28,12 +28,12 @@ PANELS: dict[type[Settings], str] = {
 CONFIG_ONLY = ("data", "column_groups", "method_params", "model_params", "rules")
 
 
-def own_keys(section: type[Settings]) -> Iterable[str]:
+def own_keys(section: type[ConfigSection]) -> Iterable[str]:
     """The keys that a section adds to those it inherits."""
     return inspect.get_annotations(section)
 
 
-def with_flags(*sections: type[Settings]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_flags(*sections: type[ConfigSection]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command one flag per key. Those that the user gave arrive as text in its `flags` argument."""
     added = {
         key: _flag(key, section)
@@ -58,7 +58,7 @@ def with_flags(*sections: type[Settings]) -> Callable[[Callable[..., None]], Cal
     return decorate
 
 
-def _flag(key: str, section: type[Settings]) -> inspect.Parameter:
+def _flag(key: str, section: type[ConfigSection]) -> inspect.Parameter:
     field = section.model_fields[key]
     name = "--" + key.replace("_", "-")
     names = [name, "-k"] if key == "k" else [name]

@@ -17,7 +17,7 @@ Version = Annotated[int | None, typer.Option(help="A version to use instead of t
 
 def features(name: Name, version: Version = None, as_json: AsJson = False) -> None:
     """Print the champion's features, best first."""
-    from ..tasks.production import open_registry
+    from ..services.registry.production import open_registry
 
     registry = open_registry(name)
     version = registry.resolve(version)
@@ -32,8 +32,8 @@ def features(name: Name, version: Version = None, as_json: AsJson = False) -> No
 def history(name: Name, as_json: AsJson = False) -> None:
     """Print every decision about a model, oldest first."""
     from ..promotion.decision import is_paused
-    from ..tasks.production import open_registry
-    from ..tasks.registry import CHALLENGER, CHAMPION
+    from ..services.registry.production import open_registry
+    from ..services.registry.versions import CHALLENGER, CHAMPION
 
     registry = open_registry(name)
     decisions = registry.history()
@@ -58,14 +58,14 @@ def promote(
     as_json: AsJson = False,
 ) -> None:
     """Make the challenger the champion, without the gate."""
-    from ..tasks import production
+    from ..services.registry import production
 
     show_decision(name, production.promote(name, version), as_json)
 
 
 def rollback(name: Name, as_json: AsJson = False) -> None:
     """Return to the previous champion, and hold automatic promotion until the next `promote`."""
-    from ..tasks import production
+    from ..services.registry import production
 
     show_decision(name, production.rollback(name), as_json)
 
@@ -82,7 +82,7 @@ def predict(
 ) -> None:
     """Score a table with the champion."""
     from ..config.loading import check_settings
-    from ..tasks.predict import predict_file
+    from ..services.registry.predict import predict_file
 
     source = check_settings(ReadSettings, {"data": data, **flags}).relative_to(Path.cwd())
     version, rows = predict_file(name, source, output.expanduser(), version=version, id_column=id_column)

@@ -25,8 +25,8 @@ def select(
     config = load_config(source, flags)
     with stdout_reserved():
         from ..evaluation.single import select_once, warnings_about
-        from ..reading.dataset import read_for_selection
-        from ..tasks.progress import progress
+        from ..io.dataset import read_for_selection
+        from ..services.progress import progress
 
         table = read_for_selection(config)
         for note in table.notes:

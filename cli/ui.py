@@ -17,8 +17,8 @@ def ui(
 ) -> None:
     """Serve the MLflow and Prefect UIs of this workspace on 127.0.0.1, until Ctrl-C."""
     from ..config.data import is_url, without_credentials
-    from ..tasks.prefect_server import prefect_server
-    from ..tasks.workspace import Workspace
+    from ..services.servers.prefect_server import prefect_server
+    from ..services.workspace.paths import Workspace
 
     workspace = Workspace.current()
     if not workspace.home.exists():
@@ -32,7 +32,7 @@ def ui(
             servers.append(stack.enter_context(prefect_server(workspace, full=True, port=prefect_port)))
             prefect_url = servers[-1].url
         if not mlflow_url.startswith("http"):
-            from ..tasks.mlflow_server import mlflow_server
+            from ..services.servers.mlflow_server import mlflow_server
 
             servers.append(stack.enter_context(mlflow_server(workspace, mlflow_port)))
             mlflow_url = servers[-1].url

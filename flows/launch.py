@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from ..config.run import RunConfig
+from ..services.servers.session import session
+from ..services.workspace.snapshots import store_snapshot
 from ..tasks.intake import read_and_plan
-from ..tasks.session import session
-from ..tasks.snapshots import store_snapshot
 
 if TYPE_CHECKING:
     from ..tasks.steps import RunSummary

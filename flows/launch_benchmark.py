@@ -7,9 +7,9 @@ from ..errors import InputError
 from ..experiments.settings import BenchmarkConfig
 from ..experiments.sources import locate_tables
 from ..experiments.tables import real_tables
-from ..tasks.progress import progress
-from ..tasks.session import session
-from ..tasks.workspace import Workspace
+from ..services.progress import progress
+from ..services.servers.session import session
+from ..services.workspace.paths import Workspace
 
 if TYPE_CHECKING:
     from ..tasks.experiments import BenchmarkSummary

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from ..config.loading import load_config
+from ..services.servers.session import session
+from ..services.webhook import notify_failure
+from ..services.workspace.snapshots import store_snapshot
 from ..tasks.intake import read_and_plan
-from ..tasks.session import session
-from ..tasks.snapshots import store_snapshot
-from ..tasks.webhook import notify_failure
 
 
 def retrain_pipeline(source: str | Path, flags: dict[str, Any] | None = None) -> dict[str, Any]:

@@ -8,15 +8,15 @@ from typing import Any
 from prefect import flow
 
 from ..config.run import RunConfig
+from ..services.environment import environment
+from ..services.progress import progress
+from ..services.registry.lock import locked
+from ..services.registry.versions import CHAMPION, Registry
+from ..services.tracking.client import mlflow_client
+from ..services.webhook import failure_reason
+from ..services.workspace.snapshots import Snapshot
 from ..tasks import gate, steps
-from ..tasks.environment import environment
-from ..tasks.progress import progress
-from ..tasks.registry import CHAMPION, Registry
-from ..tasks.registry_lock import locked
-from ..tasks.snapshots import Snapshot
-from ..tasks.stores import mlflow_client
 from ..tasks.study import open_study
-from ..tasks.webhook import failure_reason
 from .launch_retrain import retrain_pipeline
 
 

@@ -3,8 +3,8 @@
 from prefect import flow
 
 from ..config.run import RunConfig
+from ..services.workspace.snapshots import Snapshot
 from ..tasks import steps
-from ..tasks.snapshots import Snapshot
 from ..tasks.study import open_study
 
 

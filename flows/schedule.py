@@ -18,11 +18,11 @@ from filelock import Timeout
 from ..config.data import without_credentials
 from ..config.loading import CONFIG_SUFFIXES, load_config
 from ..errors import InputError, RunError
-from ..tasks.children import exit_with_parent, start_module
-from ..tasks.environment import environment
-from ..tasks.prefect_server import prefect_server
-from ..tasks.progress import progress
-from ..tasks.workspace import Workspace
+from ..services.environment import environment
+from ..services.progress import progress
+from ..services.servers.children import exit_with_parent, start_module
+from ..services.servers.prefect_server import prefect_server
+from ..services.workspace.paths import Workspace
 
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _GRACE_SECONDS = 4
@@ -47,7 +47,7 @@ def serve_schedule(config: Path, cron: str | None, interval: str | None, timezon
             ) from None
         watched = []
         if shared:
-            from ..tasks.session import session
+            from ..services.servers.session import session
 
             with session():  # It names a server that does not answer.
                 pass
@@ -110,7 +110,7 @@ def _serve(name: str, config: str, plan: dict[str, Any], owns_server: bool) -> N
     from prefect import serve
     from prefect.types.entrypoint import EntrypointType
 
-    from ..tasks.schedule import settle_backlog
+    from ..services.servers.backlog import settle_backlog
     from .retrain import scheduled_retrain
 
     if owns_server:  # On a shared one, another machine may be serving the same deployment.

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .selectors.annealed import LAFSSelector
     from .selectors.paper import PaperLAFSSelector
     from .selectors.registry import make_selector
-    from .tasks.production import history, load_features, load_transformer, promote, rollback
+    from .services.registry.production import history, load_features, load_transformer, promote, rollback
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,7 +30,8 @@ _HOMES = {
     "PaperLAFSSelector": ".selectors.paper",
     "make_selector": ".selectors.registry",
     **dict.fromkeys(
-        ("history", "load_features", "load_transformer", "promote", "rollback"), ".tasks.production"
+        ("history", "load_features", "load_transformer", "promote", "rollback"),
+        ".services.registry.production",
     ),
 }
 

@@ -12,15 +12,15 @@ class RunError(RuntimeError):
     """A failure that is not the input's fault and needs no traceback, such as a server that is down."""
 
 
-def name_some(names: Iterable[object], most: int = 5) -> str:
+def format_names(names: Iterable[object], limit: int = 5) -> str:
     """List the first few names and count the rest.
 
-    >>> name_some("abcd", most=2)
+    >>> format_names("abcd", limit=2)
     "'a', 'b' and 2 more"
     """
     quoted = [repr(str(name)) for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    rest = f" and {len(quoted) - limit:,} more" if len(quoted) > limit else ""
+    return ", ".join(quoted[:limit]) + rest
 
 
 def suggest(name: object, choices: Iterable[object]) -> str:
@@ -32,4 +32,10 @@ def suggest(name: object, choices: Iterable[object]) -> str:
     by_folded = {str(choice).casefold(): str(choice) for choice in choices}
     if nearest := get_close_matches(str(name).casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[nearest[0]]!r}?"
-    return f"Choose from {name_some(by_folded.values(), most=12)}."
+    return f"Choose from {format_names(by_folded.values(), limit=12)}."
+
+
+def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    """Raise InputError unless the argument `name` is one of the choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} cannot be {value!r}. {suggest(value, choices)}")

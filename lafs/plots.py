@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 __all__ = ["plot_elimination_path", "plot_history", "plot_interactions"]
 
 KEPT, DROPPED = "tab:blue", "darkgray"
-MOST_BARS, LONGEST_NAME = 30, 40
+MAX_BARS, LONGEST_NAME = 30, 40
 
 
 def plot_elimination_path(selector: "LAFSSelector", ax: Axes | None = None) -> Axes:
     """How long each of the 30 best columns stayed in the network. The kept ones are coloured."""
     ax = _axes_for(selector, ax)
-    best = np.argsort(selector.ranking_)[:MOST_BARS]
+    best = np.argsort(selector.ranking_)[:MAX_BARS]
     colours = [KEPT if kept else DROPPED for kept in selector.get_support()[best]]
     _draw_bars(ax, [_name(selector, column) for column in best], selector.elimination_path_[best], colours)
     ax.set(title=f"Elimination path ({selector.k_} kept)", xlabel="Step at which the column was dropped")

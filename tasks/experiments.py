@@ -8,19 +8,19 @@ import pandas as pd
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
+from ..data.target import Target
 from ..experiments.plot import plot_summary
 from ..experiments.settings import BenchmarkConfig
 from ..experiments.summary import MEASURES, as_markdown, measure_run, measures_in
 from ..experiments.tables import real_tables, simulated_tables
-from ..files import replacing
-from ..reading.writing import write_csv
-from ..target import Target
-from .execution import Failure, run_jobs
-from .jobs import Job
-from .progress import progress
-from .snapshots import Snapshot, store_folds, store_snapshot
-from .tracking import Run
-from .trial_job import TrialJob
+from ..io.atomic import atomic_write
+from ..io.writing import write_csv
+from ..services.execution.jobs import Job
+from ..services.execution.runner import Failure, run_jobs
+from ..services.execution.trial_job import TrialJob
+from ..services.progress import progress
+from ..services.tracking.runs import Run
+from ..services.workspace.snapshots import Snapshot, store_folds, store_snapshot
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def write_results(
         "summary.png": lambda path: plot_summary(summary, path, joined=not is_real),
     }
     for name, write in writers.items():
-        with replacing(config.output / name) as scratch:
+        with atomic_write(config.output / name) as scratch:
             write(scratch)
         run.client.log_artifact(run.id, str(config.output / name))
     results = summary.astype(object).where(summary.notna(), None).to_dict("records")

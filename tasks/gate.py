@@ -13,23 +13,23 @@ from ..errors import RunError
 from ..evaluation.comparison import out_of_fold
 from ..evaluation.recipe import Recipe
 from ..evaluation.splits import split_units
-from ..files import replacing
+from ..io.atomic import atomic_write
 from ..promotion.decision import Decision, is_paused
 from ..promotion.evidence import Contest, Sample
 from ..promotion.formats import to_json
 from ..promotion.gate import Challenger, Champion, judge
 from ..promotion.version import VersionRecord, row_roles
+from ..services.execution.runner import Failure
+from ..services.expectations.drift import check_drift
+from ..services.progress import progress
+from ..services.registry.lock import locked
+from ..services.registry.versions import CHAMPION, Registry
+from ..services.workspace.paths import Workspace
+from ..services.workspace.snapshots import Snapshot
 from ..validation.findings import Finding, leaking_columns
 from .announce import announce
-from .drift import check_drift
-from .execution import Failure
-from .progress import progress
-from .registry import CHAMPION, Registry
-from .registry_lock import locked
-from .snapshots import Snapshot
 from .steps import RunSummary, cross_validate, step
 from .study import Evidence, Study
-from .workspace import Workspace
 
 # Where the table came from and where the work runs change nothing: the data's digest covers the rest.
 _NOT_IN_FINGERPRINT = {*ReadSettings.model_fields, *ExecutionSettings.model_fields, "labels", "n_jobs"}
@@ -46,7 +46,7 @@ def repeat_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapsho
     try:
         summary = registry.stored_json(last.version, "summary")
         if not report.exists():  # It was written in another workspace, or has been cleaned away.
-            with registry.downloaded(last.version, "report.html") as page, replacing(report) as scratch:
+            with registry.downloaded(last.version, "report.html") as page, atomic_write(report) as scratch:
                 scratch.write_bytes(page.read_bytes())
     except RunError:
         return None
@@ -65,7 +65,7 @@ def find_drift(registry: Registry, study: Study, champion: int | None) -> list[F
     if champion is None:
         return []
     config, dataset = study.config, study.dataset
-    unseen = registry.training_rows(champion).unseen(dataset, row_roles(config.shown()))
+    unseen = registry.training_rows(champion).unseen(dataset, row_roles(config.redacted()))
     dropped = {name.casefold() for name in config.drop}  # Dropping a feature by name is no accident.
     return check_drift(
         registry.stored_json(champion, "suite")["suite"],

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from ..config.run import RunConfig
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..evaluation.planning import plan_run
-from ..reading.dataset import read_dataset
-from .progress import progress
+from ..io.dataset import read_dataset
+from ..services.progress import progress
 
 
 def read_and_plan(config: RunConfig) -> tuple[RunConfig, Dataset]:
@@ -20,5 +20,5 @@ def read_and_plan(config: RunConfig) -> tuple[RunConfig, Dataset]:
     )
     for note in dataset.notes:
         progress.say(note)
-    shown = config.shown()
+    shown = config.redacted()
     return config.model_copy(update={key: shown[key] for key in ("data", "labels")}), dataset

@@ -12,20 +12,20 @@ from ..errors import InputError, RunError
 from ..evaluation.comparison import compare
 from ..evaluation.planning import count_cores
 from ..evaluation.recipe import Recipe, Selection, train_model
-from ..evaluation.results import ALL_COLUMNS, YARDSTICKS
+from ..evaluation.results import ALL_COLUMNS, BASELINES
 from ..evaluation.splits import make_folds
-from ..files import replacing
+from ..io.atomic import atomic_write
 from ..report.page import render_report
+from ..services.execution.jobs import Job
+from ..services.execution.runner import Failure, run_jobs
+from ..services.expectations.validation import validate_dataset
+from ..services.progress import progress
+from ..services.registry.registration import register_version
+from ..services.tracking.runs import log_candidate, log_failure
+from ..services.workspace.paths import Workspace
+from ..services.workspace.snapshots import load_folds, store_folds
 from ..validation.findings import Finding, messages
-from .execution import Failure, run_jobs
-from .jobs import Job
-from .progress import progress
-from .register import register_version
-from .snapshots import load_folds, store_folds
 from .study import Evidence, Study
-from .tracking import log_candidate, log_failure
-from .validate import validate_dataset
-from .workspace import Workspace
 
 step = task(cache_policy=NO_CACHE)
 
@@ -97,7 +97,7 @@ def compare_methods(study: Study, folds_file: str, outcomes: dict[str, list[Any]
     for method, reason in failures.items():
         progress.warn(f"{method} failed: {reason}")
         log_failure(study.run, method, reason)
-    if config.choose_method in failures or not set(results) - set(YARDSTICKS):
+    if config.choose_method in failures or not set(results) - set(BASELINES):
         is_users_mistake = all(reason.startswith(InputError.__name__) for reason in failures.values())
         raise (InputError if is_users_mistake else RunError)("No method that could be chosen has finished.")
     comparison = compare(
@@ -162,7 +162,7 @@ def register_challenger(study: Study, evidence: Evidence, selection: Selection) 
         run_id=study.run.id,
         dataset=dataset,
         data_digest=study.snapshot.digest,
-        config=config.shown(),
+        config=config.redacted(),
         comparison=evidence.comparison,
         predictor=predictor,
     )
@@ -192,7 +192,7 @@ def write_report(
     )
     study.run.client.log_text(study.run.id, page, "report.html")
     path = Workspace.current().reports / f"{name}-v{version}.html"
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
     return RunSummary(
         name=name,

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..config.run import RunConfig
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..evaluation.comparison import Comparison
 from ..evaluation.recipe import Recipe
 from ..evaluation.results import Fold, FoldResult
-from .jobs import Job
-from .snapshots import Snapshot, load_folds, load_snapshot
-from .stores import mlflow_client
-from .tracking import Run, parent_run
+from ..services.execution.jobs import Job
+from ..services.tracking.client import mlflow_client
+from ..services.tracking.runs import Run, parent_run
+from ..services.workspace.snapshots import Snapshot, load_folds, load_snapshot
 
 
 # Neither class is a dataclass: Prefect would walk through every field of such an argument.
@@ -43,10 +43,10 @@ class Evidence:
 @contextmanager
 def open_study(config: RunConfig, snapshot: Snapshot) -> Iterator[Study]:
     """The MLflow run ends as finished, failed or killed when this is left."""
-    with parent_run(mlflow_client(), config.model_name, config.shown()) as run:
+    with parent_run(mlflow_client(), config.model_name, config.redacted()) as run:
         study = Study(config, snapshot, run)
         rows, columns = study.dataset.features.shape
         task = study.dataset.target.task
         run.log(params={"data_digest": snapshot.digest, "rows": rows, "columns": columns, "task": task})
-        run.log_dataset(config.model_name, snapshot.digest, config.shown()["data"])
+        run.log_dataset(config.model_name, snapshot.digest, config.redacted()["data"])
         yield study

@@ -19,14 +19,14 @@ for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 PREFECT_HOME = tempfile.TemporaryDirectory()
 os.environ["PREFECT_HOME"] = PREFECT_HOME.name
 
-import lafs.tasks  # noqa: E402, F401  (turns the dependencies' telemetry off before any test imports them)
+import lafs.services  # noqa: E402, F401  (turns the dependencies' telemetry off before any test imports them)
 
 
 @pytest.fixture(scope="session")
 def prefect_api(tmp_path_factory):
-    from lafs.tasks.prefect_server import prefect_server
-    from lafs.tasks.recovery import drain_history
-    from lafs.tasks.workspace import Workspace
+    from lafs.services.servers.prefect_server import prefect_server
+    from lafs.services.servers.recovery import drain_history
+    from lafs.services.workspace.paths import Workspace
 
     with prefect_server(Workspace(tmp_path_factory.mktemp("prefect"))) as server:
         server.wait_until_ready()
@@ -36,8 +36,8 @@ def prefect_api(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def empty_mlflow_store(tmp_path_factory):
-    from lafs.tasks.stores import mlflow_client
-    from lafs.tasks.workspace import Workspace
+    from lafs.services.tracking.client import mlflow_client
+    from lafs.services.workspace.paths import Workspace
 
     template = Workspace(tmp_path_factory.mktemp("mlflow"))
     mlflow_client(template)
@@ -47,7 +47,7 @@ def empty_mlflow_store(tmp_path_factory):
 @pytest.fixture
 def workspace(tmp_path, monkeypatch, empty_mlflow_store):
     """A new workspace with an empty MLflow store. The working directory is `tmp_path`."""
-    from lafs.tasks.workspace import Workspace
+    from lafs.services.workspace.paths import Workspace
 
     monkeypatch.setenv("LAFS_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)

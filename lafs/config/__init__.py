@@ -1,1 +1,1 @@
-"""Settings, as config keys and command-line flags. These modules import nothing heavy."""
+"""ConfigSection, as config keys and command-line flags. These modules import nothing heavy."""

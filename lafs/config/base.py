@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 
-class Settings(BaseModel):
+class ConfigSection(BaseModel):
     """Each field is a config key and, with dashes, a flag. Its description is the help text."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)

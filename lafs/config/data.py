@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
-from .base import Names, Settings, as_list
+from ..data.column_types import ColumnType
+from .base import ConfigSection, Names, as_list
 
-Kind = Literal["number", "boolean", "date", "category"]
 Format = Literal["csv", "parquet", "feather", "excel", "json", "arff", "svmlight", "mat", "npz"]
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -67,7 +67,7 @@ def _spelled(words: dict[str, str]) -> BeforeValidator:
 Location = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
 
 
-class ReadSettings(Settings):
+class ReadSettings(ConfigSection):
     """Whatever is left unset is guessed from the file."""
 
     data: Location = Field(
@@ -105,7 +105,7 @@ class ReadSettings(Settings):
     date_format: Annotated[str | None, BeforeValidator(_as_date_format)] = Field(
         default=None, description="How dates are written: dmy, mdy, ymd or a pattern such as %d.%m.%Y."
     )
-    types: Annotated[dict[str, Kind], BeforeValidator(_as_mapping)] = Field(
+    types: Annotated[dict[str, ColumnType], BeforeValidator(_as_mapping)] = Field(
         default={}, description="Column types (number, boolean, date or category), such as zip=category."
     )
 
@@ -124,7 +124,7 @@ class ReadSettings(Settings):
         """These settings with local paths made absolute against `folder`."""
         return self.model_copy(update={"data": _anchored(self.data, folder)})
 
-    def shown(self) -> dict[str, Any]:
+    def redacted(self) -> dict[str, Any]:
         """The settings as JSON without credentials: the only form that may be logged."""
         shown = self.model_dump(mode="json")
         return shown | {key: without_credentials(shown[key]) for key in ("data", "labels") if shown.get(key)}

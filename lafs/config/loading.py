@@ -9,18 +9,18 @@ import yaml
 from pydantic import ValidationError
 
 from ..errors import InputError, suggest
-from .base import Settings, as_parameter
+from .base import ConfigSection, as_parameter
 from .run import Rule, RunConfig
 
 CONFIG_SUFFIXES = (".yaml", ".yml")
-_MOST_BYTES = 10_000_000
+_MAX_BYTES = 10_000_000
 _YAML_HINTS = {
     "\\t": " Indent with spaces, not tabs.",
     "alias": " Put a value that starts with * in quotes.",
     "mapping values": " Put a value that holds ': ' in quotes, and check the indentation.",
     "escape": " Put a path with backslashes in single quotes.",
 }
-S = TypeVar("S", bound=Settings)
+S = TypeVar("S", bound=ConfigSection)
 
 
 class _ConfigLoader(yaml.SafeLoader):
@@ -67,11 +67,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """A config file's keys and values. A key with no value is left out, and so takes its default."""
     try:
         with path.open("rb") as file:
-            raw = file.read(_MOST_BYTES + 1)
+            raw = file.read(_MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read the config {path}: {error.strerror}.") from None
-    if len(raw) > _MOST_BYTES:
-        raise InputError(f"{path} is over {_MOST_BYTES // 10**6} MB, which is too large for a config.")
+    if len(raw) > _MAX_BYTES:
+        raise InputError(f"{path} is over {_MAX_BYTES // 10**6} MB, which is too large for a config.")
     try:
         wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         values = yaml.load(raw.decode("utf-16" if wide else "utf-8-sig"), _ConfigLoader)
@@ -111,7 +111,7 @@ def check_settings(model: type[S], values: dict[str, Any], where: str | None = N
         raise InputError("\n".join(lines)) from None
 
 
-def _explain(problem: Any, model: type[Settings]) -> tuple[str, str]:
+def _explain(problem: Any, model: type[ConfigSection]) -> tuple[str, str]:
     location = problem["loc"]
     in_rule = location[0] == "rules" and len(location) > 2
     key = f"rules[{location[1]}].{location[2]}" if in_rule else str(location[0])

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from .base import Settings
+from .base import ConfigSection
 
 
-class PromotionSettings(Settings):
+class PromotionSettings(ConfigSection):
     margin: float = Field(
         0.01,
         ge=0,

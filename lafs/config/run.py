@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveFloat, field_validator
 
 from ..selectors.registry import check_method
-from .base import Names, Parameters, Settings, as_list
+from .base import ConfigSection, Names, Parameters, as_list
 from .data import DataSettings, is_url, without_credentials
 from .promotion import PromotionSettings
 
@@ -23,7 +23,7 @@ def _as_sizes(value: Any) -> Any:
     return sizes
 
 
-class Rule(Settings):
+class Rule(ConfigSection):
     column: str = Field(description="The feature or target that the rule is about.")
     min: float | None = Field(default=None, description="The least value allowed.")
     max: float | None = Field(default=None, description="The greatest value allowed.")
@@ -37,7 +37,7 @@ class Rule(Settings):
     )
 
 
-class SelectionSettings(Settings):
+class SelectionSettings(ConfigSection):
     k: Annotated[list[Size | Literal["auto"]], BeforeValidator(_as_sizes)] = Field(
         default=[],
         description="The numbers of features to try, such as 10,20,50; by default they suit the table.",
@@ -76,7 +76,7 @@ class SelectionSettings(Settings):
         return n_jobs
 
 
-class ComparisonSettings(Settings):
+class ComparisonSettings(ConfigSection):
     name: str | None = Field(
         default=None,
         description="The name of the registered model and the experiment; by default the file's stem.",
@@ -116,7 +116,7 @@ class ComparisonSettings(Settings):
         return methods
 
 
-class ExecutionSettings(Settings):
+class ExecutionSettings(ConfigSection):
     time_limit: PositiveFloat | None = Field(
         default=None, description="Seconds that a method may take on one fold before it is marked as failed."
     )

@@ -6,8 +6,7 @@ from threading import Lock
 
 import torch
 
-from ..errors import InputError
-from ..selectors.arguments import check_choice
+from ..errors import InputError, check_choice
 
 _lock = Lock()
 _found_threads: list[int] = []  # one entry for each running fit

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from ..selectors.problem import Problem, Ranking
-from ..selectors.responses import weights_of
+from ..data.problem import Problem, Ranking
+from ..data.responses import weights_of
 from .annealing import Progress, anneal
 from .chance import count_hidden, demote, is_clear, shared_evidence
 from .curves import LINE, fit_curves

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..selectors.problem import Problem
+from ..data.problem import Problem
 
 KNOTS = 24
 LEVELS = 2 * KNOTS + 1

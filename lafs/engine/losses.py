@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..selectors.responses import Cox
-from ..target import Target
+from ..data.responses import Cox
+from ..data.target import Target
 
 
 class Loss(ABC):

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..selectors.problem import Problem
-from ..target import Target
+from ..data.problem import Problem
+from ..data.target import Target
 
 
 def take_rows(problem: Problem, rows: np.ndarray) -> Problem:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ..selectors.problem import Problem
+from ..data.problem import Problem
 
 
 def screen_sparse(problem: Problem, residuals: np.ndarray, weights: np.ndarray, most: int) -> np.ndarray:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from ..selectors.problem import Problem
-from ..selectors.responses import weights_of
+from ..data.problem import Problem
+from ..data.responses import weights_of
 from .losses import make_loss
 from .rows import strata_of, take_rows, thin_rows
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from ..selectors.problem import Problem
+from ..data.problem import Problem
 from .encoding import Sources, blocks
 
 

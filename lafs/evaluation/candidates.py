@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..dataset import Dataset
-from ..statistics.stability import selection_frequency, stability
+from ..data.dataset import Dataset
 from .metrics import METRICS, mean_defined, score
-from .results import YARDSTICKS, Fold, FoldResult
+from .results import BASELINES, Fold, FoldResult
+from .statistics.stability import selection_frequency, stability
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +24,8 @@ class Candidate:
     train_seconds: float
 
     @property
-    def is_yardstick(self) -> bool:
-        return self.method in YARDSTICKS
+    def is_baseline(self) -> bool:
+        return self.method in BASELINES
 
 
 def score_candidates(

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..errors import InputError, suggest
-from ..statistics.bootstrap import affordable_resamples, bootstrap_scores
-from ..statistics.choice import bias_corrected_score, choose
-from ..statistics.significance import Estimate, corrected_estimate, holm
 from .candidates import Candidate, score_candidates
 from .metrics import METRICS, check_metric, default_metric, direction, mean_defined, scorer
 from .results import Fold, FoldResult
 from .splits import split_units
+from .statistics.bootstrap import affordable_resamples, bootstrap_scores
+from .statistics.choice import bias_corrected_score, choose
+from .statistics.significance import Estimate, corrected_estimate, holm
 from .verdict import word_verdict
 
 
@@ -132,7 +132,7 @@ def out_of_fold(folds: list[Fold], results: list[FoldResult], k: int, n_rows: in
 def _contenders(
     candidates: list[Candidate], failures: dict[str, str], method: str | None, k: int | None
 ) -> list[Candidate]:
-    allowed = [candidate for candidate in candidates if not candidate.is_yardstick]
+    allowed = [candidate for candidate in candidates if not candidate.is_baseline]
     if method in failures:
         raise InputError(f"The pinned method {method!r} failed: {failures[str(method)]}")
     if not allowed:

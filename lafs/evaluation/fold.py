@@ -2,7 +2,7 @@
 
 import time
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from .recipe import Recipe, select_subsets, train_model
 from .results import Fold, FoldResult
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
+from ..data.target import Target, Task
 from ..errors import InputError, suggest
-from ..target import Target, Task
 
 METRICS: dict[Task, tuple[str, ...]] = {
     "classification": ("f1", "auc"),

@@ -7,14 +7,14 @@ from joblib import cpu_count
 
 from ..config.loading import read_suite
 from ..config.run import RunConfig
-from ..dataset import Dataset
+from ..data.dataset import Dataset
+from ..data.target import Target
 from ..errors import InputError, suggest
-from ..reading.names import resolve_column
+from ..io.names import resolve_column
 from ..selectors.registry import DEFAULT_METHODS
-from ..target import Target
 from .metrics import check_metric
 from .recipe import Recipe
-from .results import YARDSTICKS
+from .results import BASELINES
 
 
 def count_cores(n_jobs: int) -> int:
@@ -70,7 +70,7 @@ def plan_run(config: RunConfig, dataset: Dataset) -> tuple[RunConfig, list[str]]
     wanted = list(dict.fromkeys([*(config.methods or DEFAULT_METHODS), *pinned]))
     methods = [method for method in wanted if task in Recipe.of(config, method).selector(1, task).tasks]
     notes = [f"{method} cannot do {task}, so it is left out." for method in wanted if method not in methods]
-    if not set(pinned or methods) & set(methods) - set(YARDSTICKS):
+    if not set(pinned or methods) & set(methods) - set(BASELINES):
         raise InputError(" ".join([*notes, "No method is left that could be chosen. Add one, such as lafs."]))
     # The comparison itself chooses among sizes, so "auto" needs nothing more than the default ones.
     sizes = config.sizes or default_sizes(len(dataset.names), len(config.keep))

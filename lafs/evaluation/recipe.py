@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.utils.class_weight import compute_sample_weight
 
 from ..config.run import RunConfig
-from ..dataset import Dataset
-from ..predictor import Predictor
+from ..data.dataset import Dataset
+from ..data.target import Target
+from ..data.weights import apply_class_weight
+from ..models.predictor import Predictor
 from ..selectors.registry import make_selector
-from ..target import Target
 from .results import ALL_COLUMNS
 
 
@@ -50,12 +50,10 @@ class Recipe:
         """The user's row weights times the class weights."""
         if self.class_weight is None or target.classes is None:
             return weights
-        if isinstance(self.class_weight, dict):
-            by_class = np.array([self.class_weight.get(str(label), 1.0) for label in target.classes])
-            by_row = by_class[target.values]
-        else:
-            by_row = compute_sample_weight(self.class_weight, target.values)
-        return by_row if weights is None else by_row * weights
+        class_weight: Any = self.class_weight
+        if isinstance(class_weight, dict):  # A config names the labels as text.
+            class_weight = {label: class_weight.get(str(label), 1.0) for label in target.classes.tolist()}
+        return apply_class_weight(np.ones(len(target)) if weights is None else weights, class_weight, target)
 
 
 @dataclass(frozen=True)

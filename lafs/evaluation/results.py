@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 ALL_COLUMNS = "all"
-YARDSTICKS = (ALL_COLUMNS, "random")  # They show the range of scores, and never win.
+BASELINES = (ALL_COLUMNS, "random")  # They show the range of scores, and never win.
 
 
 @dataclass(frozen=True)

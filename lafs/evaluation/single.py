@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from ..config.run import RunConfig
-from ..dataset import Dataset
-from ..reading.dataset import SelectionInput
+from ..data.dataset import Dataset
+from ..io.dataset import SelectionInput
 from ..validation.checks import column_warnings
 from ..validation.profile import profile_columns
 from .planning import count_cores, default_sizes, fit_selection

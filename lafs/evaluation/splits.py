@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
+from ..data.target import Target
 from ..errors import InputError
-from ..target import Target
 from .duplicates import copy_sets
 from .results import Fold
 

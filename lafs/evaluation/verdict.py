@@ -48,7 +48,7 @@ def word_verdict(comparison: "Comparison") -> list[str]:
     ]
     if estimate.low <= _CHANCE.get(metric, -math.inf):
         sentences.append(f"That interval reaches down to chance, which scores {_CHANCE[metric]:g}.")
-    rivals = [test for test in comparison.tests if not test.other.is_yardstick]
+    rivals = [test for test in comparison.tests if not test.other.is_baseline]
     for test in comparison.tests:
         if test.other.method == ALL_COLUMNS:
             sentences.append(_word_test("The model on all columns", test, metric))
@@ -82,7 +82,7 @@ def _word_test(subject: str, test: "PairedTest", metric: str) -> str:
 def _word_choice(comparison: "Comparison") -> list[str]:
     """Why the top score was passed over, if it was, and what choosing did to the score."""
     chosen, metric, sentences = comparison.chosen, comparison.metric, []
-    best = next(candidate for candidate in comparison.candidates if not candidate.is_yardstick)
+    best = next(candidate for candidate in comparison.candidates if not candidate.is_baseline)
     if direction(metric) * (best.means[metric] - chosen.means[metric]) > 0:
         error = format_score(comparison.standard_error, metric)
         why = (

@@ -59,7 +59,7 @@ class BenchmarkConfig(ExecutionSettings):
         sizes, params = [] if method == ALL_COLUMNS else ks, self.method_params.get(method, {})
         return Recipe(method, sizes, self.seed + repetition, params, model_params=self.model_params)
 
-    def shown(self) -> dict[str, Any]:
+    def redacted(self) -> dict[str, Any]:
         """The settings as JSON, without the addresses, which may hold credentials."""
         return self.model_dump(mode="json", exclude={"dask", "storage"})
 

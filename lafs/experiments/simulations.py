@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ..dataset import Dataset
-from ..target import Target
+from ..data.dataset import Dataset
+from ..data.target import Target
 
 
 def simulate_xor(n: int, d: int, rng: np.random.Generator) -> tuple[Dataset, list[int]]:

@@ -9,17 +9,17 @@ from pathlib import Path
 import httpx
 
 from ..config.data import DataSettings
-from ..dataset import Dataset
-from ..errors import InputError, name_some, suggest
-from ..files import replacing
-from ..reading.dataset import read_dataset
+from ..data.dataset import Dataset
+from ..errors import InputError, format_names, suggest
+from ..io.atomic import atomic_write
+from ..io.dataset import read_dataset
 from .settings import BenchmarkConfig
 
 PMLB_TABLES = ("sonar", "ionosphere", "clean1", "spambase", "dna")  # quickest first
 OPENML_TABLES = ("lsvt", "madelon", "arcene", "gisette")
 NINE_TABLES = (*PMLB_TABLES, *OPENML_TABLES)
 _TIMEOUT_SECONDS = 30
-_MOST_BYTES = 1_000_000_000
+_MAX_BYTES = 1_000_000_000
 _SUFFIXES = (".parquet", ".feather", ".csv", ".tsv", ".arff", ".mat", ".npz", ".xlsx", ".jsonl")
 # PMLB's clean1 keeps these identifiers, and the first of them fixes the label.
 _IDENTIFIERS = ("molecule_name", "conformation_name")
@@ -86,7 +86,7 @@ def _choose_in_folder(
     if "pcmac" in names:
         say("gisette is not in the folder, so pcmac, another wide table, runs in its place.")
     if others := [name for name in found if name not in names]:
-        say(f"Left out: {name_some(others)}. To run other tables, name them with --tables.")
+        say(f"Left out: {format_names(others)}. To run other tables, name them with --tables.")
     return {name: found[name] for name in names}
 
 
@@ -118,7 +118,7 @@ def _fetch(name: str, config: BenchmarkConfig, path: Path) -> None:
             content = _download(client, description["url"])
             if hashlib.md5(content, usedforsecurity=False).hexdigest() != description["md5_checksum"]:
                 raise _DamagedError
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         scratch.write_bytes(content)
 
 
@@ -127,7 +127,7 @@ def _download(client: httpx.Client, url: str) -> bytearray:
     with client.stream("GET", url) as response:
         for chunk in response.raise_for_status().iter_bytes():
             content += chunk
-            if len(content) > _MOST_BYTES:
+            if len(content) > _MAX_BYTES:
                 raise _DamagedError
     if not content:
         raise _DamagedError

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.target import Target
 from ..evaluation.metrics import METRICS, score
 from ..evaluation.results import ALL_COLUMNS, FoldResult
+from ..evaluation.statistics.significance import friedman
 from ..evaluation.verdict import format_p
-from ..statistics.significance import friedman
-from ..target import Target
 
 MEASURES = {
     "vdr": "VDR (true features found, of 3)",

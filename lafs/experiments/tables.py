@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..errors import InputError
 from ..evaluation.planning import default_sizes
 from ..evaluation.results import Fold

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..reading.kinds import kind_of_dtype
+from ..data.column_types import column_type_of_dtype
 
 _SAMPLE_CELLS = 20_000_000
-_MOST_CATEGORIES = 256  # A column with more is expected to bring new ones.
+_MAX_CATEGORIES = 256  # A column with more is expected to bring new ones.
 _DECILES = np.linspace(0.1, 0.9, 9)
 _FALSE_ALARMS = 0.01  # for the whole table, however wide
 _NUMERIC = ("number", "boolean")
@@ -18,7 +18,7 @@ def training_profile(features: pd.DataFrame) -> dict[str, Any]:
     """As JSON: per column its kind and missing share, and its deciles or its categories' shares."""
     sample = _sample(features)
     columns: dict[str, dict[str, Any]] = {
-        name: {"kind": kind_of_dtype(dtype), "missing": missing}
+        name: {"kind": column_type_of_dtype(dtype), "missing": missing}
         for (name, dtype), missing in zip(sample.dtypes.items(), sample.isna().mean().tolist(), strict=True)
     }
     numeric = [name for name, facts in columns.items() if facts["kind"] in _NUMERIC]
@@ -27,7 +27,7 @@ def training_profile(features: pd.DataFrame) -> dict[str, Any]:
             edges = np.unique(values[(_DECILES * len(values)).astype(int)])
             columns[name] |= {"edges": edges.tolist(), "shares": _shares(values, edges).round(4).tolist()}
     for name in [name for name, facts in columns.items() if facts["kind"] == "category"]:
-        if 0 < len(shares := _category_shares(features[name])) <= _MOST_CATEGORIES:
+        if 0 < len(shares := _category_shares(features[name])) <= _MAX_CATEGORIES:
             columns[name]["categories"] = shares
     return {"rows": len(sample), "columns": columns}
 
@@ -39,7 +39,7 @@ def measure_drift(profile: dict[str, Any], features: pd.DataFrame) -> pd.DataFra
     none, since they always move.
     """
     sample = _sample(features)
-    kinds = {name: kind_of_dtype(dtype) for name, dtype in sample.dtypes.items()}
+    kinds = {name: column_type_of_dtype(dtype) for name, dtype in sample.dtypes.items()}
     known = {name: facts for name, facts in profile["columns"].items() if name in kinds}
     numeric = [name for name in known if kinds[name] in _NUMERIC and "edges" in known[name]]
     shifts, fresh = dict.fromkeys(known, 0.0), dict.fromkeys(known, 0)

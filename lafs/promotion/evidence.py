@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..data.target import Target
 from ..evaluation.comparison import Comparison, out_of_fold
 from ..evaluation.metrics import Scorer, default_metric, direction, mean_defined, scorer
 from ..evaluation.results import Fold, FoldResult
-from ..statistics.bootstrap import affordable_resamples, bootstrap_scores
-from ..statistics.choice import choose
-from ..target import Target
+from ..evaluation.statistics.bootstrap import affordable_resamples, bootstrap_scores
+from ..evaluation.statistics.choice import choose
 
 CHANCE = {"auc": 0.5, "r2": 0.0, "concordance": 0.5}
 _Z_95 = 1.645

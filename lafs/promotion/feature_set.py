@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from ..errors import InputError, name_some
+from ..errors import InputError, format_names
 
 
 class FeatureSet(TransformerMixin, BaseEstimator):
@@ -28,7 +28,7 @@ class FeatureSet(TransformerMixin, BaseEstimator):
             raise InputError(f"Features are picked by name, so pass a data frame, not {type(X).__name__}.")
         labels = {str(label): label for label in X.columns}
         if missing := [name for name in self.features if name not in labels]:
-            raise InputError(f"The table lacks {name_some(missing)}. Add the missing columns.")
+            raise InputError(f"The table lacks {format_names(missing)}. Add the missing columns.")
         return X[[labels[name] for name in self.features]]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -6,18 +6,19 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 
 from ..config.promotion import PromotionSettings
-from ..dataset import Dataset
-from ..errors import name_some
+from ..data.dataset import Dataset
+from ..data.values import as_text
+from ..errors import format_names
 from ..evaluation.metrics import METRIC_LABELS
-from ..predictor import ModelInputError, Predictor, as_text
+from ..models.predictor import ModelInputError, Predictor
 from .decision import Decision, Outcome, feature_changes
 from .evidence import Contest, Evidence, Sample, has_prediction, is_below_chance, weigh
 from .rows import TrainingRows
 from .rules import lost_match, missed_floor, no_skill
 from .version import VersionRecord, row_roles
 
-_FEWEST_UNITS = 20  # A bootstrap over fewer groups means little.
-_FEWEST_OUTCOMES = 10  # events, or rows outside the largest class
+_MIN_UNITS = 20  # A bootstrap over fewer groups means little.
+_MIN_OUTCOMES = 10  # events, or rows outside the largest class
 _COMPARED_ON = {
     "unseen rows": "{rows:,} rows that the champion never saw",
     "recipe": "{rows:,} rows against the champion's recipe, refitted because too few rows are new to it",
@@ -71,7 +72,7 @@ def judge(
     if champion:
         match = _arrange(dataset, sample, challenger, champion, settings, refit)
     if leaking := [name for name in changes["added"] if name in challenger.leaks]:
-        match.alarms.append(f"Newly selected, {name_some(leaking)} may give the target away.")
+        match.alarms.append(f"Newly selected, {format_names(leaking)} may give the target away.")
 
     evidence = weigh(sample, challenger.contest, match.predictions, match.rows)
     objection = missed_floor(record, settings) or no_skill(evidence)
@@ -172,7 +173,7 @@ def _predict(predictor: Predictor, dataset: Dataset) -> np.ndarray | None:
 def _is_enough(sample: Sample, rows: np.ndarray, fewest_rows: int) -> bool:
     target = sample.target.take(rows)
     units = len(target) if sample.units is None else len(np.unique(sample.units[rows]))
-    if len(target) < fewest_rows or units < _FEWEST_UNITS:
+    if len(target) < fewest_rows or units < _MIN_UNITS:
         return False
     commonest = np.unique(target.values, return_counts=True)[1].max()
-    return (len(target) - commonest if target.event is None else target.event.sum()) >= _FEWEST_OUTCOMES
+    return (len(target) - commonest if target.event is None else target.event.sum()) >= _MIN_OUTCOMES

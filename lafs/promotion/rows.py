@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..dataset import Dataset
-from ..predictor import as_number, as_text, epoch_seconds
+from ..data.dataset import Dataset
+from ..data.values import as_number, as_text, epoch_seconds
 from .formats import require_known
 
 SCHEME = 1  # Any change to a hash below is a new scheme.

@@ -64,7 +64,7 @@ def _score_against_size(axes: Axes, comparison: Comparison, looks: dict[str, Loo
 
 
 def _score_against_time(axes: Axes, comparison: Comparison, looks: dict[str, Look]) -> None:
-    shown = [candidate for candidate in comparison.at_chosen_size() if not candidate.is_yardstick]
+    shown = [candidate for candidate in comparison.at_chosen_size() if not candidate.is_baseline]
     times = [max(candidate.select_seconds, _QUICKEST) for candidate in shown]
     for candidate, seconds in zip(shown, times, strict=True):
         look = looks[candidate.method]

@@ -6,14 +6,14 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..evaluation.comparison import Comparison
 from ..evaluation.metrics import METRIC_LABELS
 from ..evaluation.results import FoldResult
 from ..evaluation.verdict import format_p, format_score
 from .stand_ins import NEAR_COPY
 from .style import method_looks
-from .tables import MOST_FEATURES, difference_rows, feature_rows, heat_map
+from .tables import MAX_FEATURES, difference_rows, feature_rows, heat_map
 
 # Control characters, overrides of the writing direction, and what UTF-8 cannot encode.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -70,7 +70,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(score=format_score, p_value=format_p, count="{:,}".format, shorten=_shorten)
-    environment.globals.update(labels=METRIC_LABELS, near_copy=NEAR_COPY, most_features=MOST_FEATURES)
+    environment.globals.update(labels=METRIC_LABELS, near_copy=NEAR_COPY, most_features=MAX_FEATURES)
     return environment
 
 

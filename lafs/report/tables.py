@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from ..evaluation.comparison import Comparison
 from ..evaluation.results import FoldResult
 from ..evaluation.verdict import SIGNIFICANCE
 from .stand_ins import find_stand_ins
 
-MOST_FEATURES = 50  # rows of the tables that list columns
-MOST_RUNNERS_UP = 10
+MAX_FEATURES = 50  # rows of the tables that list columns
+MAX_RUNNERS_UP = 10
 
 Row = dict[str, Any]
 
@@ -45,7 +45,7 @@ def feature_rows(
     dataset: Dataset, comparison: Comparison, results: list[FoldResult], features: list[str]
 ) -> list[Row]:
     """The first chosen features, with each fold's importance and their stand-ins."""
-    shown = features[:MOST_FEATURES]
+    shown = features[:MAX_FEATURES]
     positions = dataset.features.columns.get_indexer(shown)
     importances = np.array([result.importances[positions] for result in results])
     scale = 97 / (importances.max() or 1)
@@ -65,14 +65,14 @@ def feature_rows(
 
 def heat_map(dataset: Dataset, comparison: Comparison, features: list[str]) -> Row:
     """How often each method selected the chosen features, and the columns that most often replaced them."""
-    candidates = [candidate for candidate in comparison.at_chosen_size() if not candidate.is_yardstick]
+    candidates = [candidate for candidate in comparison.at_chosen_size() if not candidate.is_baseline]
     frequency = np.column_stack([candidate.frequency for candidate in candidates])
     names, chosen = dataset.names, dataset.features.columns.get_indexer(features)
     popularity = frequency.mean(axis=1)
     popularity[chosen] = 0
-    others = np.argsort(-popularity, kind="stable")[: min(MOST_RUNNERS_UP, np.count_nonzero(popularity))]
+    others = np.argsort(-popularity, kind="stable")[: min(MAX_RUNNERS_UP, np.count_nonzero(popularity))]
     return {
         "methods": [candidate.method for candidate in candidates],
-        "chosen": [(names[j], frequency[j].tolist()) for j in chosen[:MOST_FEATURES]],
+        "chosen": [(names[j], frequency[j].tolist()) for j in chosen[:MAX_FEATURES]],
         "others": [(names[j], frequency[j].tolist()) for j in others],
     }

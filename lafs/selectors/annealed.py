@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from ..data.problem import Problem, Ranking
 from ..engine.annealing import Progress
 from ..engine.device import choose_device, torch_threads
 from ..engine.elimination import Elimination, eliminate
@@ -14,7 +15,6 @@ from ..engine.settings import Settings
 from ..engine.sizing import choose_size
 from .arguments import check_count, check_range
 from .base import RankingSelector
-from .problem import Problem, Ranking
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

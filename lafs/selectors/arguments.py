@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from joblib import cpu_count
 
-from ..errors import InputError, name_some, suggest
-from ..target import Target
+from ..data.target import Target
+from ..data.weights import apply_class_weight, check_weights
+from ..errors import InputError, format_names, suggest
 
 DEFAULT_K = 10
 
@@ -26,11 +27,6 @@ def check_range(name: str, value: Any, low: float, high: float = np.inf) -> None
     if not isinstance(value, Real) or not low <= float(value) < high:
         limit = f" and below {high}" if np.isfinite(high) else ""
         raise InputError(f"{name} must be a number of at least {low}{limit}, not {value!r}.")
-
-
-def check_choice(name: str, value: Any, choices: Iterable[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} cannot be {value!r}. {suggest(value, choices)}")
 
 
 def largest_size(k: Any, n_columns: int, n_kept: int) -> int:
@@ -70,7 +66,7 @@ class ColumnFinder:
         for members in lists:
             at = self._positions(members, "column_groups")
             if len(twice := at[taken[at]]):
-                shown = name_some(twice if self.names is None else self.names[twice])
+                shown = format_names(twice if self.names is None else self.names[twice])
                 raise InputError(f"column_groups puts {shown} in two groups. Merge those groups.")
             groups[at], taken[at] = at.min(initial=self.n_columns), True
         return groups
@@ -100,42 +96,12 @@ def row_weights(sample_weight: Any, class_weight: Any, target: Target) -> np.nda
     """(n,) sample weights times class weights, at least 0 and at most 1."""
     weights = np.ones(len(target))
     if sample_weight is not None:
-        weights = _as_weights(sample_weight, "sample_weight", len(target))
+        weights = check_weights(sample_weight, "sample_weight", len(target))
+        weights = weights / weights.max()
     if class_weight is not None:
-        weights = weights * _class_weights(class_weight, target, weights)[target.values]
+        weights = apply_class_weight(weights, class_weight, target)
+        weights = weights / (weights.max() or 1)
     return weights
-
-
-def _class_weights(class_weight: Any, target: Target, weights: np.ndarray) -> np.ndarray:
-    if target.classes is None:
-        raise InputError(f"class_weight is for classification, but the task is {target.task}. Leave it out.")
-    labels = target.classes.tolist()
-    if isinstance(class_weight, Mapping):
-        if unknown := [label for label in class_weight if label not in labels]:
-            raise InputError(
-                f"class_weight names {name_some(unknown)}, but the classes are {name_some(labels)}."
-            )
-        return _as_weights([class_weight.get(label, 1) for label in labels], "class_weight", len(labels))
-    if class_weight != "balanced":
-        raise InputError(
-            f"class_weight must be 'balanced' or a dict of weights by label, not {class_weight!r}."
-        )
-    totals = np.bincount(target.values, weights)
-    return np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0)
-
-
-def _as_weights(given: Any, name: str, length: int) -> np.ndarray:
-    try:
-        weights = np.asarray(given, dtype=float)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must hold numbers.") from None
-    if weights.shape != (length,):
-        raise InputError(f"{name} has shape {weights.shape}. Give {length:,} weights in one dimension.")
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError(f"{name} holds negative, infinite or missing values. Give weights of 0 or more.")
-    if not weights.any():
-        raise InputError(f"Every weight in {name} is zero. Give some a positive value.")
-    return weights / weights.max()
 
 
 def seed_of(random_state: Any) -> int:

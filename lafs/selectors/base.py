@@ -12,11 +12,11 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..errors import InputError, name_some
-from ..target import TASKS, Target, Task, check_varies, parse_target
+from ..data.problem import Problem, Ranking
+from ..data.target import TASKS, Target, Task, check_varies, parse_target
+from ..errors import InputError, format_names
 from .arguments import ColumnFinder, check_count, largest_size, row_weights, seed_of, thread_count
 from .encoding import encode
-from .problem import Problem, Ranking
 from .tables import as_table, column_labels, refuse_infinity, take_columns, take_rows
 from .threads import blas_threads
 
@@ -102,7 +102,9 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         if labels is not None and self._labels is not None:
             wanted, kept = self._labels[kept], pd.Index(labels).get_indexer(self._labels[kept])
             if (kept < 0).any():
-                raise InputError(f"X lacks the selected column(s) {name_some(wanted[kept < 0])}. Add them.")
+                raise InputError(
+                    f"X lacks the selected column(s) {format_names(wanted[kept < 0])}. Add them."
+                )
         elif table.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {table.shape[1]} features, but {type(self).__name__} "

@@ -7,10 +7,11 @@ import lightgbm
 import numpy as np
 from scipy import sparse
 
-from .arguments import check_choice, check_count, check_range, is_whole
+from ..data.problem import Problem, Ranking
+from ..data.responses import Cox, response, weights_of
+from ..errors import check_choice
+from .arguments import check_count, check_range, is_whole
 from .base import RankingSelector, by_order, by_score
-from .problem import Problem, Ranking
-from .responses import Cox, response, weights_of
 
 TREES = 100
 

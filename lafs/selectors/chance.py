@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..data.problem import Problem, Ranking
 from .base import RankingSelector, by_score
-from .problem import Problem, Ranking
 
 
 class RandomSelector(RankingSelector):

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..data.problem import Problem
+from ..data.responses import weights_of
 from .information import dense_chunks
-from .problem import Problem
-from .responses import weights_of
 
-MOST_INDICATORS = 32
+MAX_INDICATORS = 32
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def _expand(column: np.ndarray, gaps: np.ndarray, categorical: bool, shares: np.
         return np.zeros((1, len(column)))
     if categorical:
         levels = int(column[~gaps].max()) + 1
-        block = column == np.arange(1 if levels == 2 else min(levels, MOST_INDICATORS))[:, None]
+        block = column == np.arange(1 if levels == 2 else min(levels, MAX_INDICATORS))[:, None]
     else:
         block = np.where(gaps, np.average(column[~gaps], weights=shares[~gaps]), column)[None]
     return np.vstack([block, gaps] if gaps.any() else [block]).astype(float)

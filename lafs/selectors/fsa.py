@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, softmax
 
+from ..data.problem import Problem, Ranking
+from ..data.responses import Cox, response, weights_of
 from .arguments import check_count, check_range
 from .base import RankingSelector, by_order
 from .design import build_design
-from .problem import Problem, Ranking
-from .responses import Cox, response, weights_of
 
 RIDGE = 1e-3
 

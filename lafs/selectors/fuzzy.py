@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from ..data.problem import Problem, Ranking
+from ..data.responses import weights_of
 from .base import RankingSelector, by_order
 from .fuzzy_forest import Rows, grow_forest
 from .fuzzy_partitions import fuzzify
-from .problem import Problem, Ranking
-from .responses import weights_of
 
-MOST_TREE_ROWS = 5000
-FOLDS, TREES_PER_FOLD, MOST_TRIAL_ROWS = 3, 8, 1500
-MOST_CANDIDATES, PATIENCE = 60, 12
+MAX_TREE_ROWS = 5000
+FOLDS, TREES_PER_FOLD, MAX_TRIAL_ROWS = 3, 8, 1500
+MAX_CANDIDATES, PATIENCE = 60, 12
 
 
 class FuzzyForestSelector(RankingSelector):
@@ -28,10 +28,10 @@ class FuzzyForestSelector(RankingSelector):
         trees = int(np.clip(5 * np.sqrt(d), 100, 500))
         scores = np.zeros(d)
         for _ in range(0, trees, 20):
-            sample = rows.take(rng.permutation(n)[:MOST_TREE_ROWS]) if n > MOST_TREE_ROWS else rows
+            sample = rows.take(rng.permutation(n)[:MAX_TREE_ROWS]) if n > MAX_TREE_ROWS else rows
             scores += _importances(sample, np.arange(d), 20, rng)
         ranked = np.lexsort((-scores, ~problem.forced))
-        trial_rows = rows.take(rng.permutation(n)[:MOST_TRIAL_ROWS])
+        trial_rows = rows.take(rng.permutation(n)[:MAX_TRIAL_ROWS])
         kept = _select_forward(trial_rows, ranked, int(problem.forced.sum()), problem.seed)
         return by_order(np.concatenate([kept, ranked[~np.isin(ranked, kept)]]), scores)
 
@@ -60,7 +60,7 @@ def _select_forward(rows: Rows, ranked: np.ndarray, n_forced: int, seed: int) ->
 
     kept = ranked[: max(1, n_forced)].tolist()
     best, refused = accuracy(kept), 0
-    for column in ranked[len(kept) :][:MOST_CANDIDATES]:
+    for column in ranked[len(kept) :][:MAX_CANDIDATES]:
         if (score := accuracy([*kept, column])) > best:
             kept, best, refused = [*kept, column], score, 0
         elif (refused := refused + 1) == PATIENCE:

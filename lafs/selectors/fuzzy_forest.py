@@ -9,8 +9,8 @@ from .fuzzy_partitions import Memberships
 from .information import CHUNK_CELLS, entropy_mass
 
 DEPTH = 8
-LEAST_NODE_WEIGHT = 4.0
-LEAST_MEMBERSHIP = 0.02
+MIN_NODE_WEIGHT = 4.0
+MIN_MEMBERSHIP = 0.02
 DEPTH_DISCOUNT = 0.9
 
 
@@ -45,7 +45,7 @@ def grow_forest(rows: Rows, columns: np.ndarray, draws: np.ndarray, rng: np.rand
         total = counts.sum(axis=1, keepdims=True)
         shares = np.where(total > 0, counts / np.maximum(total, 1e-12), inherited)
 
-        splits = (total[:, 0] >= LEAST_NODE_WEIGHT) & (shares.max(axis=1) < 0.99) & (depth < DEPTH)
+        splits = (total[:, 0] >= MIN_NODE_WEIGHT) & (shares.max(axis=1) < 0.99) & (depth < DEPTH)
         leaf = ~splits[node]
         np.add.at(forest.votes, (tree[leaf], row[leaf]), membership[leaf, None] * shares[node[leaf]])
         if not splits.any():
@@ -101,5 +101,5 @@ def _descend(
     """Send each entry to the one or two children that it belongs to, numbered from its `first`."""
     child, upper = first + memberships.lower[column, row], memberships.share[column, row] * membership
     membership = np.concatenate([membership - upper, upper])
-    stays = membership >= LEAST_MEMBERSHIP
+    stays = membership >= MIN_MEMBERSHIP
     return np.concatenate([child, child + 1])[stays], np.tile(row, 2)[stays], membership[stays]

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..data.problem import Problem
+from ..data.responses import weights_of
 from .information import dense_chunks, discretize, entropy_mass
-from .problem import Problem
-from .responses import weights_of
 
 GRID = 32  # the search sees each column as this many bins of equal count
 CUTS = 4
-MOST_CATEGORIES = 16
+MAX_CATEGORIES = 16
 POPULATION, GENERATIONS, MUTATION = 10, 12, 0.15
 
 
@@ -38,7 +38,7 @@ def fuzzify(problem: Problem, rng: np.random.Generator) -> Memberships:
             lower += above == 1
             share += np.where(above < 1, above, 0)
         named = problem.categorical[at]
-        lower[named], share[named] = np.fmin(columns[named] + 1, MOST_CATEGORIES), 0
+        lower[named], share[named] = np.fmin(columns[named] + 1, MAX_CATEGORIES), 0
         result.lower[at], result.share[at] = lower * ~np.isnan(columns), share
     return result
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from .problem import Problem
-from .responses import response
+from ..data.problem import Problem
+from ..data.responses import response
 
-MOST_LEVELS = 255
+MAX_LEVELS = 255
 CHUNK_CELLS = 1 << 20
 SHUFFLES = 5
 
@@ -60,7 +60,7 @@ class DiscreteTable:
         for at, columns in dense_chunks(problem.values):
             self.codes[at], self.distinct[at] = discretize(columns, bins)
             named = problem.categorical[at]
-            self.codes[at][named] = np.nan_to_num(np.minimum(columns[named] + 1, MOST_LEVELS))
+            self.codes[at][named] = np.nan_to_num(np.minimum(columns[named] + 1, MAX_LEVELS))
         self.labels = problem.target.values
         if problem.target.task != "classification":
             self.labels = discretize(response(problem)[None], bin_count(n))[0][0]

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arguments import check_choice
+from ..data.problem import Problem, Ranking
+from ..data.responses import response, weights_of
+from ..errors import check_choice
 from .base import RankingSelector
 from .design import best_of_inputs, build_design, by_first_input
 from .information import DiscreteTable, bin_count, mutual_information
-from .problem import Problem, Ranking
-from .responses import response, weights_of
 
-LEAST_REDUNDANCY = 0.001
+MIN_REDUNDANCY = 0.001
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -74,6 +74,6 @@ def _pick(
         picks.append(int(pool[np.argmax(merit[pool])]))
         waiting[owner == owner[picks[-1]]] = False
         redundancy = redundancy_with(picks[-1])
-        total += np.maximum(redundancy, LEAST_REDUNDANCY) if quotient else redundancy
+        total += np.maximum(redundancy, MIN_REDUNDANCY) if quotient else redundancy
         merit = relevance / (total / len(picks)) if quotient else relevance - total / len(picks)
     return by_first_input(np.concatenate([picks, np.lexsort((-merit, ~useful))]), owner)

@@ -4,10 +4,10 @@ import numpy as np
 from joblib import parallel_config
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
+from ..data.problem import Problem, Ranking
+from ..data.responses import response
 from .base import RankingSelector, by_score
 from .information import DiscreteTable, bin_count, dense_chunks, mutual_information
-from .problem import Problem, Ranking
-from .responses import response
 
 NEIGHBOURS = 3
 

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..data.problem import Problem, Ranking
+from ..data.responses import response, weights_of
 from ..engine.device import choose_device, torch_threads
 from ..errors import InputError
 from .arguments import check_count, check_range
 from .base import RankingSelector, by_score
 from .design import Design, build_design
 from .paper_network import AttentionNetwork
-from .problem import Problem, Ranking
-from .responses import response, weights_of
 
 # From a batch's output (B, C), labels (B, L) and weights (B, 1): the gradient (B, C) of its weighted loss.
 LossGradient = Callable[[Tensor, Tensor, Tensor], Tensor]

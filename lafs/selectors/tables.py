@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..errors import InputError, name_some
+from ..errors import InputError, format_names
 
 Table: TypeAlias = np.ndarray | sparse.csc_array | pd.DataFrame
 
@@ -55,7 +55,7 @@ def column_labels(X: Any) -> np.ndarray | None:
         raise InputError("Only some column names are text. Use X.columns = X.columns.astype(str).")
     if len(set(labels)) < len(labels):
         repeated = pd.unique(labels[pd.Index(labels).duplicated()])
-        raise InputError(f"Column names occur more than once: {name_some(repeated)}. Rename them.")
+        raise InputError(f"Column names occur more than once: {format_names(repeated)}. Rename them.")
     return labels
 
 
@@ -76,7 +76,7 @@ def take_columns(X: Any, columns: np.ndarray) -> Any:
 
 def infinity_error(columns: Iterable[Any]) -> InputError:
     return InputError(
-        f"X holds infinity in column(s) {name_some(columns)}. "
+        f"X holds infinity in column(s) {format_names(columns)}. "
         "Replace it with NaN, which counts as missing, or with a finite number."
     )
 

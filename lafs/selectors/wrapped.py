@@ -13,11 +13,11 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import has_fit_parameter
 
+from ..data.problem import Problem, Ranking
+from ..data.responses import response
 from ..errors import InputError
 from .base import RankingSelector, by_order
 from .design import best_of_inputs, build_design, by_first_input
-from .problem import Problem, Ranking
-from .responses import response
 
 SIZE_PARAMETERS = ("k", "n_features_to_select", "max_features")
 # These cut a list of scores that does not depend on the size.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ..errors import name_some
-from ..target import Task
+from ..data.target import Task
+from ..errors import format_names
 from .findings import Finding, Severity
 
 _DROP = "Leave out what is not known at prediction time, with --drop."
@@ -21,7 +21,7 @@ class Check:
     severity: Severity = "warning"
 
     def finding(self, columns: tuple[str, ...] = (), **facts: object) -> Finding:
-        message = self.message.format(columns=name_some(columns), **facts)
+        message = self.message.format(columns=format_names(columns), **facts)
         return Finding(self.measure, self.severity, message, columns)
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.stats import rankdata
 
-from ..target import Target
+from ..data.target import Target
 
 # With fewer changes of class than this expected by chance, luck alone can separate the classes.
-_LEAST_EXPECTED_CHANGES = 10
+_MIN_EXPECTED_CHANGES = 10
 
 
 def target_predictability(block: np.ndarray, target: Target) -> np.ndarray:
@@ -31,14 +31,14 @@ def is_function_of_class(block: np.ndarray, target: Target) -> np.ndarray:
     by_class = block[:, first]
     # Differing in a few rows of a rare class is no evidence.
     differing = (block != np.median(block, axis=1, keepdims=True)).sum(axis=1)
-    return (block == by_class[:, inverse]).all(axis=1) & (differing >= _LEAST_EXPECTED_CHANGES / 2)
+    return (block == by_class[:, inverse]).all(axis=1) & (differing >= _MIN_EXPECTED_CHANGES / 2)
 
 
 def _class_agreement(classes: np.ndarray, order: np.ndarray) -> np.ndarray:
     _, codes, counts = np.unique(classes, return_inverse=True, return_counts=True)
     unavoidable = len(counts) - 1
     by_chance = len(codes) - (counts**2).sum() / len(codes) - unavoidable
-    if by_chance < _LEAST_EXPECTED_CHANGES:
+    if by_chance < _MIN_EXPECTED_CHANGES:
         return np.zeros(len(order))
     changes = np.count_nonzero(np.diff(codes.astype(np.int32)[order], axis=1), axis=1)
     return 1 - (changes - unavoidable) / by_chance

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..dataset import Dataset
+from ..data.dataset import Dataset
 from .leaks import is_function_of_class, target_predictability
 
 _CELLS_PER_BLOCK = 4_000_000
 _LEAK_SAMPLE_ROWS = 10_000
-_LEAST_ROWS_FOR_AN_ID = 20
+_MIN_ROWS_FOR_AN_ID = 20
 
 
 def profile_columns(dataset: Dataset) -> pd.DataFrame:
@@ -40,7 +40,7 @@ def profile_columns(dataset: Dataset) -> pd.DataFrame:
         profile.pop("whole") & (profile["distinct"] == n) & (profile["max"] - profile["min"] < 2 * n)
     )
     names_rows = is_text & (profile["distinct"] >= 0.95 * n)
-    profile["like_id"] = (counts_rows | names_rows) & (n >= _LEAST_ROWS_FOR_AN_ID)
+    profile["like_id"] = (counts_rows | names_rows) & (n >= _MIN_ROWS_FOR_AN_ID)
     profile.loc[is_text, ["min", "max", "mean"]] = np.nan
     first = profile.groupby(profile.pop("fingerprint"))["column"].transform("first")
     profile["copy_of"] = first.where((first != profile["column"]) & (profile["distinct"] > 1))

@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.aftermath import prefect_states, survivors
 from lafs.config.loading import load_config
-from lafs.tasks.children import free_port
-from lafs.tasks.workspace import Workspace
+from lafs.services.servers.children import free_port
+from lafs.services.workspace.paths import Workspace
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from lafs.data.problem import Problem
+from lafs.data.target import parse_target
 from lafs.engine.losses import make_loss
-from lafs.selectors.problem import Problem
-from lafs.target import parse_target
 
 
 @pytest.fixture

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 import torch
 
+from lafs.data.target import Target
 from lafs.engine.annealing import units_left
 from lafs.engine.inputs import Inputs
 from lafs.engine.losses import make_loss
 from lafs.engine.network import Network
 from lafs.engine.optimiser import SharedAdam
 from lafs.engine.settings import Settings
-from lafs.target import Target
 
 SETTINGS = Settings(members=2, hidden=3, entropy=0.3)
 OWNER = np.array([0, 1, 2, 0, 2])

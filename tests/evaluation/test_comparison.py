@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lafs.dataset import Dataset
+from lafs.data.dataset import Dataset
+from lafs.data.target import Target
 from lafs.errors import InputError
 from lafs.evaluation.comparison import compare, out_of_fold
 from lafs.evaluation.results import Fold, FoldResult
 from lafs.evaluation.splits import make_folds
-from lafs.target import Target
 
 FEATURES = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 8))).rename(columns=str)
 NUMBERS = Dataset(FEATURES, Target("regression", np.linspace(0, 50, 200)), "y")

@@ -6,14 +6,14 @@ import pytest
 
 from lafs import InputError
 from lafs.config.run import RunConfig
-from lafs.dataset import Dataset
+from lafs.data.dataset import Dataset
+from lafs.data.target import Target, parse_target
 from lafs.evaluation.comparison import out_of_fold
 from lafs.evaluation.fold import evaluate_fold
 from lafs.evaluation.metrics import score
 from lafs.evaluation.planning import plan_run
 from lafs.evaluation.recipe import Recipe, select_subsets
 from lafs.evaluation.splits import make_folds
-from lafs.target import parse_target
 
 
 def noise(rows, columns, seed=0):
@@ -90,3 +90,10 @@ def test_a_plan_fills_in_sizes_and_leaves_out_what_cannot_do_the_task():
 def test_a_plan_refuses_what_does_not_fit_the_table(settings, message):
     with pytest.raises(InputError, match=message):
         plan_run(RunConfig(data="t.csv", **settings), noise(50, 30))
+
+
+def test_balanced_classes_have_equal_shares_whatever_the_row_weights():
+    target = Target("classification", np.array([0, 0, 0, 1]), np.array(["no", "yes"]))
+    recipe = Recipe("mi", [1], class_weight="balanced")
+    weights = recipe.row_weights(target, np.array([1.0, 1.0, 1.0, 9.0]))
+    assert np.bincount(target.values, weights).tolist() == [6, 6]

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
+from lafs.data.target import Target
 from lafs.errors import InputError
 from lafs.evaluation.metrics import METRICS, score, scorer
-from lafs.target import Target
 
 
 def draw(task, seed, n=60, n_classes=3):

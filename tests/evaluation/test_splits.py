@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lafs.dataset import Dataset
+from lafs.data.dataset import Dataset
+from lafs.data.target import Target
 from lafs.errors import InputError
 from lafs.evaluation.splits import make_folds
-from lafs.target import Target
 
 
 def table(labels, features=None, **roles):

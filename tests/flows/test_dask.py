@@ -9,7 +9,7 @@ from distributed import Client
 
 from lafs.config.loading import load_config
 from lafs.flows.launch import run_pipeline
-from lafs.tasks.children import free_port
+from lafs.services.servers.children import free_port
 
 
 @pytest.fixture

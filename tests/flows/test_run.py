@@ -13,9 +13,9 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from lafs import InputError, load_features
 from lafs.config.loading import load_config
 from lafs.flows.launch import run_pipeline
-from lafs.tasks.cleaning import clean_workspace
-from lafs.tasks.leases import holding_lease
-from lafs.tasks.stores import mlflow_client
+from lafs.services.tracking.client import mlflow_client
+from lafs.services.workspace.cleaning import clean_workspace
+from lafs.services.workspace.leases import holding_lease
 
 MISBEHAVING = """
 import os, time

@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
-from lafs.tasks.children import free_port
+from lafs.services.servers.children import free_port
 
 SCRIPT = Path(__file__).parents[2] / "deployments" / "shared-stack.sh"
 HAS_POSTGRES = shutil.which("initdb") or list(Path("/usr/lib/postgresql").glob("*/bin/initdb"))

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lafs.dataset import Dataset
+from lafs.data.dataset import Dataset
+from lafs.data.target import Target
 from lafs.evaluation.comparison import Comparison, compare
 from lafs.evaluation.results import FoldResult
 from lafs.evaluation.splits import make_folds
-from lafs.predictor import Predictor
-from lafs.target import Target
-from lafs.tasks.register import register_version
-from lafs.tasks.registry import Registry
-from lafs.tasks.stores import experiment_id, mlflow_client
+from lafs.models.predictor import Predictor
+from lafs.services.registry.registration import register_version
+from lafs.services.registry.versions import Registry
+from lafs.services.tracking.client import experiment_id, mlflow_client
 
 
 def _dataset(rows=400, task="classification", signal=("x0", "x1"), noise=0.5, seed=0):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from lafs.promotion.drift import training_profile
-from lafs.tasks.drift import check_drift, drift_suite
+from lafs.services.expectations.drift import check_drift, drift_suite
 
 NEEDED = ["size", "city", "flag"]
 

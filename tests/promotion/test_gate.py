@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from lafs.config.promotion import PromotionSettings
+from lafs.data.target import TASKS
 from lafs.evaluation.metrics import score
 from lafs.promotion.evidence import Contest, Sample
 from lafs.promotion.gate import Challenger, Champion, judge
 from lafs.promotion.rows import TrainingRows
 from lafs.promotion.version import VersionRecord
-from lafs.target import TASKS
 
 GOOD, OTHER = ["x0", "x1"], ["x2", "x3"]
 

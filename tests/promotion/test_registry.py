@@ -16,10 +16,10 @@ from sklearn.pipeline import make_pipeline
 
 from lafs.errors import InputError, RunError
 from lafs.promotion.decision import Decision, is_paused
-from lafs.tasks import registry_lock
-from lafs.tasks.production import history, load_features, load_transformer, promote, rollback
-from lafs.tasks.registry import Registry
-from lafs.tasks.workspace import Workspace
+from lafs.services.registry import lock as registry_lock
+from lafs.services.registry.production import history, load_features, load_transformer, promote, rollback
+from lafs.services.registry.versions import Registry
+from lafs.services.workspace.paths import Workspace
 
 
 def artifacts(registry, version):

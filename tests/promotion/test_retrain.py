@@ -26,9 +26,9 @@ from lafs.flows.launch import run_pipeline
 from lafs.flows.launch_retrain import retrain_pipeline
 from lafs.flows.schedule import serve_schedule
 from lafs.promotion.decision import Decision
-from lafs.tasks.predict import predict_file
-from lafs.tasks.schedule import settle_backlog
-from lafs.tasks.webhook import notify_decision, notify_failure
+from lafs.services.registry.predict import predict_file
+from lafs.services.servers.backlog import settle_backlog
+from lafs.services.webhook import notify_decision, notify_failure
 
 CONFIG = """
 name: churn

@@ -13,10 +13,11 @@ import pytest
 from mlflow.exceptions import MlflowException
 
 from lafs.config.data import ReadSettings
+from lafs.data.schema import TableSchema
 from lafs.errors import InputError
-from lafs.tasks import children
-from lafs.tasks.predict import predict_file
-from lafs.tasks.production import promote
+from lafs.services.registry.predict import predict_file
+from lafs.services.registry.production import promote
+from lafs.services.servers import children
 
 FEATURES = ["x0", "city", "day", "flag"]
 READING = {"missing": ["-999"], "units": {"x0": "%"}}
@@ -41,7 +42,10 @@ def expected(registry, register, make_dataset):
         day=pd.Timestamp("2024-02-01") + pd.to_timedelta((20 * table["x2"]).round(), "D"),
         flag=table["x3"] > 0,
     )
-    promote(registry.name, register(registry, FEATURES, replace(dataset, features=table, reading=READING)))
+    promote(
+        registry.name,
+        register(registry, FEATURES, replace(dataset, features=table, schema=TableSchema.from_json(READING))),
+    )
     typed = ROWS.astype({"x0": float, "city": "category", "day": "datetime64[us]", "flag": float})
     return registry.predictor(1).predict(typed)
 

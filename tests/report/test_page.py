@@ -5,12 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lafs.dataset import Dataset
+from lafs.data.dataset import Dataset
+from lafs.data.target import TASKS, Target
 from lafs.evaluation.comparison import compare
 from lafs.evaluation.results import FoldResult
 from lafs.evaluation.splits import make_folds
 from lafs.report.page import render_report
-from lafs.target import TASKS, Target
 
 HOSTILE = [
     "<script>alert(1)</script>",

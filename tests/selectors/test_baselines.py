@@ -4,10 +4,10 @@ from sklearn.feature_selection import f_classif, mutual_info_classif
 from sklearn.metrics import mutual_info_score
 
 from lafs import InputError, make_selector
+from lafs.data.responses import Cox
+from lafs.data.target import parse_target
 from lafs.selectors import boosting
 from lafs.selectors.information import discretize, mutual_information
-from lafs.selectors.responses import Cox
-from lafs.target import parse_target
 
 
 def test_counted_information_is_scikit_learns_and_a_weight_is_a_repeat(rng):

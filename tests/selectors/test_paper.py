@@ -3,10 +3,10 @@ import pytest
 import torch
 
 from lafs import PaperLAFSSelector
+from lafs.data.responses import Cox
+from lafs.data.target import parse_target
 from lafs.selectors.paper import _cox_gradient
 from lafs.selectors.paper_network import AttentionNetwork
-from lafs.selectors.responses import Cox
-from lafs.target import parse_target
 
 
 @pytest.mark.parametrize("owner", [[0, 1, 2], [0, 1, 2, 0, 0]])

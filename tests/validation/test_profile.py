@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lafs.dataset import Dataset
-from lafs.target import parse_target
+from lafs.data.dataset import Dataset
+from lafs.data.target import parse_target
 from lafs.validation.checks import column_warnings
 from lafs.validation.profile import profile_columns
 

@@ -1,0 +1,35 @@
+"""A table that has been read, with its columns sorted by role."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from .schema import TableSchema
+from .target import Target
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """n labelled rows.
+
+    `features` has a RangeIndex and unique text column names. Each column is numeric (NaN where missing),
+    bool, datetime64 without a time zone (UTC), or categorical with text categories.
+    """
+
+    features: pd.DataFrame
+    target: Target
+    target_name: str  # for survival, the time column's name
+    groups: np.ndarray | None = None  # (n,) text: rows of one group never straddle a split
+    order: np.ndarray | None = None  # (n,) float64: when each row was seen; dates are epoch seconds
+    ids: np.ndarray | None = None  # (n,) text: the `id` column
+    weights: np.ndarray | None = None  # (n,) float64
+    notes: list[str] = field(default_factory=list)  # what the reader assumed or left out
+    schema: TableSchema = field(default_factory=TableSchema)  # how it was read, for prediction to repeat
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @property
+    def names(self) -> list[str]:
+        return self.features.columns.tolist()

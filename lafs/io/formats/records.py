@@ -1,0 +1,103 @@
+"""Text formats that name or declare their fields: JSON Lines and ARFF."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from ...errors import InputError
+from ..arrays import array_of_cells
+from ..context import Context
+from ..limits import MAX_NESTING, batch_rows, check_memory, check_nesting, check_width
+from ..names import tidy, unique_names
+from ..sources.files import File
+from .text import find_encoding, read_lines
+
+_ATTRIBUTE = r"""(?i)^(@attribute (?:'[^']*'|"[^"]*"|\S+))"""
+_DATE_TYPE = re.compile(rf"{_ATTRIBUTE} date\b.*")
+_INTEGER_TYPE = re.compile(rf"{_ATTRIBUTE} integer\b.*")
+
+
+def read_json(file: File, context: Context) -> Iterator[pa.Table]:
+    """One object a line, or one array of objects. Nested fields become columns such as `address.city`."""
+    encoding = find_encoding(file, context)
+    keys: dict[str, None] = {}  # a first pass, as a field may first occur in the last line
+    count = 0
+    for record in _records(file, encoding):
+        count += 1
+        keys.update(dict.fromkeys(record))
+        check_width(len(keys), file.name)
+    if count == 1 and file.alone and not context.streaming:
+        raise InputError(f"{file.name} holds one JSON object. Write one for each row (orient='records').")
+    names = unique_names(map(tidy, keys))
+    records = _records(file, encoding)
+    while keys and (batch := list(islice(records, batch_rows(len(keys))))):
+        yield pa.table([array_of_cells([record.get(key) for record in batch]) for key in keys], names)
+
+
+def _records(file: File, encoding: str) -> Iterator[dict[str, Any]]:
+    first = next((line.strip() for line in read_lines(file, encoding) if line.strip()), "")
+    numbered: Iterator[tuple[int, Any]]
+    if first.startswith("["):
+        check_memory(10 * file.path.stat().st_size, f"{file.name}, being one JSON array,")
+        numbered = enumerate(_decoded("".join(read_lines(file, encoding)), 1, file), 1)
+    else:
+        lines = enumerate(read_lines(file, encoding), 1)
+        numbered = ((at, _decoded(line.strip(), at, file)) for at, line in lines if line.strip())
+    for number, record in numbered:
+        if not isinstance(record, dict):
+            raise InputError(
+                f"Record {number:,} of {file.name} is not a JSON object. Write one object a row."
+            )
+        yield _flattened(record, file) if dict in set(map(type, record.values())) else record
+
+
+def _decoded(text: str, line: int, file: File) -> Any:
+    try:
+        return json.loads(text)
+    except RecursionError:
+        check_nesting(MAX_NESTING + 1, file.name)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"Line {line + error.lineno - 1:,} of {file.name} is not complete JSON ({error.msg}). "
+            "Write one object a line, or copy the file again if it is cut off."
+        ) from None
+
+
+def _flattened(record: dict[str, Any], file: File, prefix: str = "", depth: int = 1) -> dict[str, Any]:
+    check_nesting(depth, file.name)
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            flat |= _flattened(value, file, f"{prefix}{key}.", depth + 1)
+        else:
+            flat[prefix + key] = value
+    return flat
+
+
+def read_arff(file: File, context: Context) -> Iterator[pa.Table]:
+    import arff
+
+    encoding = find_encoding(file, context)
+
+    def lines() -> Iterator[str]:
+        """As the parser wants them: one space after a keyword, dates as strings, integers not truncated."""
+        for line in read_lines(file, encoding):
+            if line.lstrip().startswith("@"):
+                line = _DATE_TYPE.sub(r"\1 string", " ".join(line.split()))
+                line = _INTEGER_TYPE.sub(r"\1 numeric", line)
+            yield line
+
+    content = arff.load(lines(), return_type=arff.DENSE_GEN)
+    names = unique_names(tidy(name) for name, _ in content["attributes"])
+    nominal = [isinstance(kind, list) for _, kind in content["attributes"]]
+    check_width(len(names), file.name)
+    context.label_last = True
+    while batch := list(islice(content["data"], batch_rows(len(names)))):
+        columns = map(array_of_cells, zip(*batch, strict=True))
+        yield pa.table(
+            [c.dictionary_encode() if n else c for c, n in zip(columns, nominal, strict=True)], names
+        )

@@ -1,0 +1,83 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from ...errors import InputError, suggest
+from ..arrays import cell_text, table_of_rows
+from ..context import Context
+from ..limits import check_memory
+from ..names import fold
+from ..sources.files import File
+from .layout import HEAD_ROWS, find_layout
+
+
+def read_workbook(file: File, context: Context) -> Iterator[pa.Table]:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    _check_extent(file)
+    with file.path.open("rb") as stream:  # by content, since the suffix may be wrong or gone
+        book = CalamineWorkbook.from_filelike(stream)
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if context.settings.sheet:
+        name = _named_sheet(context.settings.sheet, names, file)
+    else:
+        visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
+        if (name := context.reading.get("sheet", "")) not in names:
+            name = _first_large_sheet(book, visible)
+        if len(names) > 1:
+            context.assume("the sheet {} (--sheet)", name)
+    context.reading["sheet"] = name
+    context.other_sheets = [other for other in names if other != name]
+
+    sheet, skipped = book.get_sheet_by_name(name), context.settings.skip_rows
+    rows = sheet.to_python(skip_empty_area=True)
+    rows = rows[max(0, skipped - sheet.start[0]) :] if skipped and sheet.start else rows
+    head = [[_written(cell) for cell in row] for row in rows[:HEAD_ROWS]]
+    layout = find_layout(head, context, f"The sheet {name!r} of {file.name}")
+    body = [
+        [None if cell == "" else cell for cell in row[: len(layout.names)]] for row in rows[layout.start :]
+    ]
+    if body:
+        yield table_of_rows(body, layout.names)
+
+
+def _written(cell: object) -> str:
+    return f"{cell:.15g}" if isinstance(cell, float) else cell_text(cell).strip()
+
+
+def _first_large_sheet(book: Any, names: list[str]) -> str:
+    """Notes, summaries and labels often come before the data, and are much smaller."""
+    if len(names) == 1:
+        return names[0]
+    sizes = [sheet.width * sheet.height for sheet in map(book.get_sheet_by_name, names)]
+    return next(name for name, size in zip(names, sizes, strict=True) if 4 * size >= max(sizes))
+
+
+def _named_sheet(wanted: str, names: list[str], file: File) -> str:
+    for name in names:
+        if fold(name) == fold(wanted):
+            return name
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    raise InputError(f"{file.name} has no sheet {wanted!r}. {suggest(wanted, names)}")
+
+
+def _check_extent(file: File) -> None:
+    """The parser fills the whole rectangle, so one stray cell far from the table can exhaust the memory."""
+    if file.head(2) != b"PK":
+        return
+    with zipfile.ZipFile(file.path) as archive:
+        for member in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
+                with archive.open(member) as sheet:
+                    corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+                if corner:
+                    width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+                    reach = f"{file.name}, whose cells reach to {(corner[1] + corner[2]).decode()},"
+                    check_memory(64 * width * int(corner[2]), reach)

@@ -1,0 +1,100 @@
+"""Dates in the usual spellings."""
+
+import re
+import warnings
+from contextlib import suppress
+
+import pandas as pd
+import pyarrow as pa
+
+from ...errors import InputError
+
+ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+_TIME = (
+    r"(?P<time>(?:,? |T| at )\d{1,2}:\d\d[\d:.,]*(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?))?)?"
+)
+_YEAR_FIRST = re.compile(rf"(\d{{4}})([-/.])(\d\d?)\2(\d\d?){_TIME}")
+_YEAR_MONTH = re.compile(r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])")
+# With a short year only slashes or padded fields make a date: 1.2.10 is a version.
+_YEAR_LAST = re.compile(
+    rf"(?=.*\d{{4}}|\d+/|\d\d\D\d\d\D)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}|\d\d){_TIME}",
+)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_WORDED = re.compile(
+    rf"(?:[a-z]{{3,9}},? )?(?:(?:{_DAY}[ /-]?{_MONTH}|{_MONTH}[ /-]{_DAY}),?[ /-]?(?:\d{{4}}|(?<!\d)\d\d)"
+    rf"|{_MONTH}[ -]\d{{4}}){_TIME}",
+    re.I,
+)
+
+
+def looks_like_date(text: str) -> bool:
+    return any(form.fullmatch(text) for form in (_YEAR_FIRST, _YEAR_LAST, _WORDED, _YEAR_MONTH))
+
+
+def order_shown(texts: list[str]) -> tuple[str | None, str | None]:
+    """The order of day and month that the texts prove, and a text whose meaning depends on the order."""
+    orders, example = [], None
+    for parts in filter(None, map(_YEAR_LAST.fullmatch, texts)):
+        first, second = int(parts[1]), int(parts[3])
+        if first > 12 or second > 12:
+            orders.append("dmy" if first > 12 else "mdy")
+        elif parts[2] == ".":  # nobody writes the month first with points
+            orders.append("dmy")
+        elif first != second:
+            example = example or parts[0]
+    return (max(sorted(set(orders)), key=orders.count) if orders else None), example
+
+
+def iso_dates(texts: pa.Array) -> pa.Array | None:
+    """The quick way, if all texts are ISO 8601 and all or none have a zone."""
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            texts[:10].cast(pa.timestamp("us", zone))  # Arrow is slow to fail on a long array
+            return texts.cast(pa.timestamp("us", zone)).cast(pa.timestamp("us"))
+    return None
+
+
+def parse_dates(texts: list[str], form: str | None) -> pd.Series:
+    """UTC times without a zone, NaT where a text is no date. `form` is an order or a strptime pattern.
+
+    >>> parse_dates(["02/01/2024", "31 Jan 2024 10:00+01:00", "soon"], "dmy").astype(str).tolist()
+    ['2024-01-02 00:00:00', '2024-01-31 09:00:00', nan]
+    """
+    is_pattern = form is not None and form not in ORDERS
+    dates = _converted(pd.Series(texts if is_pattern else [None] * len(texts), dtype=object), form or "")
+    spelled = pd.Series([_unambiguous(text, form) for text in texts], dtype=object)
+    for fallback in ("ISO8601", "mixed"):
+        dates = dates.fillna(_converted(spelled[dates.isna()], fallback))
+    return dates
+
+
+def _converted(texts: pd.Series, form: str) -> pd.Series:
+    if texts.isna().all():
+        return pd.Series(pd.NaT, texts.index, "datetime64[us]")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
+    except (ValueError, re.error):
+        raise InputError(f"--date-format {form!r} is not dmy, mdy, ymd or a pattern like %d.%m.%Y.") from None
+    return dates.dt.tz_localize(None).dt.as_unit("us")
+
+
+def _unambiguous(text: str, order: str | None) -> str | None:
+    """The text in a spelling that pandas cannot take two ways."""
+    if parts := _YEAR_FIRST.fullmatch(text):
+        year, month, day = parts[1], parts[3], parts[4]
+    elif parts := _YEAR_LAST.fullmatch(text):
+        day, month, year = parts[1], parts[3], parts[4]
+        if order == "ymd" and len(year) == 2:
+            year, day = day, year
+        elif order == "mdy":
+            day, month = month, day
+        elif order != "dmy" and int(day) != int(month):
+            return None
+        year = year if len(year) == 4 else f"{19 if int(year) > 68 else 20}{year:0>2}"
+    else:
+        return text if looks_like_date(text) else None
+    time = re.sub(r"^(,? at |, )", " ", parts["time"] or "")
+    return f"{year}-{int(month):02}-{int(day):02}{time}" if int(month) <= 12 else None

@@ -1,0 +1,79 @@
+"""Column names: making them unique, and finding the one that a user means."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from ..errors import InputError, format_names, suggest
+
+ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|identifier)($|[\W_]))|[a-z\d]I[Dd]$")
+
+
+def tidy(text: str) -> str:
+    """One spelling for texts that look the same: composed accents, single spaces, none at the ends."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\0", "").split())
+
+
+def fold(text: str) -> str:
+    return tidy(text).casefold()
+
+
+def positional_name(position: int) -> str:
+    return f"c{position + 1}"
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Name the nameless by position, and number repeats.
+
+    >>> unique_names(["a", "", "a", "a_2"])
+    ['a', 'c2', 'a_3', 'a_2']
+    """
+    names = list(names)
+    given = set(names)
+    unique: dict[str, None] = {}
+    counts: dict[str, int] = {}
+    for position, name in enumerate(names):
+        base = candidate = name or positional_name(position)
+        while candidate in unique or (candidate != name and candidate in given):
+            counts[base] = counts.get(base, 1) + 1
+            candidate = f"{base}_{counts[base]}"
+        unique[candidate] = None
+    return list(unique)
+
+
+def find_column(name: str, columns: Iterable[str], role: str = "column") -> str | None:
+    """The column called `name`, ignoring case and spacing where that leaves no doubt."""
+    columns = list(columns)
+    if name in columns:
+        return name
+    folded = fold(name)
+    matches = [column for column in columns if fold(column) == folded]
+    if len(matches) > 1:
+        raise InputError(f"The {role} {name!r} could be {format_names(matches)}. Give its exact spelling.")
+    return matches[0] if matches else None
+
+
+def resolve_column(name: str, columns: Iterable[str], role: str) -> str:
+    """Like `find_column`, but a missing column is an error. `role` is the setting that named it.
+
+    >>> resolve_column("churn", ["id", "Churn"], "target")
+    'Churn'
+    """
+    columns = list(columns)
+    if (found := find_column(name, columns, role)) is None:
+        raise InputError(f"The table has no column {name!r} (given as {role}). {suggest(name, columns)}")
+    return found
+
+
+def find_columns(wanted: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
+    """The column for each wanted name. All that are absent are named in one error."""
+    wanted, columns = list(wanted), list(columns)
+    present, taken = set(columns), set(wanted)
+    others = [column for column in columns if column not in taken]
+    found = {name: name if name in present else find_column(name, others) for name in wanted}
+    if absent := [name for name, column in found.items() if column is None]:
+        hint = f" {suggest(absent[0], others)}" if others else ""
+        raise InputError(
+            f"The table lacks columns that the model needs: {format_names(absent, limit=20)}.{hint}"
+        )
+    return {name: column for name, column in found.items() if column is not None}

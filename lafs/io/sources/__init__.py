@@ -1,0 +1,1 @@
+"""Where a table comes from: files, folders, URLs and databases."""

@@ -1,0 +1,1 @@
+"""The models that score feature subsets and are registered."""

@@ -1,0 +1,62 @@
+"""The pieces of work that workers do. This module stays free of Prefect, which workers never load."""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from ...evaluation.fold import evaluate_fold
+from ...evaluation.recipe import Recipe, Selection, select_subsets
+from ...evaluation.results import FoldResult
+from ...selectors.registry import METHODS, make_selector
+from ..workspace.cache import cache_key
+from ..workspace.snapshots import Snapshot, load_folds, load_snapshot
+
+
+@dataclass(frozen=True)
+class Job:
+    """A recipe on one of a snapshot's folds or, with no folds, its selection on all rows."""
+
+    snapshot: Snapshot
+    recipe: Recipe
+    folds: str | None = None  # a file from `store_folds`
+    index: int = 0
+    threads: int = 1
+
+    @property
+    def key(self) -> str:
+        return cache_key(
+            self.recipe.method, self.snapshot.digest, asdict(self.recipe), self.folds, self.index
+        )
+
+    @property
+    def files(self) -> list[str]:
+        return [self.snapshot.file, *([self.folds] if self.folds else [])]
+
+    @property
+    def result_type(self) -> type:
+        return FoldResult if self.folds else Selection
+
+    @property
+    def label(self) -> str:
+        return f"{self.recipe.method} " + (f"fold {self.index + 1}" if self.folds else "on all rows")
+
+    def prepare(self, folder: Path) -> None:
+        """Do what should count towards neither a method's time nor its limit."""
+        load_snapshot(self.snapshot, folder)
+        _load_libraries(self.recipe.method)
+
+    def run(self, folder: Path) -> FoldResult | Selection:
+        dataset = load_snapshot(self.snapshot, folder)
+        if self.folds is None:
+            return select_subsets(dataset, self.recipe, self.threads)
+        return evaluate_fold(dataset, load_folds(self.folds, folder)[self.index], self.recipe)
+
+
+@cache
+def _load_libraries(method: str) -> None:
+    """A fit on a toy table, since methods import their libraries on first use."""
+    if method in METHODS:
+        X = np.random.default_rng(0).normal(size=(20, 2))
+        make_selector(method, k=1, random_state=0, n_jobs=1).fit(X, np.arange(20) % 2)

@@ -1,0 +1,72 @@
+"""Checking new data against the champion's training data, with Great Expectations."""
+
+from typing import Any
+
+import great_expectations as gx
+import great_expectations.expectations as gxe
+import pandas as pd
+
+from ...errors import format_names
+from ...promotion.drift import measure_drift
+from ...validation.findings import Finding, Severity
+from .suites import offenders, run_suite, suite_of
+
+_LIMITS = {"shift": 0.1, "new_categories": 0, "more_missing": 0.05}
+_ONE = {
+    "shift": "has shifted: {shift:.0%} of its values have moved",
+    "new_categories": "has new categories ({new_categories})",
+    "more_missing": "is missing in {more_missing:.0%} more of the rows",
+    "retyped": "was a {was} column and is now a {kind} column",
+}
+_MANY = {
+    "shift": "Shifted",
+    "new_categories": "With new categories",
+    "more_missing": "With more missing values",
+    "retyped": "Of another type",
+}
+_REMEDY = " Mend the data, or set allow_schema_change to retrain anyway."
+
+
+def drift_suite(features: list[str]) -> dict[str, Any]:
+    """The suite that a version stores. It runs on the table of `measure_drift`, with one row per column."""
+    expectations = [
+        gxe.ExpectColumnDistinctValuesToContainSet(column="column", value_set=features),
+        *(
+            gxe.ExpectColumnValuesToBeBetween(column=measure, max_value=limit)
+            for measure, limit in {**_LIMITS, "retyped": 0}.items()
+        ),
+    ]
+    return dict(suite_of("drift", expectations).to_json_dict())
+
+
+def check_drift(
+    suite: dict[str, Any], profile: dict[str, Any], rows: pd.DataFrame, *, needed: list[str], strict: bool
+) -> list[Finding]:
+    """Findings by column for the `needed` features, and in one line each for the other columns."""
+    schema: Severity = "error" if strict else "warning"
+    remedy = _REMEDY if strict else ""
+    table = measure_drift(profile, rows)
+    # A model reads booleans as numbers, so that a first missing cell changes nothing.
+    was, kind = (table[key].replace("boolean", "number") for key in ("was", "kind"))
+    table["retyped"] = (was != kind).astype(int)
+    facts = {row["column"]: row for row in table.to_dict("records")}
+    stored = suite_of("drift", gx.ExpectationSuite(**suite).expectations)
+    findings = []
+    for result in run_suite(stored, table, name_by="column"):
+        measure = result.expectation_config.kwargs["column"]
+        if measure == "column":
+            if missing := tuple(name for name in needed if name not in facts):
+                message = f"The champion needs {format_names(missing)}, which the new data lacks.{remedy}"
+                findings.append(Finding("missing_feature", schema, message, missing))
+            continue
+        columns = offenders(result, "column")
+        for name in [name for name in needed if name in columns]:
+            message = f"The champion's feature {name!r} {_ONE[measure].format_map(facts[name])}."
+            if measure == "retyped":
+                findings.append(Finding(measure, schema, message + remedy, (name,)))
+            else:
+                findings.append(Finding(measure, "warning", message, (name,)))
+        if others := tuple(name for name in columns if name not in needed):
+            message = f"{_MANY[measure]} since the champion was trained: {format_names(others)}."
+            findings.append(Finding(measure, "warning", message, others))
+    return findings

@@ -1,0 +1,85 @@
+"""Locks on a registered model, for every workspace that shares its registry.
+
+Within a workspace a file lock is enough. Between workspaces each writes a claim as a tag and then looks for
+rival claims: of two at once, at least one sees the other and withdraws. A holder keeps changing its claim;
+one that has stood still for `LEASE_SECONDS` belongs to a dead process. No two clocks are compared.
+"""
+
+import hashlib
+import random
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Literal
+from uuid import uuid4
+
+from filelock import Timeout
+from mlflow.exceptions import MlflowException
+
+from ..progress import progress
+from ..workspace.paths import Workspace
+from .versions import Registry
+
+LEASE_SECONDS = 120.0
+
+
+@contextmanager
+def locked(registry: Registry, purpose: Literal["retraining", "deciding"]) -> Iterator[None]:
+    """`deciding` is held for moments only, so that a rollback never waits for a retraining."""
+    workspace, prefix = Workspace.current(), f"lafs.lock.{purpose}."
+    # Under the file lock, a claim with this key can only be a dead predecessor's.
+    key = prefix + hashlib.sha256(f"{socket.gethostname()}:{workspace.home}".encode()).hexdigest()[:16]
+    released = threading.Event()
+
+    def renew() -> None:
+        while not released.wait(LEASE_SECONDS / 8):
+            with suppress(MlflowException):
+                _claim(registry, key)
+
+    local = workspace.lock(f"{purpose}:{registry.name}")
+    try:
+        held = local.acquire(timeout=2)
+    except Timeout:
+        progress.say(f"Waiting for another command to finish with {registry.name!r}.")
+        held = local.acquire()
+    with held:
+        registry.create()
+        renewer = threading.Thread(target=renew, daemon=True)
+        try:
+            _acquire(registry, prefix, key)
+            renewer.start()
+            yield
+        finally:
+            released.set()
+            if renewer.is_alive():
+                renewer.join()
+            with suppress(MlflowException):  # A claim that is left behind expires.
+                registry.client.delete_registered_model_tag(registry.name, key)
+
+
+def _claim(registry: Registry, key: str) -> None:
+    registry.client.set_registered_model_tag(registry.name, key, uuid4().hex)
+
+
+def _acquire(registry: Registry, prefix: str, key: str) -> None:
+    client, name = registry.client, registry.name
+    first_seen: dict[str, float] = {}
+
+    def rivals() -> dict[str, str]:
+        tags = client.get_registered_model(name).tags
+        return {other: beat for other, beat in tags.items() if other.startswith(prefix) and other != key}
+
+    while True:
+        if not (claims := rivals()):
+            _claim(registry, key)
+            if not (claims := rivals()):
+                return
+        client.delete_registered_model_tag(name, key)
+        if not first_seen:
+            progress.say(f"Waiting for another workspace to finish with {name!r}.")
+        for other, beat in claims.items():
+            if time.monotonic() - first_seen.setdefault(beat, time.monotonic()) > LEASE_SECONDS:
+                client.delete_registered_model_tag(name, other)
+        time.sleep(random.SystemRandom().uniform(0.1, 1))

@@ -1,0 +1,93 @@
+"""The entry point that a registered model carries. MLflow runs this file where LAFS is not installed."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+from mlflow.exceptions import MlflowException
+from mlflow.models import set_model
+from mlflow.pyfunc import PythonModel
+
+
+class ServedModel(PythonModel):
+    # It has no MLflow signature or type hints, as either would refuse ints for floats, nulls and categories.
+    _skip_type_hint_validation = True
+
+    def load_context(self, context: Any) -> None:
+        folder = Path(context.artifacts["predictor"])
+        package = _register_package(folder / "code")
+        self.predictor = import_module(f"{package}.models.predictor").Predictor.load(folder)
+        self.tidy = import_module(f"{package}.data.values").as_text
+        self.percentages = set(context.model_config["percentages"])
+        self.missing = set(context.model_config["missing"])
+        self.codes = pd.to_numeric(pd.Series(sorted(self.missing)), errors="coerce").dropna().tolist()
+
+    def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
+        try:
+            rows = self._with_trained_names(_as_frame(model_input).rename(columns=str))
+            return self.predictor.predict(self._with_fractions(self._with_missing(rows)))
+        except ValueError as error:  # The scoring server shows only MLflow's own errors to the caller.
+            raise MlflowException.invalid_parameter_value(str(error)) from None
+
+    def _with_trained_names(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """As in `lafs predict`, a name's case and spacing matter only where two columns differ in them."""
+        features = self.predictor.encoding.kinds
+        absent = {self.tidy(name).casefold(): name for name in features if name not in rows}
+        others = [name for name in rows if name not in features] if absent else []
+        return rows.rename(columns={name: absent.get(self.tidy(name).casefold(), name) for name in others})
+
+    def _with_fractions(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The training table's reader took 12% for 0.12."""
+        for position, (name, dtype) in enumerate(rows.dtypes.items()):
+            if name in self.percentages and dtype.kind == "O":
+                texts = rows.iloc[:, position].astype("string")
+                rows.isetitem(position, texts.str.replace(r"^\s*([-+\d.]+)\s*%\s*$", r"\1e-2", regex=True))
+        return rows
+
+    def _with_missing(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """What the training table's reader took for missing, such as "?" or -999, is missing here too."""
+        kinds = self.predictor.encoding.kinds
+        for position, (name, dtype) in enumerate(rows.dtypes.items()):
+            if kinds.get(name, "category") != "category" and (self.codes or dtype.kind == "O"):
+                column = rows.iloc[:, position]
+                if dtype.kind == "O":
+                    column = column.mask(column.astype(str).str.strip().str.lower().isin(self.missing))
+                if kinds[name] == "number":
+                    column = column.mask(
+                        pd.to_numeric(column.astype(object), errors="coerce").isin(self.codes)
+                    )
+                rows.isetitem(position, column)
+        return rows
+
+
+def _register_package(folder: Path) -> str:
+    """Make the model's code importable, under a new name: each version has its own copy."""
+    package = ModuleType(f"lafs_model_{uuid4().hex}")
+    package.__path__ = [str(folder)]
+    sys.modules[package.__name__] = package
+    return package.__name__
+
+
+def _as_frame(rows: Any) -> pd.DataFrame:
+    """From a frame, a dict of columns, one record or a list of them."""
+    rows = _without_arrays(rows)
+    if isinstance(rows, dict) and not any(map(pd.api.types.is_list_like, rows.values())):
+        rows = [rows]
+    return rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
+
+
+def _without_arrays(value: Any) -> Any:
+    """The scoring server wraps even single values in arrays."""
+    if isinstance(value, np.ndarray) and value.dtype.kind != "M":
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _without_arrays(item) for key, item in value.items()}
+    return [_without_arrays(item) for item in value] if isinstance(value, list) else value
+
+
+set_model(ServedModel())

@@ -1,0 +1,171 @@
+"""One registered model in MLflow: its versions, its aliases and its history.
+
+A decision is a tag of the version that it is about. MLflow cannot write a tag and move an alias in one step,
+so a promotion writes its tag as pending, moves `@champion`, and then confirms the tag. A pending tag counts
+only if the alias did move. The history therefore agrees with the alias wherever a promotion is cut short.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from zipfile import BadZipFile
+
+from mlflow import MlflowClient
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
+from mlflow.exceptions import MlflowException
+
+from ...errors import InputError, RunError, suggest
+from ...models.predictor import ModelInputError, Predictor
+from ...promotion.decision import Decision
+from ...promotion.formats import from_json, to_json
+from ...promotion.rows import TrainingRows
+from ...promotion.version import VersionRecord
+
+CHAMPION, CHALLENGER = "champion", "challenger"
+_DECISION_TAG = "lafs.decision."
+_LONGEST_TAG = 60_000
+_NOT_FOUND = "RESOURCE_DOES_NOT_EXIST"
+
+
+@dataclass(frozen=True)
+class Registry:
+    client: MlflowClient
+    name: str
+
+    def create(self) -> None:
+        try:
+            if self.model() is None:
+                self.client.create_registered_model(self.name)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":  # Another run was quicker.
+                raise
+
+    def model(self) -> RegisteredModel | None:
+        try:
+            return self.client.get_registered_model(self.name)
+        except MlflowException as error:
+            if error.error_code != _NOT_FOUND:
+                raise
+            return None
+
+    def require(self) -> None:
+        if self.model() is None:
+            names = [model.name for model in self.client.search_registered_models(max_results=1000)]
+            remedy = suggest(self.name, names) if names else "`lafs retrain` registers one."
+            raise InputError(f"There is no registered model {self.name!r}. {remedy}")
+
+    def alias(self, alias: str) -> int | None:
+        model = self.model()
+        version = model.aliases.get(alias) if model else None
+        return None if version is None else int(version)
+
+    def resolve(self, version: int | None, alias: str = CHAMPION) -> int:
+        """The version asked for, or else the one that the alias points at."""
+        self.require()
+        version = self.alias(alias) if version is None else version
+        if version is None:
+            remedy = "`lafs retrain` or `lafs promote`" if alias == CHAMPION else "`lafs run`"
+            raise InputError(f"{self.name!r} has no {alias} yet. Use {remedy}, or give --version.")
+        if version not in (versions := self.versions()):
+            newest = f"The newest is {max(versions)}." if versions else "It has none yet."
+            raise InputError(f"{self.name!r} has no version {version}. {newest}")
+        return version
+
+    def versions(self) -> dict[int, ModelVersion]:
+        quote = '"' if "'" in self.name else "'"
+        found: list[ModelVersion] = []
+        token = None
+        while True:
+            page = self.client.search_model_versions(f"name = {quote}{self.name}{quote}", page_token=token)
+            found += page
+            if not (token := page.token):
+                return {int(version.version): version for version in found}
+
+    def run_id(self, version: int) -> str:
+        return self.client.get_model_version(self.name, str(version)).run_id or ""
+
+    def record(self, version: int) -> VersionRecord:
+        return VersionRecord(**self.stored_json(version, "version"))
+
+    def stored_json(self, version: int, name: str) -> dict[str, Any]:
+        with self.downloaded(version, f"version/{name}.json") as path:
+            return from_json(path.read_text(encoding="utf-8"), f"Version {version} of {self.name!r}")
+
+    def training_rows(self, version: int) -> TrainingRows:
+        with self.downloaded(version, "version/rows.npz") as path:
+            return TrainingRows.load(path)
+
+    def predictor(self, version: int) -> Predictor:
+        with self.downloaded(version, "model/artifacts/predictor") as folder:
+            return Predictor.load(folder)
+
+    def history(self) -> list[Decision]:
+        """Oldest first."""
+        return [entry.decision for entry in self._entries() if entry.counts]
+
+    def commit(self, decision: Decision) -> None:
+        """Record a decision and act on it. The caller holds the `deciding` lock."""
+        entries = self._entries()
+        for entry in entries:
+            if entry.pending and entry.counts:
+                self._write(entry.number, entry.decision, pending=False)
+            elif entry.pending:
+                key = f"{_DECISION_TAG}{entry.number}"
+                self.client.delete_model_version_tag(self.name, str(entry.decision.version), key)
+        number = entries[-1].number + 1 if entries else 1
+        if entries and entries[-1].decision.decision == decision.decision == "unchanged":
+            number -= entries[-1].decision.version == decision.version  # Of a series, the last is enough.
+        if decision.moves_champion:
+            self._write(number, decision, pending=True)
+            self.client.set_registered_model_alias(self.name, CHAMPION, str(decision.version))
+        self._write(number, decision, pending=False)
+
+    def _write(self, number: int, decision: Decision, pending: bool) -> None:
+        while len(text := to_json({"pending": pending, **asdict(decision)})) > _LONGEST_TAG:
+            # Thousands of names do not fit in a tag. The two versions' own records have them all.
+            half = max(len(decision.added), len(decision.removed)) // 2
+            decision = replace(
+                decision,
+                added=decision.added[:half],
+                removed=decision.removed[:half],
+                reason=decision.reason[:2000],
+            )
+        self.client.set_model_version_tag(self.name, str(decision.version), f"{_DECISION_TAG}{number}", text)
+
+    def _entries(self) -> list["_Entry"]:
+        versions = self.versions().values() if self.model() else ()
+        champion, entries = self.alias(CHAMPION), []
+        for key, text in (tag for version in versions for tag in version.tags.items()):
+            if key.startswith(_DECISION_TAG):
+                content = from_json(text, f"The history of {self.name!r}")
+                pending, number = content.pop("pending"), int(key.removeprefix(_DECISION_TAG))
+                counts = not pending or content["version"] == champion
+                entries.append(_Entry(number, Decision(**content), pending, counts))
+        return sorted(entries, key=lambda entry: entry.number)
+
+    @contextmanager
+    def downloaded(self, version: int, artifact: str) -> Iterator[Path]:
+        with TemporaryDirectory() as scratch:
+            try:
+                yield Path(self.client.download_artifacts(self.run_id(version), artifact, scratch))
+            except InputError:
+                raise
+            except ModelInputError as error:
+                raise InputError(str(error)) from None
+            except (MlflowException, OSError, ValueError, EOFError, BadZipFile) as error:
+                raise RunError(
+                    f"Cannot read {artifact} of version {version} of {self.name!r} ({type(error).__name__}). "
+                    "Check the artifact store and the free disk space. If the file is lost, "
+                    "`lafs run` and `lafs promote` replace the version."
+                ) from error
+
+
+@dataclass(frozen=True)
+class _Entry:
+    number: int
+    decision: Decision
+    pending: bool
+    counts: bool

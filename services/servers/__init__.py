@@ -1,0 +1,1 @@
+"""Child processes, the Prefect and MLflow servers, and the scheduler."""

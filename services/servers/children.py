@@ -1,0 +1,110 @@
+"""Child processes that never outlive their parent, even after `kill -9`.
+
+The parent holds the child's standard input open. However the parent ends, the child reads end-of-file.
+Run as a module, this file does the same for any command and all that the command starts.
+"""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from ...errors import InputError, RunError
+
+LOOPBACK = "127.0.0.1"
+_START_SECONDS = 300
+_FINISH_SECONDS = 10
+
+
+def start_module(
+    module: str, *arguments: str, env: dict[str, str], stdout: int | IO[bytes], stderr: IO[bytes] | None
+) -> "subprocess.Popen[bytes]":
+    """Start `python -m module`, in a process group of its own so that Ctrl-C reaches only the parent."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *arguments],  # -P: the user's files must not shadow modules.
+        stdin=subprocess.PIPE,
+        stdout=stdout,
+        stderr=stderr,
+        env={**os.environ, **env},
+        process_group=0,
+    )
+
+
+def stop(child: "subprocess.Popen[bytes]") -> None:
+    """Kill a child from `start_module`, with its own children."""
+    if child.poll() is None:
+        os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
+
+
+def exit_with_parent() -> None:
+    """Call this first in a child that has no other use for its standard input."""
+
+    def watch() -> None:
+        os.read(0, 1)
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def free_port(wanted: int = 0) -> int:
+    """`wanted` if it is free, or any free port for 0."""
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((LOOPBACK, wanted))
+        except (OSError, OverflowError) as error:
+            raise InputError(f"Cannot listen on port {wanted} ({error}). Choose another port.") from None
+        return probe.getsockname()[1]
+
+
+class Server:
+    """A server on loopback that is starting or running."""
+
+    def __init__(self, process: "subprocess.Popen[bytes]", url: str, log: Path) -> None:
+        self.process, self.url, self.log = process, url, log
+
+    def wait_until_ready(self) -> None:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        deadline = time.monotonic() + _START_SECONDS
+        while self.process.poll() is None and time.monotonic() < deadline:
+            try:
+                with direct.open(f"{self.url}/health", timeout=5):
+                    return
+            except OSError:
+                time.sleep(0.05)
+        last_line = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
+        raise RunError(f"The server for {self.url} did not start: {last_line}\nIts log is {self.log}.")
+
+    def finish(self) -> None:
+        """Let it write what it still holds in memory, and end."""
+        self.process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(_FINISH_SECONDS)
+
+
+@contextmanager
+def serving(module: str, *arguments: str, url: str, env: dict[str, str], log: Path) -> Iterator[Server]:
+    """Start a server without waiting for it, and stop it on leaving."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("ab") as output:
+        process = start_module(module, *arguments, env=env, stdout=output, stderr=output)
+    with process:
+        try:
+            yield Server(process, url, log)
+        finally:
+            stop(process)
+
+
+if __name__ == "__main__":
+    exit_with_parent()
+    subprocess.run(sys.argv[1:], stdin=subprocess.DEVNULL, check=False)
+    os.killpg(0, signal.SIGKILL)

@@ -1,0 +1,1 @@
+"""The MLflow client, and what a run logs."""

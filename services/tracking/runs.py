@@ -1,0 +1,126 @@
+"""What a run leaves in MLflow: one parent, and a child for each method and k."""
+
+import io
+import json
+import math
+import platform
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mlflow import MlflowClient
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
+
+from ...evaluation.candidates import Candidate
+from ...evaluation.results import FoldResult
+from ...io.writing import write_csv
+from ..code_version import library_versions
+from ..workspace.leases import MLFLOW_TAG, current_lease
+from .client import experiment_id
+
+FORMAT_VERSION = 1
+_LONGEST_PARAM = 6000
+
+
+class Run:
+    """An MLflow run that is open for logging."""
+
+    def __init__(self, client: MlflowClient, run_id: str, experiment: str) -> None:
+        self.client, self.id, self.experiment = client, run_id, experiment
+
+    def log(
+        self,
+        params: Mapping[str, Any] | None = None,
+        metrics: Mapping[str, Any] | None = None,
+        steps: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`steps` holds a sequence for each metric. Undefined values are left out."""
+        now = int(time.time() * 1000)
+        series = {name: [value] for name, value in (metrics or {}).items()} | dict(steps or {})
+        points = [
+            Metric(name, float(value), now, step)
+            for name, values in series.items()
+            for step, value in enumerate(values)
+            if value is not None and math.isfinite(value)
+        ]
+        texts = {key: x if isinstance(x, str) else json.dumps(x) for key, x in (params or {}).items()}
+        self.client.log_batch(self.id, points, [Param(key, x[:_LONGEST_PARAM]) for key, x in texts.items()])
+
+    def log_json(self, file: str, content: Mapping[str, Any]) -> None:
+        self.client.log_text(
+            self.id, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1), file
+        )
+
+    def log_csv(self, file: str, table: pd.DataFrame) -> None:
+        text = io.StringIO()
+        write_csv(table, text)
+        self.client.log_text(self.id, text.getvalue(), file)
+
+    def log_dataset(self, name: str, digest: str, source: str) -> None:
+        dataset = Dataset(name, digest, "local", json.dumps({"uri": source}))
+        self.client.log_inputs(
+            self.id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])]
+        )
+
+    def child(self, name: str, **tags: str) -> "AbstractContextManager[Run]":
+        return _open_run(self.client, self.experiment, name, {"mlflow.parentRunId": self.id, **tags})
+
+
+@contextmanager
+def parent_run(client: MlflowClient, experiment: str, config: Mapping[str, Any]) -> Iterator[Run]:
+    """A run with the config, which must hold no credentials, and the libraries' versions."""
+    from prefect.runtime import flow_run
+
+    tags = {f"version.{name}": version for name, version in library_versions().items()}
+    tags |= {"version.python": platform.python_version(), "prefect.flow_run_id": str(flow_run.id)}
+    name = f"{experiment} {flow_run.name}" if flow_run.name else experiment
+    with _open_run(client, experiment_id(client, experiment), name, tags) as run:
+        run.log(params={f"config.{key}": x for key, x in config.items() if x not in (None, [], {})})
+        run.log_json("config.json", config)
+        yield run
+
+
+def log_candidate(
+    parent: Run, candidate: Candidate, results: list[FoldResult], names: list[str], chosen: bool
+) -> None:
+    """Every child has the same parameter and metric names, so that MLflow can compare them."""
+    k = candidate.k
+    with parent.child(f"{candidate.method} k={k}", **{"lafs.chosen": str(chosen).lower()}) as run:
+        times = {"select_seconds": candidate.select_seconds, "train_seconds": candidate.train_seconds}
+        run.log(
+            params={"method": candidate.method, "k": k},
+            metrics={**candidate.means, **times, "stability": candidate.stability},
+            steps={f"fold_{metric}": scores for metric, scores in candidate.fold_scores.items()},
+        )
+        by_fold = {f"fold_{index}": result.importances for index, result in enumerate(results, 1)}
+        table = pd.DataFrame({"column": names, "selected_share": candidate.frequency, **by_fold})
+        best_first = np.argsort(-np.mean(list(by_fold.values()), axis=0), kind="stable")
+        run.log_csv("importances.csv", table.iloc[best_first].astype(dict.fromkeys(by_fold, np.float32)))
+        subsets = [[names[j] for j in result.subsets[k]] for result in results]
+        run.log_json("subsets.json", {"method": candidate.method, "k": k, "folds": subsets})
+
+
+def log_failure(parent: Run, method: str, reason: str) -> None:
+    tags = {"mlflow.parentRunId": parent.id, "lafs.failure": reason}
+    with _open_run(parent.client, parent.experiment, method, tags, outcome="FAILED") as run:
+        run.log(params={"method": method})
+
+
+@contextmanager
+def _open_run(
+    client: MlflowClient, experiment: str, name: str, tags: dict[str, str], outcome: str = "FINISHED"
+) -> Iterator[Run]:
+    # Through the client, since MLflow's "active run" is lost between threads.
+    run_id = client.create_run(
+        experiment, run_name=name, tags={MLFLOW_TAG: str(current_lease()), **tags}
+    ).info.run_id
+    try:
+        yield Run(client, run_id, experiment)
+    except BaseException as error:
+        with suppress(Exception):  # If MLflow is what failed, the next command closes the run.
+            client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
+        raise
+    client.set_terminated(run_id, outcome)

@@ -1,0 +1,1 @@
+"""The local folder that holds snapshots, the cache and leases."""

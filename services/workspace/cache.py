@@ -1,0 +1,65 @@
+"""Finished work, kept under a key of its data, its parameters and the code that did it."""
+
+import hashlib
+import json
+import zipfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...io.atomic import atomic_write
+from ...selectors.registry import METHODS
+from ..code_version import COMPUTING_LIBRARIES, library_versions, source_version
+from .paths import Workspace
+
+T = TypeVar("T")
+
+
+def cache_key(method: str, *parts: Any) -> str:
+    versions = [library_versions().get(name) for name in COMPUTING_LIBRARIES]
+    described = [source_version(), versions, _own_source(method), parts]
+    return hashlib.sha256(json.dumps(described, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+
+
+def save_result(key: str, result: Any) -> None:
+    """Store a dataclass of arrays, dicts keyed by k, and JSON values. There is no pickle in it."""
+    arrays: dict[str, Any] = {}
+    for name, value in vars(result).items():
+        if isinstance(value, dict):
+            arrays |= {f"{name}:{k}": item for k, item in value.items()}
+        else:
+            arrays[name] = value if isinstance(value, np.ndarray) else json.dumps(value)
+    with atomic_write(_path(key)) as scratch, scratch.open("wb") as output:
+        np.savez(output, **arrays)
+
+
+def load_result(key: str, kind: type[T]) -> T | None:
+    """None if the entry is absent or damaged; the archive's checksums show damage."""
+    fields: dict[str, Any] = {}
+    try:
+        with _path(key).open("rb") as file, np.load(file) as arrays:
+            for entry, array in arrays.items():
+                name, _, k = entry.partition(":")
+                if k:
+                    fields.setdefault(name, {})[int(k)] = array if array.ndim else array.item()
+                else:
+                    fields[name] = array if array.ndim else json.loads(array.item())
+        _path(key).touch()  # Its age is the time since its last use.
+        return kind(**fields)
+    except (OSError, EOFError, ValueError, TypeError, RuntimeError, SyntaxError, zipfile.BadZipFile):
+        return None
+
+
+def _path(key: str) -> Path:
+    return Workspace.current().cache / f"{key}.npz"
+
+
+def _own_source(method: str) -> str | None:
+    """For a selector named by import path, a hash of its module."""
+    module = method.partition(":")[0] if ":" in method else method.rpartition(".")[0]
+    spec = find_spec(module) if module and method not in METHODS else None
+    if spec is None or not spec.has_location:
+        return None
+    return hashlib.sha256(Path(str(spec.origin)).read_bytes()).hexdigest()

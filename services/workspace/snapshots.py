@@ -1,0 +1,113 @@
+"""Tables and their folds, stored under content hashes so that flows and tasks can pass references."""
+
+import hashlib
+import json
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import feather
+from pydantic import BaseModel
+
+from ...data.dataset import Dataset
+from ...data.schema import TableSchema
+from ...data.target import Target
+from ...evaluation.results import Fold
+from ...io.atomic import atomic_write
+from .paths import Workspace
+
+FORMAT_VERSION = 1
+_ROLE = "\0"  # Starts the names of the columns that are not features; no reader lets it into a name.
+
+
+class Snapshot(BaseModel, frozen=True):
+    digest: str  # of the values alone: the same rows give the same digest in any file format
+    file: str  # within the workspace's snapshots
+
+
+def store_snapshot(dataset: Dataset) -> Snapshot:
+    target = dataset.target
+    roles = {"values": target.values, "event": target.event, "groups": dataset.groups}
+    roles |= {"order": dataset.order, "ids": dataset.ids, "weights": dataset.weights}
+    extra = pd.DataFrame({_ROLE + role: values for role, values in roles.items() if values is not None})
+    classes = None if target.classes is None else target.classes.tolist()
+    content = {"task": target.task, "classes": classes, "target_name": dataset.target_name}
+    digest = _hash(
+        json.dumps([content, dataset.names, list(extra)], default=str).encode(),
+        *(pd.util.hash_pandas_object(part, index=False).to_numpy() for part in (dataset.features, extra)),
+    )
+    about = content | {
+        "notes": dataset.notes,
+        "reading": dataset.schema.to_json(),
+        "format_version": FORMAT_VERSION,
+    }
+    header = json.dumps(about, default=str).encode()
+    snapshot = Snapshot(digest=digest, file=f"{digest}-{_hash(header)[:8]}.arrow")
+
+    # Always written, which also mends a damaged copy.
+    table = pa.Table.from_pandas(
+        pd.concat([dataset.features, extra], axis=1), preserve_index=False, nthreads=1
+    )
+    with atomic_write(_prepared_folder() / snapshot.file) as scratch:
+        feather.write_feather(table.replace_schema_metadata({"lafs": header}), scratch, chunksize=len(table))
+    return snapshot
+
+
+def load_snapshot(snapshot: Snapshot, folder: Path | None = None) -> Dataset:
+    """The table, read once per process. Callers share it, and must not change it."""
+    return _read((folder or Workspace.current().snapshots) / snapshot.file)
+
+
+def store_folds(folds: list[Fold]) -> str:
+    """Store the folds beside the snapshots, and return their file's name."""
+    arrays: dict[str, Any] = {"repeats": np.array([fold.repeat for fold in folds])}
+    for index, fold in enumerate(folds):
+        arrays |= {f"train{index}": fold.train, f"test{index}": fold.test}
+    sizes = np.array([len(array) for array in arrays.values()])
+    file = f"folds-{_hash(sizes, *arrays.values())}.npz"
+    with atomic_write(_prepared_folder() / file) as scratch, scratch.open("wb") as output:
+        np.savez(output, **arrays)
+    return file
+
+
+def load_folds(file: str, folder: Path | None = None) -> list[Fold]:
+    with np.load((folder or Workspace.current().snapshots) / file) as arrays:
+        repeats = arrays["repeats"].tolist()
+        return [Fold(repeat, arrays[f"train{i}"], arrays[f"test{i}"]) for i, repeat in enumerate(repeats)]
+
+
+def _prepared_folder() -> Path:
+    workspace = Workspace.current()
+    workspace.prepare()
+    return workspace.snapshots
+
+
+def _hash(*parts: bytes | np.ndarray) -> str:
+    return hashlib.sha256(b"".join(p if isinstance(p, bytes) else p.tobytes() for p in parts)).hexdigest()[
+        :32
+    ]
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path) -> Dataset:
+    table = feather.read_table(path)
+    about = json.loads(table.schema.metadata[b"lafs"])
+    role_names = [name for name in table.column_names if name.startswith(_ROLE)]
+    roles = {name.removeprefix(_ROLE): table[name].to_numpy().copy() for name in role_names}
+    features = table.drop_columns(role_names).to_pandas()
+    # Booleans with gaps come back as objects.
+    for name in features.columns[features.dtypes == np.dtype(object)]:
+        features[name] = features[name].astype("boolean")
+    classes = None if about["classes"] is None else np.array(about["classes"])
+    target = Target(about["task"], roles.pop("values"), classes, roles.pop("event", None))
+    return Dataset(
+        features,
+        target,
+        about["target_name"],
+        notes=about["notes"],
+        schema=TableSchema.from_json(about["reading"]),
+        **roles,
+    )

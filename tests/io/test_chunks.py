@@ -1,0 +1,113 @@
+import io
+import json
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from lafs.config.data import ReadSettings
+from lafs.data.column_types import column_type_of
+from lafs.errors import InputError
+from lafs.io import limits
+from lafs.io.chunks import read_chunks
+from lafs.io.writing import write_csv
+
+
+@pytest.fixture
+def replay(read, save):
+    """Train on one text, and read another as its model would."""
+
+    def replay(training, new, flags=None, **training_flags):
+        dataset = read(training, **training_flags)
+        kinds = {name: column_type_of(column) for name, column in dataset.features.items()}
+        settings = ReadSettings(data=save(new, "new"), **flags or {})
+        return pd.concat(read_chunks(settings, kinds, json.loads(json.dumps(dataset.schema.to_json()))))
+
+    return replay
+
+
+def test_guesses_are_repeated_where_the_new_file_could_not_settle_them(replay):
+    training = "a;on;zip;n;y\n0,5;31/01/2024;007;-9;0\n1,5;01/02/2024;A1;1;1\n"
+    frame = replay(training, "N;zip;on;a\n-9;007;03/04/2024;1.250\n", missing="-9")
+    assert frame.iloc[0, :3].tolist() == [1250, pd.Timestamp("2024-04-03"), "007"]
+    assert frame["n"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("training", "new", "message"),
+    [
+        ("a;y\n0,5;0\n1,5;1\n", "a\n1.250\n0.5\n", "--decimal"),
+        ("a,y\n0.5,0\n1.5,1\n", "a;b\n1,250;1\n0,5;2\n", "--decimal"),
+        ("a,y\n31/01/2024,0\n30/01/2024,1\n", "a\n01/31/2024\n", "day first"),
+        ("a,y\n5 kg,0\n6 kg,1\n", "a,b\n11 lb,1\n", "numbers in kg"),
+        ("a,y\n1,0\n2,1\n", "a\n1\nmany\n", "'many' in column 'a', data row 2"),
+        ("a,b,c,y\n1,2,3,0\n2,3,4,1\n", "b,x\n1,2\n", "needs: 'a', 'c'"),
+        ("5,1,7,0\n3,2,1,1\n", "5,1\n", "no header and 2 columns"),
+    ],
+)
+def test_a_file_that_contradicts_training_is_refused(replay, training, new, message):
+    with pytest.raises(InputError, match=message):
+        replay(training, new)
+
+
+def test_a_flag_overrides_what_training_saw(replay):
+    assert replay("a;y\n0,5;0\n1,5;1\n", "a\n1.250\n0.5\n", {"decimal": "."})["a"].tolist() == [1.25, 0.5]
+
+
+@pytest.mark.parametrize("new", ["u,1,2,3\n", "1,2,3\n", "c4,c3,c2\n3,2,1\n"])
+def test_positional_names_hold_with_or_without_the_label(replay, new):
+    frame = replay("u,5,1,7\nv,3,2,1\nu,4,4,9\n", new, target="c1")
+    assert frame.to_dict("list") == {"c2": [1], "c3": [2], "c4": [3]}
+
+
+def test_the_encoding_of_training_is_the_fallback(replay):
+    content = "city,y\nКиїв,0\nЛьвів,1\n".encode("cp1251")  # noqa: RUF001
+    assert replay(content, content, encoding="cp1251")["city"].tolist() == ["Київ", "Львів"]
+
+
+def test_svmlight_columns_keep_their_index(replay):
+    frame = replay("1 1:1 3:1\n0 2:1\n", "0 2:5\n")
+    assert frame.to_dict("list") == {"f1": [0], "f2": [5], "f3": [0]}
+
+
+def test_a_header_alone_gives_no_chunk_but_must_have_the_columns(save):
+    assert list(read_chunks(ReadSettings(data=save("a,b\n")), {"a": "number"})) == []
+    with pytest.raises(InputError, match="needs: 'c'"):
+        list(read_chunks(ReadSettings(data=save("a,b\n")), {"a": "number", "c": "number"}))
+
+
+def test_no_row_with_data_is_dropped(replay):
+    frame = replay("a,b,y\n1,u,0\n2,v,1\n", "a,b,y\n,,1\n1,u,\n,,\n\n?,?,?\n2,Total,\n,,\n")
+    np.testing.assert_array_equal(frame["a"], [np.nan, 1, np.nan, np.nan, 2])
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "jsonl", "db"])
+def test_sources_stream_in_order_and_every_chunk_has_the_same_kinds(tmp_path, monkeypatch, form):
+    monkeypatch.setattr(limits, "BATCH_CELLS", 1)
+    late = {"code": 7, "flag": True, "on": "2024-01-31", "x": 1.5}
+    frame = pd.DataFrame([{"n": at, **(late if at > 150 else {})} for at in range(250)])
+    path = tmp_path / f"table.{form}"
+    settings = ReadSettings(data=path)
+    if form == "db":
+        with closing(sqlite3.connect(path)) as connection:
+            frame.to_sql("t", connection)
+        settings = ReadSettings(data=f"sqlite:///{path}", query="SELECT * FROM t")
+    elif form == "jsonl":
+        frame.to_json(path, orient="records", lines=True)
+    else:
+        getattr(frame.convert_dtypes(), f"to_{form}")(path)
+    kinds = {"x": "number", "on": "date", "flag": "boolean", "code": "category", "n": "number"}
+    chunks = list(read_chunks(settings, kinds))
+    assert [len(chunk) for chunk in chunks] == [100, 100, 50]
+    assert all({name: column_type_of(column) for name, column in chunk.items()} == kinds for chunk in chunks)
+    assert pd.concat(chunks)["n"].tolist() == list(range(250))
+    assert chunks[-1].iloc[-1].tolist() == [1.5, pd.Timestamp("2024-01-31"), True, "7", 249]
+
+
+def test_written_csv_holds_no_formula():
+    frame = pd.DataFrame({"=name": pd.Categorical(["=1+1", " @x", "-1", None]), "n": [-1.5, 2, 3, 4]})
+    write_csv(frame, buffer := io.StringIO())
+    assert buffer.getvalue() == "'=name,n\n'=1+1,-1.5\n' @x,2.0\n-1,3.0\n,4.0\n"
+    assert frame["=name"][0] == "=1+1"

@@ -1,0 +1,94 @@
+"""Random tables, written in random forms, read back equal."""
+
+import csv
+import gzip
+import io
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from lafs.config.data import ReadSettings
+from lafs.data.column_types import column_type_of
+from lafs.io.chunks import read_chunks
+from lafs.io.formats import regular
+
+WORDS = ["Köln", "New York", "a,b", "x;y", 'say "hi"', "p|q", "naïve", "it's", "B2"]
+NAMES = ["size", "größe", "a b", "x,1", "Rate (%)", "q;r", "2019", "V-9", "€"]
+DATES = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%Y/%m/%d %H:%M"]
+
+
+def pick(rng, choices):
+    return choices[rng.integers(len(choices))]
+
+
+def random_table(rng):
+    rows = int(rng.integers(6, 150))
+    makers = [
+        lambda: rng.normal(0, 10.0 ** rng.integers(0, 7), rows).round(2),
+        lambda: rng.integers(-3, 4, rows) * 700.0,
+        lambda: rng.choice(rng.choice(WORDS, 3, replace=False), rows),
+        lambda: (
+            pd.Timestamp("2024-01-20")
+            + pd.to_timedelta(rng.integers(0, 400, rows) * (np.arange(rows) > 0), "D")
+        ),
+    ]
+    frame = pd.DataFrame(
+        {str(name): pick(rng, makers)() for name in rng.permutation(NAMES)[: rng.integers(7)]}
+    )
+    frame.insert(0, "level", rng.integers(0, 50, rows) + 0.25)  # shows the decimal mark
+    gaps = (rng.random(frame.shape) < pick(rng, [0, 0.1, 0.3])) & (np.arange(rows) > 1)[:, None]
+    return frame.mask(gaps).assign(outcome=np.resize(["yes", "no"], rows))
+
+
+def random_form(rng, frame):
+    separator, header = pick(rng, ",;\t|"), rng.random() < 0.8
+    marks = pick(rng, [("", "."), (",", "."), ("", ","), (".", ","), ("\u00a0", ",")])
+    sign, date, missing = pick(rng, ["", "", "€"]), pick(rng, DATES), pick(rng, ["", "?", "NA", "null", " "])
+
+    def spell(cell):
+        if pd.isna(cell):
+            return missing
+        if isinstance(cell, float):
+            return f"{cell:,.{2 if cell % 1 else 0}f}{sign}".translate(dict(zip(b",.", marks, strict=True)))
+        return cell if isinstance(cell, str) else cell.strftime(date)
+
+    rows = [list(frame.columns)] * header + [[spell(cell) for cell in row] for row in frame.to_numpy(object)]
+    if rng.random() < 0.3:
+        rows = [[*row, ""] for row in rows]
+    if rng.random() < 0.3:
+        rows.insert(rng.integers(2, len(rows)), [])
+    if rng.random() < 0.3:
+        rows = [
+            ["Quarterly export", *[""] * pick(rng, [0, len(rows[0]) - 1])],
+            *[[]] * rng.integers(2),
+            *rows,
+        ]
+    text, quoting = io.StringIO(), pick(rng, [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+    csv.writer(
+        text, delimiter=separator, quoting=quoting, lineterminator=pick(rng, ["\n", "\r\n", "\r"])
+    ).writerows(rows)
+    content = text.getvalue().encode(pick(rng, ["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+    return gzip.compress(content) if rng.random() < 0.2 else content, header
+
+
+def cells(frame):
+    return frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ROUND_TRIPS", 150))))
+def test_round_trip(read, tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(regular, "LARGE_BYTES", seed % 2 << 20)  # both ways to read numbers
+    rng = np.random.default_rng(seed)
+    frame = random_table(rng)
+    content, header = random_form(rng, frame)
+    dataset = read(content, target="OUTCOME" if header else None)
+    expected = frame.drop(columns="outcome")
+    assert dataset.names == [name if header else f"c{at + 1}" for at, name in enumerate(expected)]
+    assert cells(dataset.features) == cells(expected)
+    assert dataset.target.classes[dataset.target.values].tolist() == frame["outcome"].tolist()
+
+    kinds = {name: column_type_of(column) for name, column in dataset.features.items()}
+    again = pd.concat(read_chunks(ReadSettings(data=tmp_path / "table.csv"), kinds, dataset.schema.to_json()))
+    assert cells(again) == cells(expected)
