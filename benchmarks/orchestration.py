@@ -39,11 +39,12 @@ def plain_loop(job: str) -> None:
     from lafs.evaluation.comparison import compare
     from lafs.evaluation.fold import evaluate_fold
     from lafs.evaluation.recipe import Recipe, select_subsets, train_model
-    from lafs.evaluation.splits import make_folds
-    from lafs.tasks.intake import read_and_plan
+    from lafs.services.intake import read_and_plan
 
-    config, dataset = read_and_plan(load_config(job))
-    folds = make_folds(dataset, config.folds, config.repeats, config.seed)
+    plan = read_and_plan(load_config(job))
+    config = plan.config
+    dataset = plan.dataset
+    folds = plan.folds
     results = {
         method: [evaluate_fold(dataset, fold, Recipe.of(config, method)) for fold in folds]
         for method in (*config.methods, "all")

@@ -30,15 +30,20 @@ def benchmark(
     """Run one of the paper's experiments. If it is stopped, the same command carries on."""
     from ..experiments.settings import load_benchmark
 
-    given = {"methods": methods, "repetitions": repetitions, "data_dir": data_dir, "tables": tables}
-    given |= {"output": output, "n_jobs": n_jobs}
-    settings = load_benchmark(
-        experiment, quick, config, {key: x for key, x in given.items() if x is not None}
-    )
+    flags = {
+        "methods": methods,
+        "repetitions": repetitions,
+        "data_dir": data_dir,
+        "tables": tables,
+        "output": output,
+        "n_jobs": n_jobs,
+    }
+    given = {key: value for key, value in flags.items() if value is not None}
+    settings = load_benchmark(experiment, quick, config, given)
     with stdout_reserved():
-        from ..flows.launch_benchmark import run_benchmark
+        from ..flows.launch import launch_benchmark
 
-        summary = run_benchmark(settings)
+        summary = launch_benchmark(settings)
     if all(row["failure"] for row in summary.results):
         raise RunError(f"Every method failed. The reasons are above, and in {summary.output}.")
     if as_json:

@@ -22,14 +22,15 @@ def init(
     """Write a commented config for a table."""
     from ..config.loading import load_config
     from ..io.atomic import atomic_write
-    from ..tasks.intake import read_and_plan
+    from ..services.intake import read_and_plan
 
     config = load_config(data, flags)
     output = output or Path(f"{config.model_name}.yaml")
     if output.exists():
         raise InputError(f"{output} exists. Remove it, or name another file with --output.")
-    planned, dataset = read_and_plan(config)
-    values = planned.redacted() | {"task": dataset.target.task}
+    plan = read_and_plan(config)
+    dataset = plan.dataset
+    values = plan.config.redacted() | {"task": dataset.target.task}
     if dataset.target.task != "survival":
         values["target"] = dataset.target_name
     for key in ("data", "labels", "suite"):

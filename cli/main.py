@@ -7,14 +7,17 @@ import os
 import signal
 import sys
 import traceback
+import warnings
+from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
 
 from .. import __version__
 from ..errors import InputError, RunError
-from ..services.environment import collect_garbage_rarely
+from ..services.environment import collect_garbage_rarely, set_library_defaults
 from ..services.progress import printable
+from ..services.workspace.paths import Workspace
 from . import benchmark, clean, init, registry, retrain, run, select, ui
 
 app = typer.Typer(
@@ -61,11 +64,21 @@ def main() -> NoReturn:
     # Prefect would print a traceback for every failed task. The failure is reported once, below.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     logging.raiseExceptions = False  # Nor should it for every log line that it cannot send.
+    set_library_defaults()
+    _keep_prefects_files_in_the_workspace()
     collect_garbage_rarely()
     signal.signal(signal.SIGTERM, _stop)
     status = _exit_status()
     gc.freeze()  # Collecting all that the libraries made would delay the exit by seconds.
     sys.exit(status)
+
+
+def _keep_prefects_files_in_the_workspace() -> None:
+    """Importing Prefect creates its home folder. A user who has one may keep a profile there."""
+    workspace = Workspace.current()
+    if not Path("~/.prefect").expanduser().exists():
+        os.environ.setdefault("PREFECT_HOME", str(workspace.prefect_home))
+        warnings.filterwarnings("ignore", "Failed to create the Prefect home")  # before the workspace exists
 
 
 def _stop(number: int, _frame: Any) -> NoReturn:

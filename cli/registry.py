@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ..config.data import ReadSettings
+from ..flows import api
 from ..promotion.decision import Decision
 from .options import AsJson, with_flags
 from .output import show, show_json
@@ -58,16 +59,12 @@ def promote(
     as_json: AsJson = False,
 ) -> None:
     """Make the challenger the champion, without the gate."""
-    from ..services.registry import production
-
-    show_decision(name, production.promote(name, version), as_json)
+    show_decision(name, api.promote(name, version), as_json)
 
 
 def rollback(name: Name, as_json: AsJson = False) -> None:
     """Return to the previous champion, and hold automatic promotion until the next `promote`."""
-    from ..services.registry import production
-
-    show_decision(name, production.rollback(name), as_json)
+    show_decision(name, api.rollback(name), as_json)
 
 
 @with_flags(ReadSettings)
@@ -81,10 +78,10 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Score a table with the champion."""
-    from ..config.loading import check_settings
+    from ..services.intake import load_read_settings
     from ..services.registry.predict import predict_file
 
-    source = check_settings(ReadSettings, {"data": data, **flags}).relative_to(Path.cwd())
+    source = load_read_settings(data, flags)
     version, rows = predict_file(name, source, output.expanduser(), version=version, id_column=id_column)
     if as_json:
         show_json({"name": name, "version": version, "rows": rows, "output": str(output)})

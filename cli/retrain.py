@@ -6,28 +6,27 @@ from typing import Annotated, Any
 import typer
 
 from ..config.promotion import PromotionSettings
-from ..promotion.decision import Decision
+from ..flows import api
 from .options import AsJson, Source, with_flags
 from .output import show, show_json, stdout_reserved
 from .registry import show_decision
-from .run import RUN_SECTIONS, show_summary
+from .run import RUN_SECTIONS, show_result
 
 
 @with_flags(PromotionSettings, *RUN_SECTIONS)
 def retrain(source: Source, flags: dict[str, Any], as_json: AsJson = False) -> None:
     """Run the pipeline, then let the gate decide whether the new version becomes the champion."""
-    with stdout_reserved():
-        from ..flows.launch_retrain import retrain_pipeline
+    from ..results import decision_of
 
-        summary = retrain_pipeline(source, flags)
+    with stdout_reserved():
+        result = api.retrain(source, **flags)
     if as_json:
-        show_json(summary)
+        show_json(result.to_dict())
         return
-    if summary["decision"] != "unchanged":
-        show_summary(summary)
+    if result.decision != "unchanged":
+        show_result(result)
         show()
-    keys = ("decision", "reason", "version", "previous", "added", "removed", "churn")
-    show_decision(summary["name"], Decision(**{key: summary[key] for key in keys}))
+    show_decision(result.name, decision_of(result))
 
 
 def schedule(
@@ -38,6 +37,7 @@ def schedule(
     port: Annotated[int, typer.Option(help="The port of the workspace's Prefect server; 0 for any.")] = 0,
 ) -> None:
     """Retrain on a schedule, as a Prefect deployment, until Ctrl-C."""
-    from ..flows.schedule import serve_schedule
+    from ..flows import serve
+    from ..services.servers.scheduler import Schedule, serve_schedule
 
-    serve_schedule(config, cron, interval, timezone, port)
+    serve_schedule(config, Schedule.checked(cron, interval, timezone), port, serve.__name__)

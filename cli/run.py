@@ -1,13 +1,16 @@
 """`lafs run` and `lafs demo`."""
 
-from dataclasses import asdict
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..config.data import DataSettings, ReadSettings
 from ..config.run import ComparisonSettings, ExecutionSettings, SelectionSettings
+from ..flows import api
 from .options import AsJson, Source, with_flags
 from .output import show, show_json, show_table, stdout_reserved
+
+if TYPE_CHECKING:
+    from ..results import RunResult
 
 RUN_SECTIONS = (DataSettings, SelectionSettings, ComparisonSettings, ExecutionSettings, ReadSettings)
 
@@ -24,29 +27,36 @@ def demo(as_json: AsJson = False) -> None:
 
 
 def _run(source: str, flags: dict[str, Any], as_json: bool) -> None:
-    from ..config.loading import load_config
-
-    config = load_config(source, flags)
     with stdout_reserved():
-        from ..flows.launch import run_pipeline
-
-        summary = asdict(run_pipeline(config))
+        result = api.run(source, **flags)
     if as_json:
-        show_json(summary)
+        show_json(result.to_dict())
     else:
-        show_summary(summary)
+        show_result(result)
 
 
-def show_summary(summary: dict[str, Any]) -> None:
+def show_result(result: "RunResult") -> None:
     """The leaderboard, the verdict, and where to look next."""
+    show()
+    _show_leaderboard(result)
+    show()
+    for sentence in result.verdict:
+        show(sentence)
+    show(f"\nFeatures, best first: {', '.join(result.features)}", "bold")
+    show(f"Registered as {result.name} version {result.version}. `lafs ui` shows the run.")
+    show(f"Report: {result.report}")
+
+
+def _show_leaderboard(result: "RunResult") -> None:
     from ..evaluation.metrics import METRIC_LABELS, METRICS
     from ..evaluation.verdict import format_score
 
     def figure(value: float | None, metric: str) -> str:
         return "-" if value is None else format_score(value, metric)
 
-    deciding, board = summary["metric"], summary["leaderboard"]
-    others = [metric for metric in METRICS[summary["task"]] if metric != deciding]
+    deciding = result.metric
+    others = [metric for metric in METRICS[result.task] if metric != deciding]
+    board = result.to_dict()["leaderboard"]
     rows = [
         [
             row["method"],
@@ -60,14 +70,7 @@ def show_summary(summary: dict[str, Any]) -> None:
         ]
         for row in board
     ]
-    rows += [[method, *["-"] * (5 + len(others)), "failed"] for method in summary["failures"]]
     labels = [METRIC_LABELS[metric] for metric in (deciding, *others)]
     columns = ["method", "k", labels[0], "95% interval", *labels[1:], "stability", "select s", ""]
-    show()
-    show_table(columns, rows, bold=next(i for i, row in enumerate(board) if row["chosen"]))
-    show()
-    for sentence in summary["verdict"]:
-        show(sentence)
-    show(f"\nFeatures, best first: {', '.join(summary['features'])}", "bold")
-    show(f"Registered as {summary['name']} version {summary['version']}. `lafs ui` shows the run.")
-    show(f"Report: {summary['report']}")
+    rows += [[method, *["-"] * (len(columns) - 2), "failed"] for method in result.failures]
+    show_table(columns, rows, bold=next(index for index, row in enumerate(board) if row["chosen"]))

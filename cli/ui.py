@@ -16,7 +16,8 @@ def ui(
     prefect_port: Annotated[int, typer.Option(help="Prefect's port; 0 for any free one.")] = 4200,
 ) -> None:
     """Serve the MLflow and Prefect UIs of this workspace on 127.0.0.1, until Ctrl-C."""
-    from ..config.data import is_url, without_credentials
+    from ..config.data import without_credentials
+    from ..services.servers.prefect_client import configured_api_url
     from ..services.servers.prefect_server import prefect_server
     from ..services.workspace.paths import Workspace
 
@@ -25,10 +26,11 @@ def ui(
         raise InputError(
             f"There is no workspace at {workspace.home}. Run `lafs demo` first, or set LAFS_HOME."
         )
-    prefect_url, mlflow_url = os.environ.get("PREFECT_API_URL", ""), os.environ.get("MLFLOW_TRACKING_URI", "")
+    prefect_url = configured_api_url()
+    mlflow_url = os.environ.get("MLFLOW_TRACKING_URI", "")
     servers = []
     with ExitStack() as stack:
-        if not is_url(prefect_url):
+        if prefect_url is None:
             servers.append(stack.enter_context(prefect_server(workspace, full=True, port=prefect_port)))
             prefect_url = servers[-1].url
         if not mlflow_url.startswith("http"):

@@ -8,14 +8,14 @@ from ..experiments.settings import BenchmarkConfig
 from ..experiments.summary import summarise
 from ..services.tracking.client import mlflow_client
 from ..services.tracking.runs import parent_run
-from ..tasks import experiments
+from ..tasks import benchmark
 
 
-@flow(name="lafs-benchmark", validate_parameters=False)
-def benchmark_flow(config: BenchmarkConfig, files: dict[str, Path]) -> experiments.BenchmarkSummary:
+@flow(name="lafs-benchmark", validate_parameters=False, persist_result=False)
+def benchmark_flow(config: BenchmarkConfig, files: dict[str, Path]) -> benchmark.BenchmarkSummary:
     with parent_run(mlflow_client(), f"benchmark-{config.experiment}", config.redacted()) as run:
-        trials = experiments.prepare_trials(config, files)
-        runs = experiments.run_trials(config, trials)
+        splits = benchmark.prepare_splits(config, files)
+        runs = benchmark.run_splits(config, splits)
         summary = summarise(runs)
-        experiments.log_summary(run, summary)
-        return experiments.write_results(run, config, runs, summary)
+        benchmark.log_summary(run, summary)
+        return benchmark.write_results(run, config, runs, summary)

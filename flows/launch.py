@@ -1,21 +1,73 @@
-"""Starting the pipeline from plain Python. Prefect is imported late, while its server starts."""
+"""Starting a flow from plain Python.
 
-from typing import TYPE_CHECKING
+Whatever the user can mend fails before any server starts, and Prefect is imported while its server starts.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..config.run import RunConfig
+from ..errors import InputError
+from ..services.intake import load_run_config, read_and_plan
+from ..services.progress import progress
 from ..services.servers.session import session
-from ..services.workspace.snapshots import store_snapshot
-from ..tasks.intake import read_and_plan
+from ..services.webhook import notify_failure
+from ..services.workspace.paths import Workspace
+from ..services.workspace.snapshots import Snapshot, store_folds, store_snapshot
 
 if TYPE_CHECKING:
-    from ..tasks.steps import RunSummary
+    from ..experiments.settings import BenchmarkConfig
+    from ..tasks.benchmark import BenchmarkSummary
 
 
-def run_pipeline(config: RunConfig) -> "RunSummary":
-    config, dataset = read_and_plan(config)
+class FlowInputs(NamedTuple):
+    """The parameters of `run_flow` and `retrain_flow`. Prefect stores them, so they hold no rows."""
+
+    config: RunConfig
+    snapshot: Snapshot
+    folds_file: str
+
+
+@contextmanager
+def launch(
+    data: Any, keys: Mapping[str, Any], *, notify: bool = False, owns_caller: bool = False
+) -> Iterator[FlowInputs]:
+    """Read and store the table, and open a session in which to call a flow.
+
+    With `notify`, any failure reaches the webhook, a broken config too. `owns_caller` is `session`'s.
+    """
+    name = "LAFS"
+    try:
+        config = load_run_config(data, keys)
+        name = config.model_name
+        plan = read_and_plan(config, data)
+        with session(owns_caller=owns_caller):
+            inputs = FlowInputs(plan.config, store_snapshot(plan.dataset), store_folds(plan.folds))
+            del plan  # From here on the snapshot is the one copy in memory.
+            yield inputs
+    except Exception as error:
+        if notify:
+            notify_failure(name, error)
+        raise
+
+
+def launch_benchmark(config: "BenchmarkConfig") -> "BenchmarkSummary":
+    """Find an experiment's tables, and run it."""
+    from ..experiments.sources import locate_tables
+    from ..experiments.tables import real_tables
+
+    home = Workspace.current().home
+    output = config.output or home / "benchmarks" / config.experiment
+    nearest = next(folder for folder in (output, *output.parents) if folder.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"Cannot write to the folder {output}. Give another as --output.")
+    files = locate_tables(config, home / "datasets", progress.say) if config.experiment == "real" else {}
+    for table in real_tables(config, files):
+        shape = f"{len(table.dataset):,} rows, {len(table.dataset.names):,} columns."
+        progress.say(" ".join([f"{table.name}: {shape}", *table.dataset.notes]))
     with session():
-        from .run import run_flow
+        from .benchmark import benchmark_flow
 
-        snapshot = store_snapshot(dataset)
-        del dataset  # From here on the snapshot is the one copy in memory.
-        return run_flow(config, snapshot)
+        return benchmark_flow(config.model_copy(update={"output": output}), files)

@@ -1,56 +1,69 @@
 """Retraining: the pipeline, with a check for drift before it and the promotion gate after it."""
 
 import os
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from prefect import flow
 
 from ..config.run import RunConfig
-from ..services.environment import environment
+from ..results import RetrainResult
+from ..services.environment import environment, process_state_restored
 from ..services.progress import progress
 from ..services.registry.lock import locked
 from ..services.registry.versions import CHAMPION, Registry
+from ..services.run_context import open_run_context
 from ..services.tracking.client import mlflow_client
 from ..services.webhook import failure_reason
 from ..services.workspace.snapshots import Snapshot
-from ..tasks import gate, steps
-from ..tasks.study import open_study
-from .launch_retrain import retrain_pipeline
+from ..tasks.promote import apply_decision, judge_challenger, repeat_if_unchanged
+from ..tasks.report import log_decision, write_report
+from ..tasks.validate import find_drift, validate_table
+from .launch import launch
+from .run import train_challenger
 
 
-@flow(name="lafs-retrain", validate_parameters=False)
-def retrain_flow(config: RunConfig, snapshot: Snapshot) -> dict[str, Any]:
+@flow(name="lafs-retrain", validate_parameters=False, persist_result=False)
+def retrain_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> RetrainResult:
     registry = Registry(mlflow_client(), config.model_name)
     with locked(registry, "retraining"):
-        if earlier := gate.repeat_if_unchanged(registry, config, snapshot):
-            return earlier
-        with open_study(config, snapshot) as study:
+        earlier_result = repeat_if_unchanged(registry, config, snapshot)
+        if earlier_result is not None:
+            return earlier_result
+        with open_run_context(config, snapshot, folds_file) as context:
             champion = registry.alias(CHAMPION)
-            findings = steps.validate_table(study, gate.find_drift(registry, study, champion))
-            folds = steps.split_rows(study)
-            evidence = steps.compare_methods(study, folds, steps.cross_validate(study, folds))
-            steps.log_comparison(study, evidence)
-            selection = steps.select_on_all_rows(study, evidence)
-            version = steps.register_challenger(study, evidence, selection)
-            decision = gate.judge_challenger(registry, study, evidence, findings, version, champion)
-            decision = gate.apply_decision(registry, decision)
-            summary = steps.write_report(study, evidence, selection, findings, version, asdict(decision))
-            return gate.log_decision(study, summary, decision)
+            findings = validate_table(context, find_drift(context, registry, champion))
+            cross_validation, selection, version = train_challenger(context)
+            decision = judge_challenger(context, registry, cross_validation, findings, version, champion)
+            decision = apply_decision(registry, decision)
+            run_result = write_report(context, cross_validation, selection, findings, version, decision)
+            return log_decision(context, run_result, decision)
 
 
 @flow(name="lafs-scheduled-retrain")
 def scheduled_retrain(config: str) -> str:
-    """What a deployment runs. Given the config file's absolute path, it reads the file anew every time."""
-    # A worker starts each run in a temporary folder, which is no place for a workspace.
-    with environment(LAFS_HOME=os.environ.get("LAFS_HOME") or str(Path(config).parent / ".lafs")):
-        try:
-            summary = retrain_pipeline(config)
-        except Exception as error:  # Prefect keeps the traceback, and `lafs schedule` shows this line.
-            progress.warn(f"Retraining failed: {failure_reason(error)}")
-            raise
-    progress.say(
-        f"{summary['name']} version {summary['version']}: {summary['decision']}. {summary['reason']}"
-    )
-    return summary["decision"]
+    """Retrain from a config file, which is read anew every time. A deployment runs this flow.
+
+    Parameters
+    ----------
+    config : str
+        The absolute path of a YAML config. Unless `LAFS_HOME` is set, the workspace is `.lafs` beside it,
+        since a worker starts each run in a temporary folder.
+
+    Returns
+    -------
+    str
+        The decision: "promoted", "rejected", "held" or "unchanged".
+    """
+    home = os.environ.get("LAFS_HOME") or str(Path(config).parent / ".lafs")
+    try:
+        with (
+            process_state_restored(),
+            environment(LAFS_HOME=home),
+            launch(config, {}, notify=True, owns_caller=True) as inputs,
+        ):
+            result = retrain_flow(*inputs)
+    except Exception as error:  # Prefect keeps the traceback, and `lafs schedule` shows this line.
+        progress.warn(f"Retraining failed: {failure_reason(error)}")
+        raise
+    progress.say(f"{result.name} version {result.version}: {result.decision}. {result.reason}")
+    return result.decision

@@ -1,21 +1,41 @@
-"""The pipeline: validate, split, select and score per fold, compare, select on all rows, register."""
+"""The pipeline: validate, select and score in each fold, compare, select on all rows, register, report."""
+
+from typing import NamedTuple
 
 from prefect import flow
 
 from ..config.run import RunConfig
+from ..evaluation.cross_validation import CrossValidation, recipes_to_compare
+from ..evaluation.recipe import Selection
+from ..results import RunResult
+from ..services.run_context import RunContext, open_run_context
 from ..services.workspace.snapshots import Snapshot
-from ..tasks import steps
-from ..tasks.study import open_study
+from ..tasks.compare import compare_methods, log_comparison
+from ..tasks.cross_validate import cross_validate, select_on_all_rows
+from ..tasks.register import register_challenger
+from ..tasks.report import write_report
+from ..tasks.validate import validate_table
 
 
-@flow(name="lafs-run", validate_parameters=False)
-def run_flow(config: RunConfig, snapshot: Snapshot) -> steps.RunSummary:
-    with open_study(config, snapshot) as study:
-        findings = steps.validate_table(study)
-        folds = steps.split_rows(study)
-        outcomes = steps.cross_validate(study, folds)
-        evidence = steps.compare_methods(study, folds, outcomes)
-        steps.log_comparison(study, evidence)
-        selection = steps.select_on_all_rows(study, evidence)
-        version = steps.register_challenger(study, evidence, selection)
-        return steps.write_report(study, evidence, selection, findings, version)
+class TrainedVersion(NamedTuple):
+    cross_validation: CrossValidation
+    selection: Selection
+    version: int
+
+
+@flow(name="lafs-run", validate_parameters=False, persist_result=False)
+def run_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> RunResult:
+    with open_run_context(config, snapshot, folds_file) as context:
+        findings = validate_table(context, drift=[])
+        cross_validation, selection, version = train_challenger(context)
+        return write_report(context, cross_validation, selection, findings, version)
+
+
+def train_challenger(context: RunContext) -> TrainedVersion:
+    """The steps that a run and a retraining share."""
+    outcomes = cross_validate(context, recipes_to_compare(context.config))
+    cross_validation = compare_methods(context, outcomes)
+    log_comparison(context, cross_validation)
+    selection = select_on_all_rows(context, cross_validation.comparison.chosen.method)
+    version = register_challenger(context, cross_validation, selection)
+    return TrainedVersion(cross_validation, selection, version)

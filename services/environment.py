@@ -1,9 +1,58 @@
-"""Settings of the running process."""
+"""The process's environment and logging, which LAFS changes only for the length of a call."""
 
 import gc
+import logging
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+
+# The dependencies read these when they are imported or used. A user's own setting wins.
+LIBRARY_DEFAULTS = {
+    "DO_NOT_TRACK": "true",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "GX_ANALYTICS_ENABLED": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_LOGGING_LEVEL": "WARNING",
+    "OMP_WAIT_POLICY": "PASSIVE",  # Threads that spin make a fit many times slower when one core is busy.
+}
+_GC_THRESHOLD = 200_000
+
+_lock = threading.Lock()
+_open_calls = 0
+_restore = ExitStack()
+
+
+def set_library_defaults() -> None:
+    """Turn off the dependencies' telemetry and progress output, for good."""
+    for name, value in LIBRARY_DEFAULTS.items():
+        os.environ.setdefault(name, value)
+
+
+@contextmanager
+def process_state_restored() -> Iterator[None]:
+    """Set the library defaults for one call, and afterwards put back the environment and the logging.
+
+    It also undoes what the dependencies change when they are imported. Calls may nest, or overlap in
+    threads: the first one saves the state, and the last one restores it.
+    """
+    global _open_calls
+    with _lock:
+        if _open_calls == 0:
+            _restore.enter_context(_environment_restored())
+            _restore.enter_context(logging_restored())
+            set_library_defaults()
+        _open_calls += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _open_calls -= 1
+            if _open_calls == 0:
+                _restore.close()
 
 
 @contextmanager
@@ -21,6 +70,36 @@ def environment(**variables: str) -> Iterator[None]:
                 os.environ[name] = value
 
 
+@contextmanager
+def logging_restored() -> Iterator[None]:
+    """Put back the level and handlers of every logger that exists now, apart from Prefect's own."""
+    named = logging.root.manager.loggerDict.copy()
+    loggers: list[logging.Logger] = [logging.root]
+    for name, logger in named.items():
+        if isinstance(logger, logging.Logger) and name.partition(".")[0] != "prefect":
+            loggers.append(logger)
+    saved = [(each, each.level, list(each.handlers), each.propagate, each.disabled) for each in loggers]
+    try:
+        yield
+    finally:
+        for logger, level, handlers, propagate, disabled in saved:
+            logger.setLevel(level)
+            logger.handlers = handlers
+            logger.propagate = propagate
+            logger.disabled = disabled
+
+
 def collect_garbage_rarely() -> None:
     """For LAFS's own processes. Imports make millions of lasting objects, and sweeping them costs seconds."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(_GC_THRESHOLD)
+
+
+@contextmanager
+def _environment_restored() -> Iterator[None]:
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)

@@ -17,7 +17,9 @@ def printable(text: object) -> str:
 
 class Reporter:
     def __init__(self) -> None:
-        self.console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self.console = Console(
+            stderr=True, force_jupyter=False, markup=False, highlight=False, emoji=False, soft_wrap=True
+        )
 
     def say(self, text: str) -> None:
         self.console.print(printable(text), style="dim")

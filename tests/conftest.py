@@ -19,13 +19,15 @@ for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 PREFECT_HOME = tempfile.TemporaryDirectory()
 os.environ["PREFECT_HOME"] = PREFECT_HOME.name
 
-import lafs.services  # noqa: E402, F401  (turns the dependencies' telemetry off before any test imports them)
+from lafs.services.environment import set_library_defaults  # noqa: E402
+
+set_library_defaults()  # The dependencies' telemetry is off before any test imports them.
 
 
 @pytest.fixture(scope="session")
 def prefect_api(tmp_path_factory):
+    from lafs.services.servers.prefect_client import drain_history
     from lafs.services.servers.prefect_server import prefect_server
-    from lafs.services.servers.recovery import drain_history
     from lafs.services.workspace.paths import Workspace
 
     with prefect_server(Workspace(tmp_path_factory.mktemp("prefect"))) as server:

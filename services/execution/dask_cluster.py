@@ -6,13 +6,13 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import dask
 import fsspec
 from distributed import LocalCluster, WorkerPlugin, get_worker
+from prefect import Task
 from prefect_dask import DaskTaskRunner
 
 from ...config.run import ExecutionSettings
@@ -20,8 +20,9 @@ from ...errors import RunError
 from ..code_version import source_version
 from ..servers.children import LOOPBACK
 from ..workspace.paths import Workspace
-from .cluster import Cluster
-from .workers import POOL
+from .dispatch import Executor
+from .jobs import Job
+from .workers import WorkerPool
 
 _CONNECT_SECONDS = 5
 _SECONDS_WITHOUT_WORKERS = 600
@@ -29,10 +30,12 @@ _PREFIX = "lafs-"
 
 
 class SnapshotPlugin(WorkerPlugin):
-    """Copies the run's files to each worker once, also to workers that join or restart later."""
+    """Gives each Dask worker the run's files and a pool, also one that joins or restarts later."""
 
     def __init__(self, name: str, files: dict[str, bytes | str]) -> None:
-        self.name, self.files, self.source_version = name, files, source_version()
+        self.name = name
+        self.files = files  # each file's content, or its URL
+        self.source_version = source_version()
 
     def setup(self, worker: Any) -> None:
         if source_version() != self.source_version:
@@ -46,15 +49,27 @@ class SnapshotPlugin(WorkerPlugin):
                 filesystem, path = fsspec.url_to_fs(content)
                 filesystem.get_file(path, str(folder / file))
         self.files = {}
+        self.pool = WorkerPool(folder)
 
     def teardown(self, worker: Any) -> None:
-        shutil.rmtree(Path(worker.local_directory) / self.name, ignore_errors=True)
-        if not any(name.startswith(_PREFIX) and name != self.name for name in worker.plugins):
-            POOL.stop_all()
+        self.pool.stop()
+        shutil.rmtree(self.pool.folder, ignore_errors=True)
+
+
+class PoolOnDaskWorker:
+    """Stands for the pool of whichever Dask worker gets the task."""
+
+    def __init__(self, plugin_name: str) -> None:
+        self.plugin_name = plugin_name
+
+    def run(self, job: Job, time_limit: float | None) -> Any:
+        plugin: Any = get_worker().plugins[self.plugin_name]
+        return plugin.pool.run(job, time_limit)
 
 
 @contextmanager
-def dask_cluster(settings: ExecutionSettings, cores: int, files: set[str]) -> Iterator[Cluster]:
+def dask_executor(task: Task, settings: ExecutionSettings, cores: int, files: set[str]) -> Iterator[Executor]:
+    """Runs `task` on the cluster, whose workers get the `files` of the workspace's snapshots."""
     with ExitStack() as stack:
         address = settings.dask
         if address == "local":
@@ -74,17 +89,22 @@ def dask_cluster(settings: ExecutionSettings, cores: int, files: set[str]) -> It
         client.register_plugin(SnapshotPlugin(name, contents))
         last_seen = time.monotonic()
 
-        def slots() -> int:
+        def count_slots() -> int:
             nonlocal last_seen
             if client.status != "running":
                 raise RunError("Lost the Dask scheduler. Run again: finished folds are kept.")
-            if threads := sum(client.nthreads().values()):
+            threads = sum(client.nthreads().values())
+            if threads:
                 last_seen = time.monotonic()
             elif time.monotonic() - last_seen > _SECONDS_WITHOUT_WORKERS:
                 raise RunError(f"The Dask cluster has had no workers for {_SECONDS_WITHOUT_WORKERS} s.")
             return threads
 
-        yield Cluster(runner, slots, partial(_folder_on_worker, name))
+        def submit(job: Job) -> Any:
+            parameters = {"job": job, "pool": PoolOnDaskWorker(name), "time_limit": settings.time_limit}
+            return runner.submit(task, parameters)
+
+        yield Executor(submit, count_slots)
 
 
 def _local_cluster(cores: int) -> LocalCluster:
@@ -122,7 +142,3 @@ def _share(file: str, run: str, storage: str | None, stack: ExitStack) -> bytes 
 def _abandoned_plugins(dask_scheduler: Any) -> list[str]:
     ours = [name for name in dask_scheduler.worker_plugins if name.startswith(_PREFIX)]
     return [name for name in ours if name.removeprefix(_PREFIX) not in dask_scheduler.clients]
-
-
-def _folder_on_worker(name: str) -> Path:
-    return Path(get_worker().local_directory) / name

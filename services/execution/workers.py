@@ -1,126 +1,162 @@
 """Worker processes, which can be stopped at a time limit and whose crash harms nothing else.
 
-Run as a module, this file is a worker: pickled calls come on standard input, and answers go to its output.
+They are loky's: it does not import the caller's main module again, so a script needs no main guard, and it
+sends classes and functions that were defined in a script or a notebook.
 """
 
 import os
-import pickle
-import queue
-import select
 import signal
-import subprocess
-import sys
 import threading
-import traceback
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from ..environment import collect_garbage_rarely
-from ..servers.children import start_module, stop
+from loky import ProcessPoolExecutor
+from loky.process_executor import ShutdownExecutorError
 
-T = TypeVar("T")
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+from ...errors import InputError
+from ..environment import collect_garbage_rarely, environment
+
+if TYPE_CHECKING:
+    from .jobs import Job
+
+MAX_REASON_LENGTH = 300
+_PARENT_POLL_SECONDS = 0.2
+_WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # A worker keeps its table and libraries, which is no leak.
+}
+_starting = threading.Lock()
+_current_pool: ContextVar["WorkerPool"] = ContextVar("worker_pool")
 
 
 class WorkerDiedError(RuntimeError):
-    """The process ended in mid-call. Another try may work."""
+    """The process ended in the middle of a job. Another try may work."""
 
 
-class CallFailedError(RuntimeError):
-    """The call raised or ran out of time. Another try would do the same."""
+class JobFailedError(RuntimeError):
+    """The job raised or ran out of time. Another try would do the same."""
 
 
-class Worker:
-    def __init__(self) -> None:
-        # The parent's import path, so that a user's own selector is found here too.
-        path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-        env = {**_ONE_THREAD, "PYTHONPATH": path}
-        self.process = start_module(__name__, env=env, stdout=subprocess.PIPE, stderr=None)
-
-    def call(self, function: Callable[..., T], *arguments: Any, time_limit: float | None = None) -> T:
-        calls, answers = self.process.stdin, self.process.stdout
-        assert calls is not None and answers is not None
-        try:
-            pickle.dump((function, arguments), calls)
-            calls.flush()
-            if time_limit is not None and not select.select([answers], [], [], time_limit)[0]:
-                self.stop()
-                raise CallFailedError(f"it exceeded the time limit of {time_limit:g} s")
-            value, failure = pickle.load(answers)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            self.stop()
-            raise WorkerDiedError("its worker process died, perhaps for lack of memory") from None
-        if failure is not None:
-            error = CallFailedError(failure)
-            error.add_note(value)
-            raise error
-        return value
-
-    @property
-    def alive(self) -> bool:
-        return self.process.poll() is None
-
-    def stop(self) -> None:
-        stop(self.process)
+class JobInputError(JobFailedError):
+    """The job raised an InputError."""
 
 
 class WorkerPool:
-    """Lends each calling thread a worker, and starts workers as they are needed."""
+    """Runs each calling thread's job in a process of its own, and keeps the processes for later jobs.
 
-    def __init__(self) -> None:
+    Each process has an executor to itself, so that killing it at a time limit stops no other job.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder  # where the jobs' snapshots and folds are
+        self.is_stopped = False
         self._lock = threading.Lock()
-        self._all: list[Worker] = []
-        self._idle: list[Worker] = []
+        self._all: set[ProcessPoolExecutor] = set()
+        self._idle: list[ProcessPoolExecutor] = []
 
-    def borrow(self) -> Worker:
-        with self._lock:
-            while self._idle:
-                if (worker := self._idle.pop()).alive:
-                    return worker
-            self._all = [*(worker for worker in self._all if worker.alive), Worker()]
-            return self._all[-1]
-
-    def give_back(self, worker: Worker) -> None:
-        with self._lock:
+    def run(self, job: "Job", time_limit: float | None) -> Any:
+        """The job's result. Raises JobFailedError or WorkerDiedError."""
+        worker = self._borrow()
+        try:
+            worker.submit(_call, job.prepare, self.folder).result()
+            result = worker.submit(_call, job.run, self.folder).result(time_limit)
+        except JobFailedError:
             self._idle.append(worker)
+            raise
+        except TimeoutError:
+            self._discard(worker)
+            raise JobFailedError(f"it exceeded the time limit of {time_limit:g} s") from None
+        except (BrokenExecutor, ShutdownExecutorError):
+            self._discard(worker)
+            if self.is_stopped:
+                raise JobFailedError("the run was stopped") from None
+            raise WorkerDiedError("its worker process died, perhaps for lack of memory") from None
+        self._idle.append(worker)
+        return result
 
-    def stop_all(self) -> None:
+    def stop(self) -> None:
+        """Kill every worker, busy or not, and refuse further jobs."""
         with self._lock:
-            for worker in self._all:
-                worker.stop()
-            self._all, self._idle = [], []
+            self.is_stopped = True
+        for worker in list(self._all):
+            self._discard(worker)
 
-
-POOL = WorkerPool()
-
-
-def _work() -> None:
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # What a method prints must not mix with the answers.
-    calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
-
-    def listen() -> None:
+    @contextmanager
+    def stopped_on_error(self) -> Iterator[None]:
+        """After an error or Ctrl-C, kill the jobs under way, so that nothing waits for them."""
         try:
-            with suppress(EOFError):
-                while True:
-                    calls.put(pickle.load(sys.stdin.buffer))
-        finally:
-            os.killpg(0, signal.SIGKILL)  # The parent has gone.
+            yield
+        except BaseException:
+            self.stop()
+            raise
 
-    threading.Thread(target=listen, daemon=True).start()
-    while True:
-        function, arguments = calls.get()
-        answer: tuple[Any, str | None]
-        try:
-            answer = function(*arguments), None
-        except Exception as error:
-            answer = traceback.format_exc(), f"{type(error).__name__}: {error}".partition("\n")[0][:300]
-        pickle.dump(answer, answers)
-        answers.flush()
+    def _borrow(self) -> ProcessPoolExecutor:
+        with self._lock:
+            if self.is_stopped:
+                raise JobFailedError("the run was stopped")
+            if self._idle:
+                return self._idle.pop()
+            worker = _start_worker()
+            self._all.add(worker)
+            return worker
+
+    def _discard(self, worker: ProcessPoolExecutor) -> None:
+        worker.shutdown(kill_workers=True)
+        self._all.discard(worker)
 
 
-if __name__ == "__main__":
+@contextmanager
+def worker_pool(folder: Path) -> Iterator[WorkerPool]:
+    """A pool that `current_pool` returns, and whose processes end on leaving."""
+    pool = WorkerPool(folder)
+    token = _current_pool.set(pool)
+    try:
+        yield pool
+    finally:
+        _current_pool.reset(token)
+        pool.stop()
+
+
+def current_pool() -> WorkerPool:
+    return _current_pool.get()
+
+
+def _start_worker() -> ProcessPoolExecutor:
+    # With a safe path, the user's files in the working directory do not shadow Python's modules.
+    with _starting, environment(PYTHONSAFEPATH="1"):
+        worker = ProcessPoolExecutor(
+            max_workers=1, initializer=_set_up_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
+        )
+        worker.submit(int)  # The first call starts the process.
+    return worker
+
+
+def _set_up_worker(parent: int) -> None:
+    os.setpgrp()  # Ctrl-C then reaches only the parent.
+    os.dup2(2, 1)  # What a method prints must not mix with the command's results.
     collect_garbage_rarely()
-    _work()
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
+
+
+def _exit_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(_PARENT_POLL_SECONDS)
+    os.killpg(0, signal.SIGKILL)
+
+
+def _call(function: Callable[[Path], Any], folder: Path) -> Any:
+    """Runs in the worker. A method's own exception may not survive pickling, so ours replaces it."""
+    try:
+        return function(folder)
+    except Exception as error:
+        reason = f"{type(error).__name__}: {error}".partition("\n")[0][:MAX_REASON_LENGTH]
+        if isinstance(error, InputError):
+            raise JobInputError(reason) from error
+        raise JobFailedError(reason) from error

@@ -16,8 +16,9 @@ from ...data.dataset import Dataset
 from ...errors import InputError, format_names
 from ...io.names import resolve_column
 from ...validation.checks import COLUMN_CHECKS, Check, column_measures, table_checks
-from ...validation.findings import Finding, Severity
+from ...validation.findings import Finding, Severity, messages
 from ...validation.profile import profile_columns, profile_table
+from ..progress import progress
 from .suites import failure_detail, offenders, run_suite, suite_of
 
 
@@ -38,6 +39,15 @@ def validate_dataset(dataset: Dataset, config: RunConfig) -> Validation:
         *(_check_suite(Path(config.suite), table) if config.suite else []),
     ]
     return Validation([finding for finding in outcomes if finding], profile, len(outcomes))
+
+
+def report_findings(findings: list[Finding]) -> None:
+    """Print the warnings, and raise InputError if there are errors."""
+    for warning in messages(findings, "warning"):
+        progress.warn(warning)
+    errors = messages(findings, "error")
+    if errors:
+        raise InputError("\n  ".join(["The table failed validation:", *errors]))
 
 
 def _between(column: str, least: float | None, most: float | None) -> Any:

@@ -27,8 +27,12 @@ LEASE_SECONDS = 120.0
 
 @contextmanager
 def locked(registry: Registry, purpose: Literal["retraining", "deciding"]) -> Iterator[None]:
-    """`deciding` is held for moments only, so that a rollback never waits for a retraining."""
-    workspace, prefix = Workspace.current(), f"lafs.lock.{purpose}."
+    """Hold the model's lock for this purpose.
+
+    `deciding` is held for moments only, so that a rollback never waits for a retraining.
+    """
+    workspace = Workspace.current()
+    prefix = f"lafs.lock.{purpose}."
     # Under the file lock, a claim with this key can only be a dead predecessor's.
     key = prefix + hashlib.sha256(f"{socket.gethostname()}:{workspace.home}".encode()).hexdigest()[:16]
     released = threading.Event()
@@ -64,22 +68,27 @@ def _claim(registry: Registry, key: str) -> None:
 
 
 def _acquire(registry: Registry, prefix: str, key: str) -> None:
-    client, name = registry.client, registry.name
+    client = registry.client
+    name = registry.name
     first_seen: dict[str, float] = {}
 
     def rivals() -> dict[str, str]:
         tags = client.get_registered_model(name).tags
-        return {other: beat for other, beat in tags.items() if other.startswith(prefix) and other != key}
+        return {
+            other: heartbeat for other, heartbeat in tags.items() if other.startswith(prefix) and other != key
+        }
 
     while True:
-        if not (claims := rivals()):
+        claims = rivals()
+        if not claims:
             _claim(registry, key)
-            if not (claims := rivals()):
+            claims = rivals()
+            if not claims:
                 return
         client.delete_registered_model_tag(name, key)
         if not first_seen:
             progress.say(f"Waiting for another workspace to finish with {name!r}.")
-        for other, beat in claims.items():
-            if time.monotonic() - first_seen.setdefault(beat, time.monotonic()) > LEASE_SECONDS:
+        for other, heartbeat in claims.items():
+            if time.monotonic() - first_seen.setdefault(heartbeat, time.monotonic()) > LEASE_SECONDS:
                 client.delete_registered_model_tag(name, other)
         time.sleep(random.SystemRandom().uniform(0.1, 1))

@@ -24,9 +24,11 @@ from ...promotion.formats import from_json, to_json
 from ...promotion.rows import TrainingRows
 from ...promotion.version import VersionRecord
 
-CHAMPION, CHALLENGER = "champion", "challenger"
+CHAMPION = "champion"
+CHALLENGER = "challenger"
 _DECISION_TAG = "lafs.decision."
-_LONGEST_TAG = 60_000
+MAX_TAG_LENGTH = 60_000
+MAX_SHORTENED_REASON_LENGTH = 2000
 _NOT_FOUND = "RESOURCE_DOES_NOT_EXIST"
 
 
@@ -69,7 +71,8 @@ class Registry:
         if version is None:
             remedy = "`lafs retrain` or `lafs promote`" if alias == CHAMPION else "`lafs run`"
             raise InputError(f"{self.name!r} has no {alias} yet. Use {remedy}, or give --version.")
-        if version not in (versions := self.versions()):
+        versions = self.versions()
+        if version not in versions:
             newest = f"The newest is {max(versions)}." if versions else "It has none yet."
             raise InputError(f"{self.name!r} has no version {version}. {newest}")
         return version
@@ -81,7 +84,8 @@ class Registry:
         while True:
             page = self.client.search_model_versions(f"name = {quote}{self.name}{quote}", page_token=token)
             found += page
-            if not (token := page.token):
+            token = page.token
+            if not token:
                 return {int(version.version): version for version in found}
 
     def run_id(self, version: int) -> str:
@@ -94,6 +98,10 @@ class Registry:
         with self.downloaded(version, f"version/{name}.json") as path:
             return from_json(path.read_text(encoding="utf-8"), f"Version {version} of {self.name!r}")
 
+    def report(self, version: int) -> str:
+        with self.downloaded(version, "report.html") as path:
+            return path.read_text(encoding="utf-8")
+
     def training_rows(self, version: int) -> TrainingRows:
         with self.downloaded(version, "version/rows.npz") as path:
             return TrainingRows.load(path)
@@ -104,46 +112,52 @@ class Registry:
 
     def history(self) -> list[Decision]:
         """Oldest first."""
-        return [entry.decision for entry in self._entries() if entry.counts]
+        return [entry.decision for entry in self._entries() if entry.took_effect]
 
     def commit(self, decision: Decision) -> None:
         """Record a decision and act on it. The caller holds the `deciding` lock."""
         entries = self._entries()
         for entry in entries:
-            if entry.pending and entry.counts:
+            if entry.pending and entry.took_effect:
                 self._write(entry.number, entry.decision, pending=False)
             elif entry.pending:
                 key = f"{_DECISION_TAG}{entry.number}"
                 self.client.delete_model_version_tag(self.name, str(entry.decision.version), key)
-        number = entries[-1].number + 1 if entries else 1
-        if entries and entries[-1].decision.decision == decision.decision == "unchanged":
-            number -= entries[-1].decision.version == decision.version  # Of a series, the last is enough.
+        number = 1
+        if entries:
+            last = entries[-1]
+            both_unchanged = last.decision.decision == decision.decision == "unchanged"
+            repeats_last = both_unchanged and last.decision.version == decision.version
+            number = last.number if repeats_last else last.number + 1  # Of a series, the last is enough.
         if decision.moves_champion:
             self._write(number, decision, pending=True)
             self.client.set_registered_model_alias(self.name, CHAMPION, str(decision.version))
         self._write(number, decision, pending=False)
 
     def _write(self, number: int, decision: Decision, pending: bool) -> None:
-        while len(text := to_json({"pending": pending, **asdict(decision)})) > _LONGEST_TAG:
+        while len(text := to_json({"pending": pending, **asdict(decision)})) > MAX_TAG_LENGTH:
             # Thousands of names do not fit in a tag. The two versions' own records have them all.
             half = max(len(decision.added), len(decision.removed)) // 2
             decision = replace(
                 decision,
                 added=decision.added[:half],
                 removed=decision.removed[:half],
-                reason=decision.reason[:2000],
+                reason=decision.reason[:MAX_SHORTENED_REASON_LENGTH],
             )
         self.client.set_model_version_tag(self.name, str(decision.version), f"{_DECISION_TAG}{number}", text)
 
     def _entries(self) -> list["_Entry"]:
         versions = self.versions().values() if self.model() else ()
-        champion, entries = self.alias(CHAMPION), []
-        for key, text in (tag for version in versions for tag in version.tags.items()):
-            if key.startswith(_DECISION_TAG):
-                content = from_json(text, f"The history of {self.name!r}")
-                pending, number = content.pop("pending"), int(key.removeprefix(_DECISION_TAG))
-                counts = not pending or content["version"] == champion
-                entries.append(_Entry(number, Decision(**content), pending, counts))
+        champion = self.alias(CHAMPION)
+        entries = []
+        for version in versions:
+            for key, text in version.tags.items():
+                if key.startswith(_DECISION_TAG):
+                    content = from_json(text, f"The history of {self.name!r}")
+                    pending = content.pop("pending")
+                    number = int(key.removeprefix(_DECISION_TAG))
+                    took_effect = not pending or content["version"] == champion
+                    entries.append(_Entry(number, Decision(**content), pending, took_effect))
         return sorted(entries, key=lambda entry: entry.number)
 
     @contextmanager
@@ -168,4 +182,4 @@ class _Entry:
     number: int
     decision: Decision
     pending: bool
-    counts: bool
+    took_effect: bool

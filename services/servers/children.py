@@ -70,7 +70,9 @@ class Server:
     """A server on loopback that is starting or running."""
 
     def __init__(self, process: "subprocess.Popen[bytes]", url: str, log: Path) -> None:
-        self.process, self.url, self.log = process, url, log
+        self.process = process
+        self.url = url
+        self.log = log
 
     def wait_until_ready(self) -> None:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -45,7 +45,8 @@ def _migrate(workspace: Workspace) -> None:
     from prefect.server.database import provide_database_interface
 
     home = workspace.prefect_home
-    unfinished, migrated = home / "being-created", home / f"migrated-{prefect.__version__}"
+    unfinished = home / "being-created"
+    migrated = home / f"migrated-{prefect.__version__}"
     with workspace.lock("prefect-database"):
         home.mkdir(exist_ok=True)
         if unfinished.exists() or not (home / "prefect.db").exists():

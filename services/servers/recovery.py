@@ -3,14 +3,12 @@
 from mlflow import MlflowClient
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
-from prefect.events.worker import EventsWorker
-from prefect.logging.handlers import APILogWorker
+from prefect.context import FlowRunContext
 from prefect.states import Crashed, State
 
 from ..workspace.leases import MLFLOW_TAG
 
 _UNFINISHED = {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}}
-_DRAIN_SECONDS = 15
 
 
 def mark_killed(client: MlflowClient, lease: str) -> None:
@@ -33,7 +31,8 @@ def mark_killed(client: MlflowClient, lease: str) -> None:
             prefect.set_flow_run_state(flow_run.id, killed, force=True)
 
 
-def drain_history() -> None:
-    """Send the task runs and logs that Prefect still holds in memory; a quick exit would lose them."""
-    EventsWorker.drain_all(timeout=_DRAIN_SECONDS, at_exit=False)
-    APILogWorker.drain_all(timeout=_DRAIN_SECONDS, at_exit=False)
+def tag_calling_flow_run(lease: str) -> None:
+    """Let `mark_killed` find the flow run that called this."""
+    context = FlowRunContext.get()
+    if context and context.flow_run:
+        context.client.update_flow_run(context.flow_run.id, tags=[*context.flow_run.tags, lease])

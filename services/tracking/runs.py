@@ -7,6 +7,7 @@ import platform
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,14 +23,16 @@ from ..workspace.leases import MLFLOW_TAG, current_lease
 from .client import experiment_id
 
 FORMAT_VERSION = 1
-_LONGEST_PARAM = 6000
+MAX_PARAM_LENGTH = 6000
 
 
 class Run:
     """An MLflow run that is open for logging."""
 
     def __init__(self, client: MlflowClient, run_id: str, experiment: str) -> None:
-        self.client, self.id, self.experiment = client, run_id, experiment
+        self.client = client
+        self.id = run_id
+        self.experiment = experiment
 
     def log(
         self,
@@ -47,17 +50,21 @@ class Run:
             if value is not None and math.isfinite(value)
         ]
         texts = {key: x if isinstance(x, str) else json.dumps(x) for key, x in (params or {}).items()}
-        self.client.log_batch(self.id, points, [Param(key, x[:_LONGEST_PARAM]) for key, x in texts.items()])
+        self.client.log_batch(self.id, points, [Param(key, x[:MAX_PARAM_LENGTH]) for key, x in texts.items()])
+
+    def log_text(self, file: str, text: str) -> None:
+        self.client.log_text(self.id, text, file)
+
+    def log_file(self, path: Path) -> None:
+        self.client.log_artifact(self.id, str(path))
 
     def log_json(self, file: str, content: Mapping[str, Any]) -> None:
-        self.client.log_text(
-            self.id, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1), file
-        )
+        self.log_text(file, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1))
 
     def log_csv(self, file: str, table: pd.DataFrame) -> None:
         text = io.StringIO()
         write_csv(table, text)
-        self.client.log_text(self.id, text.getvalue(), file)
+        self.log_text(file, text.getvalue())
 
     def log_dataset(self, name: str, digest: str, source: str) -> None:
         dataset = Dataset(name, digest, "local", json.dumps({"uri": source}))

@@ -7,6 +7,7 @@ file's name. The system frees the lock when the command dies, however it dies.
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from uuid import uuid4
 
@@ -16,11 +17,11 @@ from .paths import Workspace
 
 MLFLOW_TAG = "lafs.lease"
 _SUFFIX = ".lease"
-_held: list[str] = []
+_current: ContextVar[str | None] = ContextVar("lease", default=None)
 
 
 def current_lease() -> str | None:
-    return _held[-1] if _held else None
+    return _current.get()
 
 
 @contextmanager
@@ -33,17 +34,18 @@ def holding_lease(workspace: Workspace) -> Iterator[str]:
         workspace.leases.mkdir(exist_ok=True)
         (workspace.leases / name).with_suffix(_SUFFIX).touch()
         lock.acquire()
-    _held.append(name)
+    token = _current.set(name)
     try:
         yield name
     finally:
-        _held.pop()
+        _current.reset(token)
         lock.release()
 
 
 def leases_by_state(workspace: Workspace) -> tuple[list[str], list[str]]:
     """The live leases and the dead ones. Call it under the workspace's lock "leases"."""
-    live, dead = [], []
+    live = []
+    dead = []
     for file in workspace.leases.glob(f"*{_SUFFIX}"):
         try:
             with _lock_of(file).acquire(blocking=False):

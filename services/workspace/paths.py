@@ -72,6 +72,13 @@ class Workspace:
         with atomic_write(marker) as scratch:
             scratch.write_text(json.dumps({"format_version": FORMAT_VERSION}))
 
+    def write_report(self, name: str, version: int, page: str) -> Path:
+        """Keep a copy of a version's report, and return its path."""
+        path = self.reports / f"{name}-v{version}.html"
+        with atomic_write(path) as scratch:
+            scratch.write_text(page, encoding="utf-8")
+        return path
+
     def lock(self, name: str) -> BaseFileLock:
         """A lock between processes, which the system releases if its holder dies. Not re-entrant."""
         self.prepare()

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -28,47 +27,67 @@ class Snapshot(BaseModel, frozen=True):
     file: str  # within the workspace's snapshots
 
 
-def store_snapshot(dataset: Dataset) -> Snapshot:
+def store_snapshot(dataset: Dataset, folder: Path | None = None) -> Snapshot:
+    """Write the table to `folder`, by default the workspace's. Writing again mends a damaged copy."""
     target = dataset.target
-    roles = {"values": target.values, "event": target.event, "groups": dataset.groups}
-    roles |= {"order": dataset.order, "ids": dataset.ids, "weights": dataset.weights}
-    extra = pd.DataFrame({_ROLE + role: values for role, values in roles.items() if values is not None})
-    classes = None if target.classes is None else target.classes.tolist()
-    content = {"task": target.task, "classes": classes, "target_name": dataset.target_name}
-    digest = _hash(
-        json.dumps([content, dataset.names, list(extra)], default=str).encode(),
-        *(pd.util.hash_pandas_object(part, index=False).to_numpy() for part in (dataset.features, extra)),
+    roles = {
+        "values": target.values,
+        "event": target.event,
+        "groups": dataset.groups,
+        "order": dataset.order,
+        "ids": dataset.ids,
+        "weights": dataset.weights,
+    }
+    role_columns = pd.DataFrame(
+        {_ROLE + role: values for role, values in roles.items() if values is not None}
     )
-    about = content | {
+    classes = None if target.classes is None else target.classes.tolist()
+    about_target = {"task": target.task, "classes": classes, "target_name": dataset.target_name}
+    digest = _hash(
+        json.dumps([about_target, dataset.names, list(role_columns)], default=str).encode(),
+        pd.util.hash_pandas_object(dataset.features, index=False).to_numpy(),
+        pd.util.hash_pandas_object(role_columns, index=False).to_numpy(),
+    )
+    metadata = {
+        **about_target,
         "notes": dataset.notes,
         "reading": dataset.schema.to_json(),
         "format_version": FORMAT_VERSION,
     }
-    header = json.dumps(about, default=str).encode()
+    header = json.dumps(metadata, default=str).encode()
     snapshot = Snapshot(digest=digest, file=f"{digest}-{_hash(header)[:8]}.arrow")
 
-    # Always written, which also mends a damaged copy.
-    table = pa.Table.from_pandas(
-        pd.concat([dataset.features, extra], axis=1), preserve_index=False, nthreads=1
-    )
-    with atomic_write(_prepared_folder() / snapshot.file) as scratch:
+    frame = pd.concat([dataset.features, role_columns], axis=1)
+    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+    with atomic_write((folder or _prepared_folder()) / snapshot.file) as scratch:
         feather.write_feather(table.replace_schema_metadata({"lafs": header}), scratch, chunksize=len(table))
     return snapshot
 
 
 def load_snapshot(snapshot: Snapshot, folder: Path | None = None) -> Dataset:
-    """The table, read once per process. Callers share it, and must not change it."""
-    return _read((folder or Workspace.current().snapshots) / snapshot.file)
+    """Read the table from `folder`, by default the workspace's."""
+    table = feather.read_table((folder or Workspace.current().snapshots) / snapshot.file)
+    metadata = json.loads(table.schema.metadata[b"lafs"])
+    role_names = [name for name in table.column_names if name.startswith(_ROLE)]
+    roles = {name.removeprefix(_ROLE): table[name].to_numpy().copy() for name in role_names}
+    features = table.drop_columns(role_names).to_pandas()
+    # Booleans with missing values come back as objects.
+    for name in features.columns[features.dtypes == np.dtype(object)]:
+        features[name] = features[name].astype("boolean")
+    classes = None if metadata["classes"] is None else np.array(metadata["classes"])
+    target = Target(metadata["task"], roles.pop("values"), classes, roles.pop("event", None))
+    schema = TableSchema.from_json(metadata["reading"])
+    return Dataset(features, target, metadata["target_name"], notes=metadata["notes"], schema=schema, **roles)
 
 
-def store_folds(folds: list[Fold]) -> str:
+def store_folds(folds: list[Fold], folder: Path | None = None) -> str:
     """Store the folds beside the snapshots, and return their file's name."""
     arrays: dict[str, Any] = {"repeats": np.array([fold.repeat for fold in folds])}
     for index, fold in enumerate(folds):
         arrays |= {f"train{index}": fold.train, f"test{index}": fold.test}
     sizes = np.array([len(array) for array in arrays.values()])
     file = f"folds-{_hash(sizes, *arrays.values())}.npz"
-    with atomic_write(_prepared_folder() / file) as scratch, scratch.open("wb") as output:
+    with atomic_write((folder or _prepared_folder()) / file) as scratch, scratch.open("wb") as output:
         np.savez(output, **arrays)
     return file
 
@@ -86,28 +105,5 @@ def _prepared_folder() -> Path:
 
 
 def _hash(*parts: bytes | np.ndarray) -> str:
-    return hashlib.sha256(b"".join(p if isinstance(p, bytes) else p.tobytes() for p in parts)).hexdigest()[
-        :32
-    ]
-
-
-@lru_cache(maxsize=1)
-def _read(path: Path) -> Dataset:
-    table = feather.read_table(path)
-    about = json.loads(table.schema.metadata[b"lafs"])
-    role_names = [name for name in table.column_names if name.startswith(_ROLE)]
-    roles = {name.removeprefix(_ROLE): table[name].to_numpy().copy() for name in role_names}
-    features = table.drop_columns(role_names).to_pandas()
-    # Booleans with gaps come back as objects.
-    for name in features.columns[features.dtypes == np.dtype(object)]:
-        features[name] = features[name].astype("boolean")
-    classes = None if about["classes"] is None else np.array(about["classes"])
-    target = Target(about["task"], roles.pop("values"), classes, roles.pop("event", None))
-    return Dataset(
-        features,
-        target,
-        about["target_name"],
-        notes=about["notes"],
-        schema=TableSchema.from_json(about["reading"]),
-        **roles,
-    )
+    content = b"".join(part if isinstance(part, bytes) else part.tobytes() for part in parts)
+    return hashlib.sha256(content).hexdigest()[:32]

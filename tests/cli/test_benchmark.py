@@ -6,7 +6,7 @@ import pytest
 
 from lafs.errors import InputError
 from lafs.experiments.settings import load_benchmark
-from lafs.flows.launch_benchmark import run_benchmark
+from lafs.flows.launch import launch_benchmark
 from lafs.services.tracking.client import mlflow_client
 
 
@@ -41,7 +41,7 @@ def test_real_runs_a_folder_and_marks_a_failed_method(pipeline, planted_csv, tmp
     pd.read_csv(planted_csv)[:150].to_parquet(tmp_path / "shorter.parquet")
     flags = {"data_dir": tmp_path, "methods": "mi,mrmr,random,all", "k": "3,99", "n_jobs": 1}
     flags["method_params"] = {"mrmr": {"criterion": "none"}}
-    summary = run_benchmark(load_benchmark("real", True, None, flags))
+    summary = launch_benchmark(load_benchmark("real", True, None, flags))
     table = pd.DataFrame(summary.results).set_index(["table", "k", "method"]).sort_index()
     for name in ("planted", "shorter"):
         assert table.loc[(name, 3, "mi"), "auc"] > table.loc[(name, 3, "random"), "auc"]
@@ -57,7 +57,7 @@ def test_a_bad_table_or_output_folder_fails_before_any_server_starts(workspace, 
         "t.csv", index=False
     )
     with pytest.raises(InputError, match=r"Table 't'.* regression"):
-        run_benchmark(load_benchmark("real", False, None, {"data_dir": tmp_path}))
+        launch_benchmark(load_benchmark("real", False, None, {"data_dir": tmp_path}))
     with pytest.raises(InputError, match="Cannot write"):
-        run_benchmark(load_benchmark("xor", False, None, {"output": "t.csv/results"}))
+        launch_benchmark(load_benchmark("xor", False, None, {"output": "t.csv/results"}))
     assert not workspace.prefect_home.exists()

@@ -7,8 +7,7 @@ import time
 import pytest
 from distributed import Client
 
-from lafs.config.loading import load_config
-from lafs.flows.launch import run_pipeline
+import lafs
 from lafs.services.servers.children import free_port
 
 
@@ -43,7 +42,7 @@ def cluster(tmp_path):
 
 
 def scores(summary):
-    return summary.features, [(row["method"], row["k"], row["auc"], row["f1"]) for row in summary.leaderboard]
+    return summary.features, summary.leaderboard[["method", "k", "auc", "f1"]].to_numpy().tolist()
 
 
 def test_dask_gives_the_local_results_even_when_a_worker_is_killed(pipeline, planted_csv, cluster, tmp_path):
@@ -51,9 +50,7 @@ def test_dask_gives_the_local_results_even_when_a_worker_is_killed(pipeline, pla
 
     def run(**flags):
         shutil.rmtree(pipeline.cache, ignore_errors=True)
-        return scores(
-            run_pipeline(load_config(planted_csv, {"methods": "mi,lgbm-gain", "k": "2,4", **flags}))
-        )
+        return scores(lafs.run(planted_csv, methods="mi,lgbm-gain", k="2,4", **flags))
 
     def kill_a_worker_midway():
         while len(list(pipeline.cache.glob("*.npz"))) < 4:

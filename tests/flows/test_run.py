@@ -10,9 +10,8 @@ from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
+import lafs
 from lafs import InputError, load_features
-from lafs.config.loading import load_config
-from lafs.flows.launch import run_pipeline
 from lafs.services.tracking.client import mlflow_client
 from lafs.services.workspace.cleaning import clean_workspace
 from lafs.services.workspace.leases import holding_lease
@@ -43,7 +42,7 @@ class DiesOnce(GainSelector):
 
 
 def run(data, **flags):
-    return run_pipeline(load_config(data, {"folds": 3, "methods": "lgbm-gain", "n_jobs": 1, **flags}))
+    return lafs.run(data, **{"folds": 3, "methods": "lgbm-gain", "n_jobs": 1, **flags})
 
 
 def artifact(run_id, name):
@@ -76,7 +75,7 @@ def test_a_run_is_logged_whole_and_an_added_method_costs_only_itself(pipeline, p
     summary = run(planted_csv, methods="lafs,random", k="3,6", n_jobs=2)
     assert (summary.method, summary.k, summary.rows, summary.version) == ("lafs", 3, 200, 1)
     assert set(summary.features) == {"x0", "x1", "colour"}
-    assert {(row["method"], row["k"]) for row in summary.leaderboard} == {
+    assert {(row["method"], row["k"]) for row in summary.to_dict()["leaderboard"]} == {
         ("lafs", 3),
         ("lafs", 6),
         ("random", 3),
@@ -120,7 +119,7 @@ def test_failing_methods_are_marked_and_the_others_finish(pipeline, planted_csv,
         "misbehaving.FailsLater": "ZeroDivisionError: no luck",
         "misbehaving.Hangs": "it exceeded the time limit of 4 s",
     }
-    assert {row["method"] for row in summary.leaderboard} == {"misbehaving.DiesOnce", "all"}
+    assert {row["method"] for row in summary.to_dict()["leaderboard"]} == {"misbehaving.DiesOnce", "all"}
     assert (tmp_path / "died").exists()
     assert {c.info.run_name for c in children(summary) if c.info.status == "FAILED"} == set(summary.failures)
 
@@ -142,7 +141,9 @@ def test_regression_with_weights_forced_columns_and_groups(pipeline, planted_csv
     )
     summary = run(planted_csv, target="price", weight="w", keep="x9", column_groups=[["x3", "x4"]], k=3)
     assert (summary.task, summary.metric, summary.features) == ("regression", "r2", ["x9", "x2", "x3", "x4"])
-    assert summary.k == 4 and summary.leaderboard[0]["r2"] > 0.8 and summary.leaderboard[0]["rmse"] > 0
+    assert (
+        summary.k == 4 and summary.leaderboard.loc[0]["r2"] > 0.8 and summary.leaderboard.loc[0]["rmse"] > 0
+    )
 
 
 def test_survival_and_cleaning(pipeline, planted_csv):
@@ -153,7 +154,7 @@ def test_survival_and_cleaning(pipeline, planted_csv):
     survival = {"task": "survival", "time": "days", "event": "died"}
     summary = run(planted_csv, **survival, methods="lgbm-gain,frf-fs", k=1)
     assert (summary.metric, summary.features) == ("concordance", ["x7"])
-    assert summary.leaderboard[0]["concordance"] > 0.7
+    assert summary.leaderboard.loc[0]["concordance"] > 0.7
 
     with pytest.raises(InputError):  # It leaves a snapshot that no version needs.
         run(planted_csv, **survival, drop="x1", rules=[{"column": "x0", "min": 0}])

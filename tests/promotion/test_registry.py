@@ -14,10 +14,10 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from lafs import history, load_features, load_transformer, promote, rollback
 from lafs.errors import InputError, RunError
 from lafs.promotion.decision import Decision, is_paused
 from lafs.services.registry import lock as registry_lock
-from lafs.services.registry.production import history, load_features, load_transformer, promote, rollback
 from lafs.services.registry.versions import Registry
 from lafs.services.workspace.paths import Workspace
 

@@ -22,12 +22,10 @@ from lafs.cli.main import app
 from lafs.config.data import ReadSettings
 from lafs.config.loading import load_config
 from lafs.errors import InputError
-from lafs.flows.launch import run_pipeline
-from lafs.flows.launch_retrain import retrain_pipeline
-from lafs.flows.schedule import serve_schedule
 from lafs.promotion.decision import Decision
 from lafs.services.registry.predict import predict_file
 from lafs.services.servers.backlog import settle_backlog
+from lafs.services.servers.scheduler import Schedule
 from lafs.services.webhook import notify_decision, notify_failure
 
 CONFIG = """
@@ -55,7 +53,7 @@ def retrain(pipeline):
 
     def retrain(frame, **flags):
         frame.to_csv("rows.csv", index=False)
-        return retrain_pipeline("churn.yaml", flags)
+        return lafs.retrain("churn.yaml", **flags).to_dict()
 
     return retrain
 
@@ -154,7 +152,7 @@ def test_a_season_of_nightly_retrainings(retrain, registry, webhook, prefect_api
 
 def test_run_followed_by_retrain_gives_a_champion_that_the_commands_show(retrain, registry, capsys):
     table(300).to_csv("rows.csv", index=False)
-    run_pipeline(load_config("churn.yaml"))
+    lafs.run("churn.yaml")
     assert (registry.alias("challenger"), registry.alias("champion")) == (1, None)
 
     def lafs_says(*arguments):
@@ -212,11 +210,9 @@ def test_the_webhook_is_retried_and_gives_no_secret_away(webhook, capsys):
         ("0 3 * * *", None, "Mars/Olympus", "time zone"),
     ],
 )
-def test_a_bad_schedule_is_refused_before_any_server_starts(workspace, cron, interval, timezone, message):
-    Path("churn.yaml").write_text(CONFIG)
+def test_a_bad_schedule_is_refused(cron, interval, timezone, message):
     with pytest.raises(InputError, match=message):
-        serve_schedule(Path("churn.yaml"), cron, interval, timezone, 0)
-    assert not workspace.logs.exists()
+        Schedule.checked(cron, interval, timezone)
 
 
 def test_a_restarted_schedule_ends_its_dead_run_and_catches_up_once(prefect_api):

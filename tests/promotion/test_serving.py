@@ -12,11 +12,11 @@ import pandas as pd
 import pytest
 from mlflow.exceptions import MlflowException
 
+from lafs import promote
 from lafs.config.data import ReadSettings
 from lafs.data.schema import TableSchema
 from lafs.errors import InputError
 from lafs.services.registry.predict import predict_file
-from lafs.services.registry.production import promote
 from lafs.services.servers import children
 
 FEATURES = ["x0", "city", "day", "flag"]

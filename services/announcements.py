@@ -6,8 +6,8 @@ from textwrap import indent
 from prefect.artifacts import create_markdown_artifact
 
 from ..promotion.decision import Decision
-from ..services.progress import printable
-from ..services.webhook import notify_decision
+from .progress import printable
+from .webhook import notify_decision
 
 
 def announce(name: str, decision: Decision) -> None:

@@ -1,14 +1,14 @@
-"""The steps of the paper's experiments."""
+"""The tasks of the paper's experiments."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from prefect import task
-from prefect.cache_policies import NO_CACHE
 
 from ..data.target import Target
+from ..evaluation.cross_validation import Failure
+from ..evaluation.planning import count_cores
 from ..experiments.plot import plot_summary
 from ..experiments.settings import BenchmarkConfig
 from ..experiments.summary import MEASURES, as_markdown, measure_run, measures_in
@@ -16,15 +16,15 @@ from ..experiments.tables import real_tables, simulated_tables
 from ..io.atomic import atomic_write
 from ..io.writing import write_csv
 from ..services.execution.jobs import Job
-from ..services.execution.runner import Failure, run_jobs
-from ..services.execution.trial_job import TrialJob
 from ..services.progress import progress
 from ..services.tracking.runs import Run
 from ..services.workspace.snapshots import Snapshot, store_folds, store_snapshot
+from .base import uncached_task
+from .cross_validate import run_jobs
 
 
 @dataclass(frozen=True)
-class Trial:
+class TableSplit:
     """One split of one table."""
 
     table: str
@@ -37,9 +37,8 @@ class Trial:
 
     def job(self, config: BenchmarkConfig, method: str) -> Job:
         recipe = config.recipe(method, self.ks, self.repetition)
-        return TrialJob(
-            self.snapshot, recipe, self.fold_file, trial=f"{self.table}, run {self.repetition + 1}"
-        )
+        description = f"on {self.table}, run {self.repetition + 1}"
+        return Job(self.snapshot, recipe, self.fold_file, description=description)
 
 
 @dataclass(frozen=True)
@@ -52,40 +51,52 @@ class BenchmarkSummary:
     results: list[dict[str, Any]]
 
 
-@task(cache_policy=NO_CACHE)
-def prepare_trials(config: BenchmarkConfig, files: dict[str, Path]) -> list[Trial]:
-    trials = []
-    for table in real_tables(config, files) if config.experiment == "real" else simulated_tables(config):
+@uncached_task
+def prepare_splits(config: BenchmarkConfig, files: dict[str, Path]) -> list[TableSplit]:
+    """Store each table and each of its splits."""
+    tables = real_tables(config, files) if config.experiment == "real" else simulated_tables(config)
+    splits = []
+    for table in tables:
         snapshot = store_snapshot(table.dataset)
         for repetition, fold in table.folds.items():
-            split = store_folds([fold]), table.dataset.target.take(fold.test)
-            trials.append(Trial(table.name, repetition, snapshot, *split, table.ks, table.relevant))
-    return trials
+            fold_file = store_folds([fold])
+            tested = table.dataset.target.take(fold.test)
+            splits.append(
+                TableSplit(table.name, repetition, snapshot, fold_file, tested, table.ks, table.relevant)
+            )
+    return splits
 
 
-def run_trials(config: BenchmarkConfig, trials: list[Trial]) -> pd.DataFrame:
+def run_splits(config: BenchmarkConfig, splits: list[TableSplit]) -> pd.DataFrame:
     """One cached task for each table, repetition and method. Returns one row for each of them and each k."""
-    planned = [(t, m) for t in trials for m in config.methods if t.repetition < config.repetitions_of(m)]
-    jobs = [trial.job(config, method) for trial, method in planned]
+    planned = [
+        (split, method)
+        for split in splits
+        for method in config.methods
+        if split.repetition < config.repetitions_of(method)
+    ]
+    jobs = [split.job(config, method) for split, method in planned]
     progress.say(f"Running {len(jobs):,} tasks. If they are stopped, the same command carries on.")
+    outcomes = run_jobs(jobs, config, count_cores(config.n_jobs))
     rows: list[dict[str, Any]] = []
-    for (trial, method), outcome in zip(planned, run_jobs(jobs, config, config.n_jobs), strict=True):
-        case = {"table": trial.table, "method": method, "repetition": trial.repetition}
+    for (split, method), outcome in zip(planned, outcomes, strict=True):
+        case = {"table": split.table, "method": method, "repetition": split.repetition}
         if isinstance(outcome, Failure):
-            rows += [case | {"k": k, "failure": outcome.reason} for k in trial.ks]
+            rows += [case | {"k": k, "failure": outcome.reason} for k in split.ks]
         else:
-            rows += [case | row for row in measure_run(outcome, trial.tested, trial.ks, trial.relevant)]
+            rows += [case | row for row in measure_run(outcome, split.tested, split.ks, split.relevant)]
     runs = pd.DataFrame(rows, columns=["table", "k", "method", "repetition", *MEASURES, "failure"])
     for table, method, reason in runs[["table", "method", "failure"]].dropna().drop_duplicates().to_numpy():
         progress.warn(f"{method} failed on {table}: {reason}")
     return runs
 
 
-@task(cache_policy=NO_CACHE)
+@uncached_task
 def log_summary(run: Run, summary: pd.DataFrame) -> None:
     """A child run for each table and method, whose metrics have one step for each k."""
     for (table, method), own in summary.groupby(["table", "method"], sort=False):
-        measures, failures = own[measures_in(summary)], own["failure"].dropna()
+        measures = own[measures_in(summary)]
+        failures = own["failure"].dropna()
         tags = {"lafs.failure": failures.iloc[0]} if len(failures) else {}
         with run.child(f"{method} on {table}", **tags) as child:
             repetitions = int(own["repetitions"].max())
@@ -96,7 +107,7 @@ def log_summary(run: Run, summary: pd.DataFrame) -> None:
             )
 
 
-@task(cache_policy=NO_CACHE)
+@uncached_task
 def write_results(
     run: Run, config: BenchmarkConfig, runs: pd.DataFrame, summary: pd.DataFrame
 ) -> BenchmarkSummary:
@@ -113,6 +124,6 @@ def write_results(
     for name, write in writers.items():
         with atomic_write(config.output / name) as scratch:
             write(scratch)
-        run.client.log_artifact(run.id, str(config.output / name))
+        run.log_file(config.output / name)
     results = summary.astype(object).where(summary.notna(), None).to_dict("records")
     return BenchmarkSummary(config.experiment, run.id, str(config.output), results)

@@ -1,0 +1,283 @@
+"""The functions that `lafs` exports. The command line calls the same ones.
+
+Each imports what it needs only once it runs, since imports change the environment and take seconds.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from ..services.environment import process_state_restored
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..promotion.decision import Decision
+    from ..promotion.feature_set import FeatureSet
+    from ..results import ComparisonResult, RetrainResult, RunResult
+
+
+@process_state_restored()
+def run(data: Any, **config: Any) -> "RunResult":
+    """Compare the selection methods by cross-validation, and register the best features with their model.
+
+    The run is a Prefect flow, and is logged to MLflow. Inside your own flow it is a subflow on that flow's
+    server. The new version gets the alias `@challenger`, and the champion stays as it is.
+
+    Parameters
+    ----------
+    data : pandas or Polars DataFrame, pyarrow.Table, str or path
+        The table, its location (a file, folder, glob or URL), or a YAML config. A frame is typed like a
+        file, so numbers stored as text are numbers.
+    **config
+        Any config key, such as `target`, `k`, `methods` and `name`. They override a YAML config.
+        For a frame, `name` defaults to the target's name.
+
+    Returns
+    -------
+    RunResult
+        The features, the leaderboard and the verdict.
+
+    Raises
+    ------
+    InputError
+        If the data or the config cannot be used, or the table fails validation.
+    RunError
+        If something else fails, such as a server that does not answer.
+
+    See Also
+    --------
+    compare : The same comparison, with nothing stored.
+    retrain : The same run, followed by the promotion gate.
+
+    Examples
+    --------
+    >>> result = lafs.run(customers, target="churn", k=[5, 10], name="churn")  # doctest: +SKIP
+    >>> result.features  # doctest: +SKIP
+    """
+    from .launch import launch
+
+    with launch(data, config) as inputs:
+        from .run import run_flow
+
+        return run_flow(*inputs)
+
+
+@process_state_restored()
+def retrain(data: Any, **config: Any) -> "RetrainResult":
+    """Run the pipeline, and let the gate decide whether the new version becomes the champion.
+
+    A rejected or held challenger is a result, not an error. If the data and config are those of the last
+    retraining, nothing is trained.
+
+    Parameters
+    ----------
+    data : pandas or Polars DataFrame, pyarrow.Table, str or path
+        As for `run`.
+    **config
+        Any config key, those of the gate included, such as `margin` and `min_score`.
+
+    Returns
+    -------
+    RetrainResult
+        The result of the run, with the `decision` and its `reason`.
+
+    Raises
+    ------
+    InputError, RunError
+        As for `run`. Either is also posted to `LAFS_WEBHOOK_URL`, if that is set.
+
+    Examples
+    --------
+    >>> lafs.retrain(customers, target="churn", name="churn").decision  # doctest: +SKIP
+    'promoted'
+    """
+    from .launch import launch
+
+    with launch(data, config, notify=True) as inputs:
+        from .retrain import retrain_flow
+
+        return retrain_flow(*inputs)
+
+
+@process_state_restored()
+def compare(data: Any, **config: Any) -> "ComparisonResult":
+    """Compare the selection methods by cross-validation, with no server and no workspace.
+
+    It gives the features and the leaderboard that `run` would give, and stores nothing.
+
+    Parameters
+    ----------
+    data : pandas or Polars DataFrame, pyarrow.Table, str or path
+        As for `run`.
+    **config
+        Any config key but `dask`.
+
+    Returns
+    -------
+    ComparisonResult
+        The features, the leaderboard and the verdict.
+
+    Raises
+    ------
+    InputError, RunError
+        As for `run`.
+
+    Examples
+    --------
+    >>> lafs.compare(customers, target="churn", methods=["lafs", "mi"]).leaderboard  # doctest: +SKIP
+    """
+    from ..services.intake import load_run_config, read_and_plan
+
+    plan = read_and_plan(load_run_config(data, config), data)
+
+    from ..services.local_comparison import compare_locally
+
+    return compare_locally(plan)
+
+
+@process_state_restored()
+def predict(
+    name: str, data: Any, *, version: int | None = None, id: str | None = None, **reading: Any
+) -> "pd.DataFrame":
+    """Score a table with the champion.
+
+    Parameters
+    ----------
+    name : str
+        The registered model.
+    data : pandas or Polars DataFrame, pyarrow.Table, str or path
+        The rows, their location, or a YAML config that names it. Only the model's features are needed.
+    version : int, optional
+        A version to use instead of the champion.
+    id : str, optional
+        A column to copy to the result, as text.
+    **reading
+        Config keys that say how to read a file, such as `separator` and `query`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `prediction`, and for classification `probability_LABEL` for each class. For a pandas frame it has
+        that frame's index.
+
+    Raises
+    ------
+    InputError
+        If there is no such model, or the table lacks a feature or holds a value of the wrong type.
+
+    Examples
+    --------
+    >>> customers.join(lafs.predict("churn", customers))  # doctest: +SKIP
+    """
+    from ..io.dataset import is_frame
+    from ..services.intake import load_read_settings
+    from ..services.registry.predict import predict_frame
+
+    source = load_read_settings(data, reading)
+    return predict_frame(name, source, data if is_frame(data) else None, version=version, id_column=id)
+
+
+@process_state_restored()
+def load_features(name: str, version: int | None = None) -> list[str]:
+    """Return the champion's features.
+
+    Parameters
+    ----------
+    name : str
+        The registered model.
+    version : int, optional
+        A version to use instead of the champion.
+
+    Returns
+    -------
+    list of str
+        The column names, best first.
+    """
+    from ..services.registry.production import open_registry
+
+    registry = open_registry(name)
+    return registry.record(registry.resolve(version)).features
+
+
+@process_state_restored()
+def load_transformer(name: str, version: int | None = None) -> "FeatureSet":
+    """Return a scikit-learn transformer that keeps the champion's features of a data frame.
+
+    Parameters
+    ----------
+    name : str
+        The registered model.
+    version : int, optional
+        A version to use instead of the champion.
+
+    Returns
+    -------
+    FeatureSet
+        A transformer that needs no fitting.
+    """
+    from ..promotion.feature_set import FeatureSet
+
+    return FeatureSet(load_features(name, version))
+
+
+@process_state_restored()
+def history(name: str) -> list["Decision"]:
+    """Return every decision about a model.
+
+    Parameters
+    ----------
+    name : str
+        The registered model.
+
+    Returns
+    -------
+    list of Decision
+        The gate's decisions and the manual ones, oldest first.
+    """
+    from ..services.registry.production import open_registry
+
+    return open_registry(name).history()
+
+
+@process_state_restored()
+def promote(name: str, version: int | None = None) -> "Decision":
+    """Make the challenger the champion, without the gate. This ends the hold that a rollback began.
+
+    Parameters
+    ----------
+    name : str
+        The registered model.
+    version : int, optional
+        A version to promote instead of the challenger.
+
+    Returns
+    -------
+    Decision
+        The entry that was added to the history.
+    """
+    from ..services.registry.production import promote_version
+
+    return promote_version(name, version)
+
+
+@process_state_restored()
+def rollback(name: str) -> "Decision":
+    """Return to the previous champion, and hold automatic promotion until the next `promote`.
+
+    Parameters
+    ----------
+    name : str
+        The registered model.
+
+    Returns
+    -------
+    Decision
+        The entry that was added to the history.
+
+    Raises
+    ------
+    InputError
+        If there is no earlier champion.
+    """
+    from ..services.registry.production import roll_back
+
+    return roll_back(name)

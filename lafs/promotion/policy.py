@@ -1,0 +1,108 @@
+"""What happens around the gate: what counts as unchanged, when to hold, and what a rollback means."""
+
+import hashlib
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from ..config.data import ReadSettings
+from ..config.run import ExecutionSettings, RunConfig
+from ..data.dataset import Dataset
+from ..evaluation.recipe import Recipe
+from .decision import Decision, Outcome, feature_changes, former_champions, is_paused
+from .rows import TrainingRows
+from .version import VersionRecord, row_roles
+
+# Where the table came from and where the work runs change nothing: the data's digest covers the rest.
+_NOT_IN_FINGERPRINT = {*ReadSettings.model_fields, *ExecutionSettings.model_fields, "labels", "n_jobs"}
+
+
+def fingerprint(config: RunConfig, data_digest: str) -> str:
+    """A hash that two retrainings share if they must give the same result.
+
+    Defaults are left out, so that a new config key does not make every model look changed.
+    """
+    settings = config.model_dump(mode="json", exclude=_NOT_IN_FINGERPRINT, exclude_defaults=True)
+    return hashlib.sha256(json.dumps([data_digest, settings], sort_keys=True).encode()).hexdigest()[:32]
+
+
+def find_unchanged_version(history: Sequence[Decision], current_fingerprint: str) -> int | None:
+    """The version of the gate's last decision, if it had this data and config."""
+    automatic = [decision for decision in history if not decision.manual]
+    if automatic and automatic[-1].fingerprint == current_fingerprint:
+        return automatic[-1].version
+    return None
+
+
+def decide_unchanged(version: int, outcome: str, champion: int | None, current_fingerprint: str) -> Decision:
+    """The decision for a retraining that repeats `version`, which the gate decided as `outcome`."""
+    reason = f"The data and config are those of version {version}, which the gate {outcome}."
+    return Decision("unchanged", reason, version, champion, fingerprint=current_fingerprint)
+
+
+def defer_to_manual_decisions(
+    decision: Decision, history: Sequence[Decision], champion: int | None
+) -> Decision:
+    """Hold a promotion if a rollback is in force, or if the champion changed while the gate worked."""
+    obstacle = None
+    if is_paused(history):
+        obstacle = "a rollback holds automatic promotion until `lafs promote`"
+    elif champion != decision.previous:
+        obstacle = "the champion was changed meanwhile; use `lafs promote` if it should still win"
+    if obstacle and decision.decision == "promoted":
+        reason = f"It passed the gate, but {obstacle}. {decision.reason}"
+        decision = replace(decision, decision="held", reason=reason)
+    return replace(decision, previous=champion)
+
+
+def find_rollback_target(
+    history: Sequence[Decision], champion: int | None, existing: Collection[int]
+) -> int | None:
+    """The latest former champion that still exists."""
+    return next((version for version in former_champions(history, champion) if version in existing), None)
+
+
+def decide_manually(
+    outcome: Outcome, version: int, record: VersionRecord, champion: int | None, champion_features: list[str]
+) -> Decision:
+    """The decision for a promotion or a rollback that a person asked for."""
+    reason = "By hand." if outcome == "promoted" else "Automatic promotion is held until `lafs promote`."
+    return Decision(
+        outcome,
+        reason,
+        version,
+        champion,
+        manual=True,
+        metric=record.metric,
+        figures={"cross_validated": record.scores[record.metric]},
+        **feature_changes(champion_features, record.features),
+    )
+
+
+def rows_to_check_for_drift(dataset: Dataset, training_rows: TrainingRows, config: RunConfig) -> pd.DataFrame:
+    """The rows that are new to the champion or, if they are few, the whole table."""
+    unseen = training_rows.unseen(dataset, row_roles(config.redacted()))
+    return dataset.features[unseen] if unseen.sum() >= config.min_unseen_rows else dataset.features
+
+
+def required_features(champion: VersionRecord, config: RunConfig) -> list[str]:
+    """The champion's features that the new table must have. Dropping one by name is no accident."""
+    dropped = {name.casefold() for name in config.drop}
+    return [name for name in champion.features if name.casefold() not in dropped]
+
+
+def recipe_of(record: VersionRecord, n_columns: int) -> Recipe:
+    """How a version was made, with its sizes cut to a table of `n_columns`."""
+    config = record.config
+    return Recipe(
+        record.method,
+        ks=sorted({min(k, n_columns) for k in config["k"]}),
+        seed=config["seed"],
+        params=config["method_params"].get(record.method, {}),
+        keep=config["keep"],
+        column_groups=config["column_groups"],
+        class_weight=config["class_weight"],
+        model_params=config["model_params"],
+    )

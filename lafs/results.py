@@ -1,0 +1,204 @@
+"""What `lafs.compare`, `lafs.run` and `lafs.retrain` return."""
+
+import html
+from dataclasses import dataclass, fields
+from typing import Any
+
+import pandas as pd
+
+from .data.dataset import Dataset
+from .data.target import Task
+from .evaluation.cross_validation import CrossValidation
+from .evaluation.recipe import Selection
+from .promotion.decision import Decision
+from .report.page import render_report
+
+_NOTEBOOK_HEIGHT = 720  # pixels
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ComparisonResult:
+    """The chosen features and the evidence for them. A notebook shows it as the report.
+
+    Attributes
+    ----------
+    task : str
+        "classification", "regression" or "survival".
+    rows : int
+        The number of labelled rows.
+    metric : str
+        The score that decided.
+    method : str
+        The method that selected `features`.
+    k : int
+        The number of features.
+    features : list of str
+        The chosen columns, best first.
+    leaderboard : pandas.DataFrame
+        One row for each method and size, best first: `method`, `k`, the mean of each metric, `low` and
+        `high` (the 95% interval of `metric`), `stability`, `select_seconds`, `train_seconds` and `chosen`.
+    failures : dict of str to str
+        The reason for each method that failed.
+    verdict : list of str
+        The outcome in plain sentences.
+    warnings : list of str
+        What validation found, possible leaks first.
+    """
+
+    task: Task
+    rows: int
+    metric: str
+    method: str
+    k: int
+    features: list[str]
+    leaderboard: pd.DataFrame
+    failures: dict[str, str]
+    verdict: list[str]
+    warnings: list[str]
+    _page: str = ""  # the report
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that the command prints with `--json`.
+
+        Returns
+        -------
+        dict
+            Plain values only. `leaderboard` is a list of rows, with None where a value is undefined.
+        """
+        values = {
+            each.name: getattr(self, each.name) for each in fields(self) if not each.name.startswith("_")
+        }
+        board = self.leaderboard.astype(object)
+        values["leaderboard"] = board.where(board.notna(), None).to_dict("records")
+        return values
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(method={self.method!r}, k={self.k}, features={self.features!r})"
+
+    def _repr_html_(self) -> str:
+        # In a frame, so that the report's style does not reach the notebook.
+        style = f"width: 100%; height: {_NOTEBOOK_HEIGHT}px; border: 0; background: white"
+        return f'<iframe title="LAFS report" style="{style}" srcdoc="{html.escape(self._page)}"></iframe>'
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RunResult(ComparisonResult):
+    """A `ComparisonResult` whose features and model were registered. It has these attributes too.
+
+    Attributes
+    ----------
+    name : str
+        The registered model, and the MLflow experiment.
+    run_id : str
+        The MLflow run.
+    version : int
+        The version that was registered as the challenger.
+    report : str
+        The path of the HTML report.
+    """
+
+    name: str
+    run_id: str
+    version: int
+    report: str
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RetrainResult(RunResult):
+    """A `RunResult` with the gate's decision. It has these attributes too.
+
+    Attributes
+    ----------
+    decision : {"promoted", "rejected", "held", "unchanged"}
+        What the gate decided.
+    reason : str
+        Why, in plain sentences.
+    previous, champion : int or None
+        The champion's version before and after the decision.
+    comparison : str or None
+        What the challenger was compared with: "unseen rows", "recipe", "features" or "chance".
+    figures : dict of str to float or None
+        The gate's measurements.
+    added, removed : list of str
+        The features that the challenger has and the previous champion lacks, and the reverse.
+    churn : float
+        The share of the two versions' features that only one of them has.
+    """
+
+    decision: str
+    reason: str
+    previous: int | None
+    champion: int | None
+    comparison: str | None
+    figures: dict[str, float | None]
+    added: list[str]
+    removed: list[str]
+    churn: float
+    _decision: Decision
+
+
+def summarise_comparison(
+    name: str,
+    dataset: Dataset,
+    cross_validation: CrossValidation,
+    selection: Selection,
+    warnings: list[str],
+    decision: Decision | None = None,
+) -> ComparisonResult:
+    """The result of a comparison, with its report."""
+    comparison = cross_validation.comparison
+    features = dataset.features.columns[selection.subsets[comparison.chosen.k]].tolist()
+    page = render_report(
+        name=name,
+        dataset=dataset,
+        comparison=comparison,
+        results=cross_validation.results,
+        features=features,
+        interactions=selection.interactions,
+        warnings=warnings,
+        notes=dataset.notes,
+        decision=None if decision is None else vars(decision),
+    )
+    return ComparisonResult(
+        task=dataset.target.task,
+        rows=len(dataset),
+        metric=comparison.metric,
+        method=comparison.chosen.method,
+        k=len(features),
+        features=features,
+        leaderboard=_as_frame(comparison.leaderboard()),
+        failures=comparison.failures,
+        verdict=comparison.verdict(),
+        warnings=warnings,
+        _page=page,
+    )
+
+
+def decision_of(result: RetrainResult) -> Decision:
+    """The decision whose fields the result has."""
+    return result._decision
+
+
+def report_page(result: ComparisonResult) -> str:
+    """The result's report, as HTML."""
+    return result._page
+
+
+def with_decision(run: RunResult, decision: Decision) -> RetrainResult:
+    """The run's result, with the decision's fields."""
+    inherited = {each.name: getattr(run, each.name) for each in fields(RunResult)}
+    own = [each.name for each in fields(RetrainResult) if each.name not in (*inherited, "_decision")]
+    return RetrainResult(**inherited, **{name: getattr(decision, name) for name in own}, _decision=decision)
+
+
+def load_run_result(stored: dict[str, Any], page: str) -> RunResult:
+    """The result that `to_dict` gave, with its report."""
+    values = {each.name: stored[each.name] for each in fields(RunResult) if each.name in stored}
+    values["leaderboard"] = _as_frame(stored["leaderboard"])
+    return RunResult(**values, _page=page)
+
+
+def _as_frame(leaderboard: list[dict[str, Any]]) -> pd.DataFrame:
+    table = pd.DataFrame(leaderboard)
+    figures = table.columns.difference(["method", "k", "chosen"])
+    return table.astype(dict.fromkeys(figures, float))

@@ -1,0 +1,67 @@
+"""From what the user gave to a table that is ready to run. Nothing here needs a server."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..config.data import ReadSettings
+from ..config.loading import check_settings, load_config
+from ..config.run import RunConfig
+from ..data.dataset import Dataset
+from ..errors import InputError
+from ..evaluation.planning import plan_run
+from ..evaluation.results import Fold
+from ..evaluation.splits import make_folds
+from ..io.dataset import is_frame, read_dataset
+from .progress import progress
+
+FRAME_LABEL = "data frame"  # stands for `data` in the logged config
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    config: RunConfig  # fitted to the table, and cleared of the data's credentials, as Prefect stores it
+    dataset: Dataset
+    folds: list[Fold]
+
+
+def load_run_config(data: Any, keys: Mapping[str, Any]) -> RunConfig:
+    """The config for a frame, a table's location or a YAML file. `keys` override the file."""
+    keys = {key: os.fspath(x) if isinstance(x, os.PathLike) else x for key, x in keys.items()}
+    if isinstance(data, str | os.PathLike):
+        return load_config(os.fspath(data), keys)
+    if not is_frame(data):
+        raise InputError(
+            f"Cannot read a table from a {type(data).__name__}. Give a pandas or Polars frame, "
+            "an Arrow table, a path or URL, or a YAML config."
+        )
+    config = load_config(FRAME_LABEL, keys)
+    name = config.name or re.sub(r"[^\w.-]+", "_", config.target or "").strip("_.-") or "table"
+    return config.model_copy(update={"data": FRAME_LABEL, "name": name})
+
+
+def load_read_settings(data: Any, keys: Mapping[str, Any]) -> ReadSettings:
+    """How to read a table that is to be scored. `data` is as for `load_run_config`."""
+    check_settings(ReadSettings, {"data": FRAME_LABEL, **keys})  # No other key has a meaning here.
+    config = load_run_config(data, keys)
+    given = config.model_fields_set & ReadSettings.model_fields.keys()
+    return ReadSettings(**{key: getattr(config, key) for key in given})
+
+
+def read_and_plan(config: RunConfig, data: Any = None) -> PlannedRun:
+    """Read the table, or take it from `data` if that is a frame, and settle the sizes, methods and folds."""
+    dataset = read_dataset(config, data if is_frame(data) else None)
+    config, notes = plan_run(config, dataset)
+    dataset = replace(dataset, notes=[*dataset.notes, *notes])
+    rows, columns = dataset.features.shape
+    progress.say(
+        f"Read {rows:,} rows and {columns:,} features; {dataset.target.task} of {dataset.target_name!r}."
+    )
+    for note in dataset.notes:
+        progress.say(note)
+    folds = make_folds(dataset, config.folds, config.repeats, config.seed)
+    redacted = config.redacted()
+    config = config.model_copy(update={"data": redacted["data"], "labels": redacted["labels"]})
+    return PlannedRun(config, dataset, folds)

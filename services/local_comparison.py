@@ -1,0 +1,38 @@
+"""The comparison by itself: the pipeline's jobs and statistics, with no server and no workspace."""
+
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..errors import InputError
+from ..evaluation.cross_validation import compare_outcomes, recipes_to_compare
+from ..evaluation.planning import count_cores
+from ..results import ComparisonResult, summarise_comparison
+from ..validation.findings import messages
+from .execution.dispatch import run_without_prefect
+from .execution.jobs import run_final_selection, run_fold_jobs
+from .execution.workers import worker_pool
+from .expectations.validation import report_findings, validate_dataset
+from .intake import PlannedRun
+from .workspace.snapshots import store_folds, store_snapshot
+
+
+def compare_locally(plan: PlannedRun) -> ComparisonResult:
+    """Validate, cross-validate, compare, and select on all rows."""
+    config = plan.config
+    if config.dask:
+        raise InputError("The key 'dask' needs Prefect, which lafs.compare does not use. Call lafs.run.")
+    findings = validate_dataset(plan.dataset, config).findings
+    report_findings(findings)
+    with TemporaryDirectory(prefix="lafs-") as scratch, worker_pool(Path(scratch)) as pool:
+        snapshot = store_snapshot(plan.dataset, pool.folder)
+        folds_file = store_folds(plan.folds, pool.folder)
+        run_jobs = partial(run_without_prefect, pool=pool, cores=count_cores(config.n_jobs))
+        run_limited = partial(run_jobs, time_limit=config.time_limit)
+        outcomes = run_fold_jobs(
+            snapshot, recipes_to_compare(config), folds_file, len(plan.folds), run_limited
+        )
+        cross_validation = compare_outcomes(config, plan.dataset, plan.folds, outcomes)
+        selection = run_final_selection(snapshot, config, cross_validation.comparison.chosen.method, run_jobs)
+    warnings = messages(findings, "warning")
+    return summarise_comparison(config.model_name, plan.dataset, cross_validation, selection, warnings)

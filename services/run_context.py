@@ -1,0 +1,41 @@
+"""What the tasks of one run share: its config, its table and folds, and its MLflow run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from ..config.run import RunConfig
+from ..data.dataset import Dataset
+from ..evaluation.results import Fold
+from .tracking.client import mlflow_client
+from .tracking.runs import Run, parent_run
+from .workspace.snapshots import Snapshot, load_folds, load_snapshot
+
+
+# No dataclass: Prefect would walk through every field of one that is passed to a task.
+class RunContext:
+    def __init__(self, config: RunConfig, snapshot: Snapshot, folds_file: str, run: Run) -> None:
+        self.config = config
+        self.snapshot = snapshot
+        self.folds_file = folds_file
+        self.run = run
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return load_snapshot(self.snapshot)
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return load_folds(self.folds_file)
+
+
+@contextmanager
+def open_run_context(config: RunConfig, snapshot: Snapshot, folds_file: str) -> Iterator[RunContext]:
+    """Start the MLflow run. It ends as finished, failed or killed when this is left."""
+    with parent_run(mlflow_client(), config.model_name, config.redacted()) as run:
+        context = RunContext(config, snapshot, folds_file, run)
+        rows, columns = context.dataset.features.shape
+        task = context.dataset.target.task
+        run.log(params={"data_digest": snapshot.digest, "rows": rows, "columns": columns, "task": task})
+        run.log_dataset(config.model_name, snapshot.digest, config.redacted()["data"])
+        yield context

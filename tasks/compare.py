@@ -1,0 +1,36 @@
+"""Comparing the methods, and logging the comparison."""
+
+import pandas as pd
+
+from ..evaluation.cross_validation import CrossValidation, FoldOutcomes, compare_outcomes, find_failures
+from ..services.run_context import RunContext
+from ..services.tracking.runs import log_candidate, log_failure
+from .base import uncached_task
+
+
+@uncached_task
+def compare_methods(context: RunContext, outcomes: FoldOutcomes) -> CrossValidation:
+    """Choose a method and a size. Each method that failed is logged as a failed run."""
+    for method, failure in find_failures(outcomes).items():
+        log_failure(context.run, method, failure.reason)
+    return compare_outcomes(context.config, context.dataset, context.folds, outcomes)
+
+
+@uncached_task
+def log_comparison(context: RunContext, cross_validation: CrossValidation) -> None:
+    """Log a child run for each method and size, and the choice and the leaderboard on the parent."""
+    comparison = cross_validation.comparison
+    chosen = comparison.chosen
+    for candidate in reversed(comparison.candidates):  # MLflow lists the latest first.
+        results = cross_validation.results[candidate.method]
+        log_candidate(context.run, candidate, results, context.dataset.names, candidate is chosen)
+    context.run.log(
+        params={"method": chosen.method, "k": chosen.k, "metric": comparison.metric},
+        metrics={
+            **chosen.means,
+            "stability": chosen.stability,
+            "corrected_score": comparison.corrected_score,
+        },
+    )
+    failed = [{"method": method, "failure": reason} for method, reason in comparison.failures.items()]
+    context.run.log_csv("leaderboard.csv", pd.DataFrame([*comparison.leaderboard(), *failed], dtype=object))

@@ -1,0 +1,100 @@
+"""The gate: deciding about the challenger, and acting on the decision."""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from ..config.run import RunConfig
+from ..errors import RunError
+from ..evaluation.comparison import out_of_fold
+from ..evaluation.cross_validation import CrossValidation, find_failures
+from ..evaluation.results import FoldResult
+from ..evaluation.splits import split_units
+from ..promotion import policy
+from ..promotion.decision import Decision
+from ..promotion.evidence import Contest, Sample
+from ..promotion.gate import Challenger, Champion, judge
+from ..promotion.version import VersionRecord
+from ..results import RetrainResult, load_run_result, with_decision
+from ..services.announcements import announce
+from ..services.registry.lock import locked
+from ..services.registry.versions import CHAMPION, Registry
+from ..services.run_context import RunContext
+from ..services.workspace.paths import Workspace
+from ..services.workspace.snapshots import Snapshot
+from ..validation.findings import Finding, leaking_columns
+from .base import uncached_task
+from .cross_validate import cross_validate
+
+
+@uncached_task
+def repeat_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapshot) -> RetrainResult | None:
+    """The last retraining's result, if it had this data and config and ran to its end."""
+    fingerprint = policy.fingerprint(config, snapshot.digest)
+    version = policy.find_unchanged_version(registry.history(), fingerprint)
+    if version is None:
+        return None
+    try:
+        stored = registry.stored_json(version, "summary")
+        page = registry.report(version)
+    except RunError:
+        return None
+    # The report may have been written in another workspace.
+    path = Workspace.current().write_report(registry.name, version, page)
+    with locked(registry, "deciding"):
+        decision = policy.decide_unchanged(version, stored["decision"], registry.alias(CHAMPION), fingerprint)
+        registry.commit(decision)
+    announce(registry.name, decision)
+    return with_decision(load_run_result(stored | {"report": str(path)}, page), decision)
+
+
+@uncached_task
+def judge_challenger(
+    context: RunContext,
+    registry: Registry,
+    cross_validation: CrossValidation,
+    findings: list[Finding],
+    version: int,
+    champion_version: int | None,
+) -> Decision:
+    """The gate's decision about the challenger. Nothing is stored yet."""
+    config = context.config
+    dataset = context.dataset
+    candidates = Contest.of(
+        cross_validation.comparison, cross_validation.folds, cross_validation.results, len(dataset)
+    )
+    challenger = Challenger(version, registry.record(version), candidates, leaking_columns(findings))
+    champion = None
+    if champion_version is not None:
+        champion = Champion(
+            champion_version,
+            registry.record(champion_version),
+            registry.predictor(champion_version),
+            registry.training_rows(champion_version),
+        )
+    sample = Sample(dataset.target, split_units(dataset, config.folds), dataset.weights, config.seed)
+    decision = judge(dataset, sample, challenger, champion, config, lambda record: _refit(context, record))
+    return replace(decision, fingerprint=policy.fingerprint(config, context.snapshot.digest))
+
+
+@uncached_task
+def apply_decision(registry: Registry, decision: Decision) -> Decision:
+    """Apply the decision, unless a manual promotion or rollback happened in the meantime."""
+    with locked(registry, "deciding"):
+        decision = policy.defer_to_manual_decisions(decision, registry.history(), registry.alias(CHAMPION))
+        if decision.moves_champion:
+            registry.predictor(decision.version)  # A version that does not load must not become the champion.
+        registry.commit(decision)
+    announce(registry.name, decision)
+    return decision
+
+
+def _refit(context: RunContext, record: VersionRecord) -> np.ndarray | None:
+    """Out-of-fold predictions of a version's recipe on today's folds, or None if the recipe fails."""
+    n_columns = len(context.dataset.names)
+    outcomes = cross_validate(context, [policy.recipe_of(record, n_columns)])
+    if find_failures(outcomes):
+        return None
+    results = cast(list[FoldResult], outcomes[record.method])
+    return out_of_fold(context.folds, results, min(record.k, n_columns), len(context.dataset))

@@ -1,0 +1,38 @@
+"""Training the final model, and registering it with its features."""
+
+from ..evaluation.cross_validation import CrossValidation
+from ..evaluation.planning import count_cores
+from ..evaluation.recipe import Recipe, Selection, train_model
+from ..services.registry.registration import register_version
+from ..services.run_context import RunContext
+from .base import uncached_task
+
+
+@uncached_task
+def register_challenger(context: RunContext, cross_validation: CrossValidation, selection: Selection) -> int:
+    """Train on all rows, register the model as `@challenger`, and return its version."""
+    config = context.config
+    dataset = context.dataset
+    chosen = cross_validation.comparison.chosen
+    columns = selection.subsets[chosen.k]
+    predictor = train_model(dataset, Recipe.of(config, chosen.method), columns, count_cores(config.n_jobs))
+    feature_set = {
+        "name": config.model_name,
+        "task": dataset.target.task,
+        "method": chosen.method,
+        "k": len(columns),
+        "features": predictor.features,
+        "importances": selection.importances[columns].tolist(),
+        "data_digest": context.snapshot.digest,
+    }
+    context.run.log_json("feature_set.json", feature_set)
+    return register_version(
+        context.run.client,
+        name=config.model_name,
+        run_id=context.run.id,
+        dataset=dataset,
+        data_digest=context.snapshot.digest,
+        config=config.redacted(),
+        comparison=cross_validation.comparison,
+        predictor=predictor,
+    )

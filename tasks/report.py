@@ -1,0 +1,42 @@
+"""Writing the report, and logging a retraining's decision."""
+
+from dataclasses import asdict
+
+from ..evaluation.cross_validation import CrossValidation
+from ..evaluation.recipe import Selection
+from ..promotion.decision import Decision
+from ..promotion.formats import to_json
+from ..results import RetrainResult, RunResult, report_page, summarise_comparison, with_decision
+from ..services.run_context import RunContext
+from ..services.workspace.paths import Workspace
+from ..validation.findings import Finding, messages
+from .base import uncached_task
+
+
+@uncached_task
+def write_report(
+    context: RunContext,
+    cross_validation: CrossValidation,
+    selection: Selection,
+    findings: list[Finding],
+    version: int,
+    decision: Decision | None = None,
+) -> RunResult:
+    """Store the report in MLflow and in the workspace, and return the run's result."""
+    name = context.config.model_name
+    warnings = messages(findings, "warning")
+    result = summarise_comparison(name, context.dataset, cross_validation, selection, warnings, decision)
+    context.run.log_text("report.html", report_page(result))
+    path = Workspace.current().write_report(name, version, report_page(result))
+    return RunResult(**vars(result), name=name, run_id=context.run.id, version=version, report=str(path))
+
+
+@uncached_task
+def log_decision(context: RunContext, run_result: RunResult, decision: Decision) -> RetrainResult:
+    """Log the decision, and last of all the result, which marks a retraining that ran to its end."""
+    result = with_decision(run_result, decision)
+    figures = {f"gate_{name}": value for name, value in decision.figures.items()}
+    context.run.log(params={"decision": decision.decision}, metrics={**figures, "churn": decision.churn})
+    context.run.log_json("decision.json", asdict(decision))
+    context.run.log_text("version/summary.json", to_json(result.to_dict()))
+    return result

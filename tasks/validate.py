@@ -1,0 +1,45 @@
+"""Checking the table: by itself, and against the champion's training data."""
+
+from dataclasses import asdict
+
+from ..promotion.policy import required_features, rows_to_check_for_drift
+from ..services.expectations.drift import check_drift
+from ..services.expectations.validation import report_findings, validate_dataset
+from ..services.registry.versions import Registry
+from ..services.run_context import RunContext
+from ..validation.findings import Finding, messages
+from .base import uncached_task
+
+
+@uncached_task
+def find_drift(context: RunContext, registry: Registry, champion: int | None) -> list[Finding]:
+    """How the table differs from the one that the champion was trained on."""
+    if champion is None:
+        return []
+    config = context.config
+    return check_drift(
+        registry.stored_json(champion, "suite")["suite"],
+        registry.stored_json(champion, "profile"),
+        rows_to_check_for_drift(context.dataset, registry.training_rows(champion), config),
+        needed=required_features(registry.record(champion), config),
+        strict=not config.allow_schema_change,
+    )
+
+
+@uncached_task
+def validate_table(context: RunContext, drift: list[Finding]) -> list[Finding]:
+    """Log the validation together with the drift. Errors stop the run; warnings are returned."""
+    validation = validate_dataset(context.dataset, context.config)
+    findings = [*drift, *validation.findings]
+    n_errors = len(messages(findings, "error"))
+    result = {
+        "success": n_errors == 0,
+        "checked": validation.checked,
+        "findings": [asdict(finding) for finding in findings],
+        "notes": context.dataset.notes,
+    }
+    context.run.log_json("validation.json", result)
+    context.run.log_csv("profile.csv", validation.profile)
+    context.run.log(metrics={"validation_errors": n_errors, "validation_warnings": len(findings) - n_errors})
+    report_findings(findings)
+    return findings
