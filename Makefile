@@ -3,13 +3,16 @@ PIP_FLAGS ?=
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint install
+.PHONY: demo test test-fast lint install
 
 demo: $(INSTALLED)
 	$(BIN)/lafs demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-fast: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not server"
 
 # mypy and the import check need the installed shape, so they run on a tree of links.
 lint: $(INSTALLED)

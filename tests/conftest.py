@@ -92,3 +92,23 @@ def planted_csv(tmp_path):
     table.loc[::17, "x5"] = np.nan
     table.to_csv(tmp_path / "planted.csv", index=False)
     return tmp_path / "planted.csv"
+
+
+# A test is marked `server` if it uses one of these fixtures, directly or through another.
+SERVER_FIXTURES = {"prefect_api", "shared_stack"}
+# These tests start servers without such a fixture. Names, unlike paths, stay true when a file moves.
+SERVER_TESTS = {
+    "test_kills_while_the_stores_are_created_then_two_first_runs_at_once",
+    "test_signals_in_mid_run_stop_everything_and_finished_folds_are_kept",
+    "test_the_demo_runs_embedded_beside_a_users_own_modules_and_leaves_nothing_running",
+    "test_an_unreachable_server_is_named_without_its_password",
+    "test_mlflow_serves_the_champion_without_this_project",
+}
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects by mark.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        uses_server = not SERVER_FIXTURES.isdisjoint(getattr(item, "fixturenames", ()))
+        if uses_server or item.name.partition("[")[0] in SERVER_TESTS:
+            item.add_marker(pytest.mark.server)
