@@ -5,14 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.dataset import Dataset
-from .metrics import METRICS, mean_defined, score
+from .metrics import metric_names, score
 from .results import BASELINES, Fold, FoldResult
+from .scorers import mean_defined
 from .statistics.stability import selection_frequency, stability
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """`fold_scores` is NaN in a fold where the metric is undefined, and `means` leaves those folds out."""
+    """One row of the leaderboard: a method at a size, with its scores by metric.
+
+    `fold_scores` is NaN in a fold where the metric is undefined, and `means` leaves those folds out.
+    """
 
     method: str
     k: int
@@ -40,7 +44,7 @@ def score_candidates(
         tested = list(zip(targets, [result.predictions[k] for result in results], weights, strict=True))
         scores = {
             metric: np.array([score(metric, *fold) for fold in tested])
-            for metric in METRICS[dataset.target.task]
+            for metric in metric_names(dataset.target.task)
         }
         subsets = [result.subsets[k] for result in results]
         candidates.append(

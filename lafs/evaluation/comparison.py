@@ -1,6 +1,6 @@
 """Compare the methods' cross-validated results, and choose a method and a size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,19 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import InputError, suggest
 from .candidates import Candidate, score_candidates
-from .metrics import METRICS, check_metric, default_metric, direction, mean_defined, scorer
+from .metrics import DEFAULT_METRICS, METRICS, check_metric, metric_names, scorer
 from .results import Fold, FoldResult
+from .scorers import mean_defined
 from .splits import split_units
 from .statistics.bootstrap import affordable_resamples, bootstrap_scores
 from .statistics.choice import bias_corrected_score, choose
 from .statistics.significance import Estimate, corrected_estimate, holm
-from .verdict import word_verdict
+from .verdict import verdict_sentences
+
+# The resamples of the bias correction. Fewer than the gate's will do, since only their mean is used.
+_MIN_RESAMPLES = 20
+_MAX_RESAMPLES = 500
+_COST_PER_PREDICTION = 8  # Each is scored in bag and out of bag, within a quarter of the usual budget.
 
 
 @dataclass(frozen=True)
@@ -28,22 +34,23 @@ class PairedTest:
 
 @dataclass(frozen=True)
 class Comparison:
+    """Every candidate's cross-validated scores, the chosen one, and how it differs from the others."""
+
     metric: str
     candidates: list[Candidate]  # best first
-    contenders: list[Candidate]  # those that could be chosen: no yardsticks, and only what the pins allow
+    eligible: list[Candidate]  # those that could be chosen: no baselines, and only a pinned method or k
     chosen: Candidate
-    standard_error: float  # of the best contender's score
+    standard_error: float  # of the best eligible candidate's score
     corrected_score: float  # the chosen score, less the optimism of choosing
     tests: list[PairedTest]  # against all columns, and each other method at the chosen size
     failures: dict[str, str]  # why a method has no candidates
-    test_to_train: float
+    test_to_train: float  # the ratio of test rows to training rows
 
     def estimate(self, candidate: Candidate) -> Estimate:
         """A candidate's mean score with its interval, cut to what the metric can reach."""
         raw = corrected_estimate(candidate.fold_scores[self.metric], self.test_to_train)
-        limits = {"r2": (-np.inf, 1), "rmse": (0, np.inf)}.get(self.metric, (0, 1))
-        low, high = np.clip([raw.low, raw.high], *limits).tolist()
-        return Estimate(raw.mean, low, high, raw.t, raw.p)
+        low, high = np.clip([raw.low, raw.high], *METRICS[self.metric].limits).tolist()
+        return replace(raw, low=low, high=high)
 
     def at_chosen_size(self) -> list[Candidate]:
         """The chosen candidate, then each other method's nearest in size, best first."""
@@ -62,14 +69,14 @@ class Comparison:
                 "select_seconds": candidate.select_seconds,
                 "train_seconds": candidate.train_seconds,
             }
-            defined = {key: x if x is not None and np.isfinite(x) else None for key, x in figures.items()}
+            defined = {key: finite_or_none(value) for key, value in figures.items()}
             chosen = candidate is self.chosen
             rows.append({"method": candidate.method, "k": candidate.k, **defined, "chosen": chosen})
         return rows
 
     def verdict(self) -> list[str]:
         """The outcome in plain sentences."""
-        return word_verdict(self)
+        return verdict_sentences(self)
 
 
 def compare(
@@ -90,31 +97,46 @@ def compare(
         if name not in failures
         for candidate in score_candidates(dataset, folds, name, per_fold)
     ]
-    contenders = _contenders(candidates, failures, method, k)
-    metric = _usable_metric(metric, dataset, contenders)
-    sign, ks = direction(metric), [contender.k for contender in contenders]
-    scores = sign * np.array([contender.means[metric] for contender in contenders])
-    repeats = len({fold.repeat for fold in folds})
-    error = _standard_error(contenders[int(np.nanargmax(scores))].fold_scores[metric], repeats)
-    winner = choose(ks, scores, error)
-    corrected = scores[winner]
-    if len(contenders) > 1:
-        bags = _resample(dataset, folds, [(results[c.method], c.k) for c in contenders], metric, seed)
-        # Resamples may choose a larger, better set. That is no reason to think more of this one.
-        corrected = np.minimum(corrected, bias_corrected_score(ks, scores, error, *(sign * b for b in bags)))
-    candidates.sort(key=lambda c: (np.nan_to_num(-sign * c.means[metric], nan=np.inf), c.k))
+    eligible = _eligible_candidates(candidates, failures, method, k)
+    metric = _usable_metric(metric, dataset, eligible)
+    sign = METRICS[metric].sign
+    ks = [candidate.k for candidate in eligible]
+    scores = sign * np.array([candidate.means[metric] for candidate in eligible])
+
+    best = eligible[int(np.nanargmax(scores))]
+    n_repeats = len({fold.repeat for fold in folds})
+    standard_error = _standard_error(best.fold_scores[metric], n_repeats)
+    winner = choose(ks, scores, standard_error)
+
+    corrected_score = scores[winner]
+    if len(eligible) > 1:
+        in_bag, out_of_bag = _bootstrap_candidates(dataset, folds, results, eligible, metric, seed)
+        unbiased = bias_corrected_score(ks, scores, standard_error, sign * in_bag, sign * out_of_bag)
+        # Resamples may choose a larger, better set, which must not raise the score of this one.
+        corrected_score = np.minimum(corrected_score, unbiased)
+
+    def best_first(candidate: Candidate) -> tuple[float, int]:
+        loss = np.nan_to_num(-sign * candidate.means[metric], nan=np.inf)
+        return float(loss), candidate.k
+
+    candidates.sort(key=best_first)
     test_to_train = sum(len(fold.test) for fold in folds) / sum(len(fold.train) for fold in folds)
     return Comparison(
         metric=metric,
         candidates=candidates,
-        contenders=contenders,
-        chosen=contenders[winner],
-        standard_error=error,
-        corrected_score=float(sign * corrected),
-        tests=_paired_tests(contenders[winner], candidates, metric, test_to_train),
+        eligible=eligible,
+        chosen=eligible[winner],
+        standard_error=standard_error,
+        corrected_score=float(sign * corrected_score),
+        tests=_paired_tests(eligible[winner], candidates, metric, test_to_train),
         failures=dict(failures),
         test_to_train=test_to_train,
     )
+
+
+def finite_or_none(value: float | None) -> float | None:
+    """The value as JSON can hold it: None in place of NaN or infinity."""
+    return value if value is not None and np.isfinite(value) else None
 
 
 def out_of_fold(folds: list[Fold], results: list[FoldResult], k: int, n_rows: int) -> np.ndarray:
@@ -129,31 +151,37 @@ def out_of_fold(folds: list[Fold], results: list[FoldResult], k: int, n_rows: in
     return predictions
 
 
-def _contenders(
+def _eligible_candidates(
     candidates: list[Candidate], failures: dict[str, str], method: str | None, k: int | None
 ) -> list[Candidate]:
-    allowed = [candidate for candidate in candidates if not candidate.is_baseline]
+    """The candidates that may be chosen: those that are no baseline and have the pinned method and k."""
     if method in failures:
         raise InputError(f"The pinned method {method!r} failed: {failures[str(method)]}")
-    if not allowed:
+    eligible = [candidate for candidate in candidates if not candidate.is_baseline]
+    if not eligible:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in failures.items())
         remedy = f"Every one failed ({reasons})." if failures else "Add one: 'all' and 'random' never win."
         raise InputError(f"There is no selection method to choose from. {remedy}")
-    for field, pin in (("method", method), ("k", k)):
-        offered = dict.fromkeys(getattr(candidate, field) for candidate in allowed)
-        if pin is not None and pin not in offered:
-            raise InputError(f"The pinned {field} {pin!r} cannot be chosen. {suggest(pin, offered)}")
-        allowed = [candidate for candidate in allowed if pin in (None, getattr(candidate, field))]
-    return allowed
+    for field, pinned in {"method": method, "k": k}.items():
+        if pinned is None:
+            continue
+        available = dict.fromkeys(getattr(candidate, field) for candidate in eligible)
+        if pinned not in available:
+            raise InputError(f"The pinned {field} {pinned!r} cannot be chosen. {suggest(pinned, available)}")
+        eligible = [candidate for candidate in eligible if getattr(candidate, field) == pinned]
+    return eligible
 
 
-def _usable_metric(pinned: str | None, dataset: Dataset, contenders: list[Candidate]) -> str:
-    """The pinned metric, else the default, else the next that a fold defines (groups may fix the class)."""
+def _usable_metric(pinned: str | None, dataset: Dataset, eligible: list[Candidate]) -> str:
+    """The pinned metric, or else the task's default, or else the first that is defined in some fold.
+
+    The default can be undefined in every fold: AUC is, when each group holds a single class.
+    """
     task = dataset.target.task
-    wanted = [pinned] if pinned else [default_metric(task), *METRICS[task]]
+    wanted = [pinned] if pinned else [DEFAULT_METRICS[task], *metric_names(task)]
     for metric in wanted:
         check_metric(metric, task)
-        if any(np.isfinite(contender.means[metric]) for contender in contenders):
+        if any(np.isfinite(candidate.means[metric]) for candidate in eligible):
             return metric
     raise InputError(
         f"The metric {wanted[0]!r} is undefined in every fold, because no fold tests rows with different "
@@ -161,47 +189,65 @@ def _usable_metric(pinned: str | None, dataset: Dataset, contenders: list[Candid
     )
 
 
-def _standard_error(fold_scores: np.ndarray, repeats: int) -> float:
-    """Repeats reuse the same rows, so they steady this figure but do not shrink it."""
+def _standard_error(fold_scores: np.ndarray, n_repeats: int) -> float:
+    """The standard error of the mean score. Repeats reuse the same rows, so they do not shrink it."""
     defined = fold_scores[~np.isnan(fold_scores)]
-    return float(defined.std(ddof=1) / np.sqrt(max(1, len(defined) / repeats))) if len(defined) > 1 else 0.0
+    if len(defined) < 2:
+        return 0.0
+    folds_per_repeat = max(1, len(defined) / n_repeats)
+    return float(defined.std(ddof=1) / np.sqrt(folds_per_repeat))
 
 
-def _resample(
+def _bootstrap_candidates(
     dataset: Dataset,
     folds: list[Fold],
-    contenders: list[tuple[list[FoldResult], int]],
+    results: dict[str, list[FoldResult]],
+    candidates: list[Candidate],
     metric: str,
     seed: int,
-) -> list[np.ndarray]:
-    """In-bag and out-of-bag scores (resamples, contenders), each the mean over the repeats."""
-    n = len(dataset)
-    repeats = [[i for i, fold in enumerate(folds) if fold.repeat == r] for r in {f.repeat for f in folds}]
-    units = split_units(dataset, len(repeats[0]))
-    cells = 2 * n * len(repeats) * len(contenders) * max(1, dataset.target.n_classes - 1)
-    resamples = affordable_resamples(4 * cells, most=500, least=20)
-    scorers = [
-        scorer(metric, dataset.target, out_of_fold([folds[i] for i in own], [results[i] for i in own], k, n))
-        for results, k in contenders
-        for own in repeats
-    ]
-    bags = [
-        bootstrap_scores(
-            scorers, n, resamples=resamples, seed=seed, groups=units, weights=dataset.weights, out_of_bag=out
+) -> tuple[np.ndarray, np.ndarray]:
+    """In-bag and out-of-bag scores, (resamples, candidates) each, as means over the repeats."""
+    n_rows = len(dataset)
+    repeats = sorted({fold.repeat for fold in folds})
+    scorers = []
+    for candidate in candidates:
+        for repeat in repeats:
+            positions = [i for i, fold in enumerate(folds) if fold.repeat == repeat]
+            repeat_folds = [folds[i] for i in positions]
+            repeat_results = [results[candidate.method][i] for i in positions]
+            predictions = out_of_fold(repeat_folds, repeat_results, candidate.k, n_rows)
+            scorers.append(scorer(metric, dataset.target, predictions))
+
+    units = split_units(dataset, sum(fold.repeat == repeats[0] for fold in folds))
+    n_predictions = n_rows * len(scorers) * max(1, dataset.target.n_classes - 1)
+    resamples = affordable_resamples(_COST_PER_PREDICTION * n_predictions, _MIN_RESAMPLES, _MAX_RESAMPLES)
+
+    def mean_scores(out_of_bag: bool) -> np.ndarray:
+        scores = bootstrap_scores(
+            scorers,
+            n_rows,
+            resamples=resamples,
+            seed=seed,
+            groups=units,
+            weights=dataset.weights,
+            out_of_bag=out_of_bag,
         )
-        for out in (False, True)
-    ]
-    return [mean_defined(bag.reshape(resamples, len(contenders), len(repeats))) for bag in bags]
+        return mean_defined(scores.reshape(resamples, len(candidates), len(repeats)))
+
+    return mean_scores(out_of_bag=False), mean_scores(out_of_bag=True)
 
 
 def _paired_tests(
     chosen: Candidate, candidates: list[Candidate], metric: str, test_to_train: float
 ) -> list[PairedTest]:
+    """Test the chosen candidate against each other method's candidate that is nearest to it in size."""
     nearest: dict[str, Candidate] = {}
-    for candidate in sorted(candidates, key=lambda c: abs(c.k - chosen.k)):
+    for candidate in sorted(candidates, key=lambda candidate: abs(candidate.k - chosen.k)):
         nearest.setdefault(candidate.method, candidate)
-    others = [c for c in candidates if c is nearest[c.method] and c is not chosen]
-    differences = [direction(metric) * (chosen.fold_scores[metric] - c.fold_scores[metric]) for c in others]
-    gains = [corrected_estimate(difference, test_to_train) for difference in differences]
-    adjusted = holm(np.array([gain.p for gain in gains])).tolist()
-    return [PairedTest(*parts) for parts in zip(others, gains, adjusted, strict=True)]
+    others = [other for other in candidates if other is nearest[other.method] and other is not chosen]
+    gains = []
+    for other in others:
+        differences = METRICS[metric].sign * (chosen.fold_scores[metric] - other.fold_scores[metric])
+        gains.append(corrected_estimate(differences, test_to_train))
+    p_values = holm(np.array([gain.p for gain in gains])).tolist()
+    return [PairedTest(other, gain, p) for other, gain, p in zip(others, gains, p_values, strict=True)]

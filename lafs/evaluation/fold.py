@@ -8,12 +8,16 @@ from .results import Fold, FoldResult
 
 
 def evaluate_fold(dataset: Dataset, fold: Fold, recipe: Recipe) -> FoldResult:
-    """It runs on one thread, so that every method gets the same and results do not depend on the machine."""
+    """Select and train on the fold's training rows, and predict its test rows at each size.
+
+    It uses one thread, so that methods are timed alike and results do not depend on the machine.
+    """
     weights = None if dataset.weights is None else dataset.weights[fold.train]
     features = dataset.features.iloc[fold.train].reset_index(drop=True)
     training = Dataset(features, dataset.target.take(fold.train), dataset.target_name, weights=weights)
     selection = select_subsets(training, recipe)
-    predictions, train_seconds = {}, {}
+    predictions = {}
+    train_seconds = {}
     for k, columns in selection.subsets.items():
         start = time.process_time()
         model = train_model(training, recipe, columns)

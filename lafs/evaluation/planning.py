@@ -1,4 +1,4 @@
-"""Fitting a config to its table, so that a mistake shows before any work starts."""
+"""Check a config against its table, so that a mistake shows before any work starts."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,31 +16,42 @@ from .metrics import check_metric
 from .recipe import Recipe
 from .results import BASELINES
 
+# By the number of columns to choose from. A narrow table gets a quarter, a half and three quarters of them.
+_MAX_NARROW_COLUMNS = 24
+_MAX_MEDIUM_COLUMNS = 200
+_MEDIUM_SIZES = (5, 10, 20)
+_WIDE_SIZES = (10, 20, 50)
+
 
 def count_cores(n_jobs: int) -> int:
+    """The number of cores that `n_jobs` asks for, where -1 is all."""
     return cpu_count() if n_jobs == -1 else n_jobs
 
 
-def default_sizes(d: int, forced: int = 0) -> list[int]:
-    """Three sizes that suit a table of d columns.
+def default_sizes(n_columns: int, n_kept: int = 0) -> list[int]:
+    """Up to three sizes that suit the table, each on top of the `n_kept` columns that must be kept.
 
     >>> default_sizes(8), default_sizes(60), default_sizes(5000)
     ([2, 4, 6], [5, 10, 20], [10, 20, 50])
     """
-    free = d - forced
-    sizes = (
-        (10, 20, 50) if free > 200 else (5, 10, 20) if free > 24 else (free // 4, free // 2, 3 * free // 4)
-    )
-    return sorted({min(d, forced + max(1, size)) for size in sizes})
+    n_free = n_columns - n_kept
+    if n_free <= _MAX_NARROW_COLUMNS:
+        sizes = (n_free // 4, n_free // 2, 3 * n_free // 4)
+    elif n_free <= _MAX_MEDIUM_COLUMNS:
+        sizes = _MEDIUM_SIZES
+    else:
+        sizes = _WIDE_SIZES
+    return sorted({min(n_columns, n_kept + max(1, size)) for size in sizes})
 
 
-def fit_selection(config: RunConfig, names: list[str], target: Target) -> RunConfig:
-    """The config with the table's own spelling of each column, and its sizes and weights checked."""
+def resolve_selection(config: RunConfig, names: list[str], target: Target) -> RunConfig:
+    """The config with each column named as in the table, and its sizes and class weights checked."""
     keep = list(dict.fromkeys(resolve_column(name, names, "keep") for name in config.keep))
     groups = [
         [resolve_column(name, names, "column_groups") for name in group] for group in config.column_groups
     ]
-    ks = sorted({*config.sizes, *([config.choose_k] if config.choose_k else [])})
+    pinned_sizes = [config.choose_k] if config.choose_k else []
+    ks = sorted({*config.sizes, *pinned_sizes})
     if ks and ks[-1] > len(names):
         raise InputError(f"k is {ks[-1]}, but the table has {len(names):,} feature columns. Lower k.")
     if ks and ks[0] < len(keep):
@@ -57,7 +68,7 @@ def fit_selection(config: RunConfig, names: list[str], target: Target) -> RunCon
 
 def plan_run(config: RunConfig, dataset: Dataset) -> tuple[RunConfig, list[str]]:
     """The config with its name, sizes and methods filled in, and notes on what was left out."""
-    config = fit_selection(config, dataset.names, dataset.target)
+    config = resolve_selection(config, dataset.names, dataset.target)
     task = dataset.target.task
     if config.metric:
         check_metric(config.metric, task)
@@ -70,7 +81,10 @@ def plan_run(config: RunConfig, dataset: Dataset) -> tuple[RunConfig, list[str]]
     wanted = list(dict.fromkeys([*(config.methods or DEFAULT_METHODS), *pinned]))
     methods = [method for method in wanted if task in Recipe.of(config, method).selector(1, task).tasks]
     notes = [f"{method} cannot do {task}, so it is left out." for method in wanted if method not in methods]
-    if not set(pinned or methods) & set(methods) - set(BASELINES):
+    eligible = set(methods) - set(BASELINES)
+    if pinned:
+        eligible &= set(pinned)
+    if not eligible:
         raise InputError(" ".join([*notes, "No method is left that could be chosen. Add one, such as lafs."]))
     # The comparison itself chooses among sizes, so "auto" needs nothing more than the default ones.
     sizes = config.sizes or default_sizes(len(dataset.names), len(config.keep))

@@ -17,6 +17,8 @@ from .results import ALL_COLUMNS
 
 @dataclass(frozen=True)
 class Recipe:
+    """A selection method with its sizes, and the settings of the model that is trained on its subsets."""
+
     method: str
     ks: list[int]
     seed: int = 0
@@ -28,6 +30,7 @@ class Recipe:
 
     @classmethod
     def of(cls, config: RunConfig, method: str) -> "Recipe":
+        """The recipe that a run's config gives to one of its methods."""
         training: dict[str, Any] = {"class_weight": config.class_weight, "model_params": config.model_params}
         if method == ALL_COLUMNS:  # It selects nothing, so its cached folds outlast a change of k.
             return cls(method, [], config.seed, **training)
@@ -35,6 +38,7 @@ class Recipe:
         return cls(method, config.sizes, config.seed, params, config.keep, config.column_groups, **training)
 
     def selector(self, k: int | str, task: str, threads: int = 1) -> Any:
+        """An unfitted selector of this method."""
         return make_selector(
             self.method,
             k=k,
@@ -58,7 +62,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Selection:
-    """The dicts are keyed by k."""
+    """What a method selected on one set of rows. The dicts are keyed by k."""
 
     importances: np.ndarray  # (d,)
     subsets: dict[int, np.ndarray]  # column positions, best first
@@ -67,7 +71,7 @@ class Selection:
 
 
 def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Selection:
-    """One fit serves every k, unless the method's subsets are not nested."""
+    """Select a subset of each size. One fit serves every k, unless the subsets are not nested."""
     names = dataset.names
     if recipe.method == ALL_COLUMNS:
         d = len(names)
@@ -81,20 +85,26 @@ def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Select
         selector.fit(dataset.features, dataset.target.as_y(), sample_weight=weights)
         return selector, time.process_time() - start
 
-    largest, seconds = fit(max(recipe.ks))
-    fits = {k: (largest, seconds) if largest.nested or k == max(recipe.ks) else fit(k) for k in recipe.ks}
-    return Selection(
-        largest.feature_importances_,
-        {k: selector.subset(k) for k, (selector, _) in fits.items()},
-        {k: seconds for k, (_, seconds) in fits.items()},
-        [
-            ([names[j] for j in found.columns], float(found.z))
-            for found in getattr(largest, "interactions_", [])
-        ],
-    )
+    max_k = max(recipe.ks)
+    largest, largest_seconds = fit(max_k)
+    subsets = {}
+    seconds = {}
+    for k in recipe.ks:
+        if largest.nested or k == max_k:
+            selector = largest
+            seconds[k] = largest_seconds
+        else:
+            selector, seconds[k] = fit(k)
+        subsets[k] = selector.subset(k)
+    interactions = [
+        ([names[j] for j in interaction.columns], float(interaction.z))
+        for interaction in getattr(largest, "interactions_", [])
+    ]
+    return Selection(largest.feature_importances_, subsets, seconds, interactions)
 
 
 def train_model(dataset: Dataset, recipe: Recipe, columns: np.ndarray, threads: int = 1) -> Predictor:
+    """Fit the recipe's model on the columns at these positions."""
     return Predictor.fit(
         dataset.features.iloc[:, columns],
         dataset.target,

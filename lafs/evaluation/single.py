@@ -10,7 +10,7 @@ from ..data.dataset import Dataset
 from ..io.dataset import SelectionInput
 from ..validation.checks import column_warnings
 from ..validation.profile import profile_columns
-from .planning import count_cores, default_sizes, fit_selection
+from .planning import count_cores, default_sizes, resolve_selection
 from .recipe import Recipe
 
 
@@ -24,11 +24,11 @@ def warnings_about(table: SelectionInput) -> list[str]:
 
 def select_once(table: SelectionInput, config: RunConfig, method: str) -> dict[str, float]:
     """The selected columns, best first, with their importances. Of several sizes the largest is used."""
-    names, target = table.names, table.target
-    config = fit_selection(config, names, target)
-    position: dict[str, Any] = {
-        name: index for index, name in enumerate(names)
-    }  # A sparse matrix has no names.
+    names = table.names
+    target = table.target
+    config = resolve_selection(config, names, target)
+    # A sparse matrix has no column names, so the selector is given positions.
+    position: dict[str, Any] = {name: index for index, name in enumerate(names)}
     recipe = replace(
         Recipe.of(config, method),
         keep=[position[name] for name in config.keep],

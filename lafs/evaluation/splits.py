@@ -6,10 +6,13 @@ import pandas as pd
 from ..data.dataset import Dataset
 from ..data.target import Target
 from ..errors import InputError
-from .duplicates import copy_sets
+from .duplicates import duplicate_groups
 from .results import Fold
 
-_PLACED_ONE_BY_ONE = 2000  # The largest groups. The rest are small enough to be dealt out.
+_MAX_GREEDY_UNITS = 2000  # So many of the largest are placed one by one, and the rest in bulk.
+_MAX_SIZE_JITTER = 1.9  # Below 2, so that a unit of several rows stays ahead of every single row.
+_MAX_RESPONSE_BANDS = 10
+_MIN_BAND_ROWS_PER_FOLD = 4
 
 
 def make_folds(dataset: Dataset, folds: int, repeats: int, seed: int) -> list[Fold]:
@@ -23,9 +26,10 @@ def make_folds(dataset: Dataset, folds: int, repeats: int, seed: int) -> list[Fo
     else:
         splits = _forward_folds(dataset.order, dataset.groups, folds)
     for number, split in enumerate(splits, start=1):
-        if lack := _nothing_to_learn(dataset.target.take(split.train)):
+        problem = _target_problem(dataset.target.take(split.train))
+        if problem:
             raise InputError(
-                f"The training rows of fold {number} have {lack}. "
+                f"The training rows of fold {number} have {problem}. "
                 "Add rows with other outcomes, or change the folds, groups or time order."
             )
     return splits
@@ -35,19 +39,22 @@ def split_units(dataset: Dataset, folds: int) -> np.ndarray:
     """(n,) codes 0, 1, ... shared by rows that are not independent: a group, or else copies of a row."""
     if dataset.groups is not None:
         return pd.factorize(dataset.groups, use_na_sentinel=False)[0]
-    return copy_sets(dataset.features, largest=len(dataset) // folds)
+    return duplicate_groups(dataset.features, max_size=len(dataset) // folds)
 
 
 def _shuffled_folds(dataset: Dataset, folds: int, repeats: int, seed: int) -> list[Fold]:
     units = split_units(dataset, folds)
-    if (count := units.max() + 1) < folds:
-        raise InputError(f"{folds} folds need {folds} groups, and there are {count}. Use fewer folds.")
+    n_units = units.max() + 1
+    if n_units < folds:
+        raise InputError(f"{folds} folds need {folds} groups, and there are {n_units}. Use fewer folds.")
     strata = _strata(dataset.target, folds)
     rng = np.random.default_rng(seed)
     splits = []
     for repeat in range(repeats):
-        home = _assign_units(units, strata, folds, rng)[units]
-        splits += [Fold(repeat, np.flatnonzero(home != f), np.flatnonzero(home == f)) for f in range(folds)]
+        fold_of_row = _assign_units(units, strata, folds, rng)[units]
+        for fold in range(folds):
+            is_test = fold_of_row == fold
+            splits.append(Fold(repeat, np.flatnonzero(~is_test), np.flatnonzero(is_test)))
     return splits
 
 
@@ -55,24 +62,29 @@ def _strata(target: Target, folds: int) -> np.ndarray:
     """(n,) codes to spread evenly: the class, the event flag, or a band of the response."""
     labels = target.values if target.event is None else target.event
     if target.task == "regression":
-        bands = int(np.clip(len(target) // (4 * folds), 1, 10))
+        bands = int(np.clip(len(target) // (_MIN_BAND_ROWS_PER_FOLD * folds), 1, _MAX_RESPONSE_BANDS))
         labels = np.searchsorted(np.quantile(labels, np.arange(1, bands) / bands), labels)
     return np.unique(labels, return_inverse=True)[1]
 
 
 def _assign_units(units: np.ndarray, strata: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
     """Each unit's fold. scikit-learn's StratifiedGroupKFold has the same aim, but loops over every unit."""
-    sizes, totals = np.bincount(units), np.bincount(strata)
-    starts, strata_by_unit = np.cumsum(sizes) - sizes, strata[np.argsort(units, kind="stable")]
+    sizes = np.bincount(units)
+    stratum_sizes = np.bincount(strata)
+    starts = np.cumsum(sizes) - sizes
+    strata_by_unit = strata[np.argsort(units, kind="stable")]
     # Large units go first. The jitter makes repeats differ even when no two sizes are equal.
-    queue = np.argsort(-sizes * rng.uniform(1, 1.9, len(sizes)), kind="stable")
-    n_large = min(int((sizes > 1).sum()), _PLACED_ONE_BY_ONE)
-    home = np.empty(len(sizes), dtype=int)
-    load = np.zeros((folds, len(totals)))
+    queue = np.argsort(-sizes * rng.uniform(1, _MAX_SIZE_JITTER, len(sizes)), kind="stable")
+    n_large = min(int((sizes > 1).sum()), _MAX_GREEDY_UNITS)
+    fold_of_unit = np.empty(len(sizes), dtype=int)
+    load = np.zeros((folds, len(stratum_sizes)))  # the rows of each stratum in each fold
     for unit in queue[:n_large]:
-        counts = np.bincount(strata_by_unit[starts[unit] : starts[unit] + sizes[unit]], minlength=len(totals))
-        home[unit] = np.lexsort((load.sum(axis=1), load @ (counts / totals**2)))[0]
-        load[home[unit]] += counts
+        unit_strata = strata_by_unit[starts[unit] : starts[unit] + sizes[unit]]
+        counts = np.bincount(unit_strata, minlength=len(stratum_sizes))
+        # Take the fold with the least of this unit's strata, and among equals the smallest.
+        imbalance = load @ (counts / stratum_sizes**2)
+        fold_of_unit[unit] = np.lexsort((load.sum(axis=1), imbalance))[0]
+        load[fold_of_unit[unit]] += counts
     small = queue[n_large:]
     small_strata = strata_by_unit[starts[small]]
     for stratum in np.unique(small_strata):
@@ -81,9 +93,9 @@ def _assign_units(units: np.ndarray, strata: np.ndarray, folds: int, rng: np.ran
         # A fold offers one place at each level above its load, and the lowest places are taken.
         levels = load[emptiest, stratum, None] + np.arange(len(members)) * sizes[members].mean()
         places = np.argsort(levels, axis=None, kind="stable")[: len(members)]
-        home[members] = emptiest[places // len(members)]
-        np.add.at(load[:, stratum], home[members], sizes[members])
-    return home
+        fold_of_unit[members] = emptiest[places // len(members)]
+        np.add.at(load[:, stratum], fold_of_unit[members], sizes[members])
+    return fold_of_unit
 
 
 def _forward_folds(order: np.ndarray, groups: np.ndarray | None, folds: int) -> list[Fold]:
@@ -94,11 +106,15 @@ def _forward_folds(order: np.ndarray, groups: np.ndarray | None, folds: int) -> 
             f"{folds} time-ordered folds need {folds + 1} different times, and there are {len(times)}. "
             "Use fewer folds or a finer time column."
         )
-    before = np.cumsum(counts) - counts
-    cuts = [0]
+    rows_before = np.cumsum(counts) - counts
+    cuts = [0]  # the position in `times` at which each period starts
     for fold in range(1, folds + 1):
-        even = before[cuts[-1]] + (len(order) - before[cuts[-1]]) / (folds + 2 - fold)
-        cuts.append(int(np.clip(np.abs(before - even).argmin(), cuts[-1] + 1, len(times) - 1 - folds + fold)))
+        rows_used = rows_before[cuts[-1]]
+        periods_left = folds + 2 - fold
+        ideal_rows = rows_used + (len(order) - rows_used) / periods_left
+        nearest_cut = np.abs(rows_before - ideal_rows).argmin()
+        latest_cut = len(times) - 1 - folds + fold  # Each later period needs a time of its own.
+        cuts.append(int(np.clip(nearest_cut, cuts[-1] + 1, latest_cut)))
     period = np.searchsorted(times[cuts[1:]], order, side="right")
     group = np.arange(len(order)) if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
     splits = []
@@ -114,7 +130,8 @@ def _forward_folds(order: np.ndarray, groups: np.ndarray | None, folds: int) -> 
     return splits
 
 
-def _nothing_to_learn(target: Target) -> str | None:
+def _target_problem(target: Target) -> str | None:
+    """Why no model can be trained on this target, or None if one can."""
     if target.event is not None:
         return None if target.event.any() else "no event"
     if np.all(target.values == target.values[0]):

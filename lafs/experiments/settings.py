@@ -1,4 +1,4 @@
-"""What an experiment can be told. Its defaults are the YAML files in `configs/`."""
+"""An experiment's settings. Their defaults are the YAML files in `configs/`."""
 
 from importlib.resources import files
 from pathlib import Path
@@ -18,6 +18,8 @@ Experiment = Literal["xor", "synth", "real"]
 
 
 class BenchmarkConfig(ExecutionSettings):
+    """The keys of a benchmark's config file."""
+
     experiment: Experiment
     methods: Names = Field(min_length=1, description="Methods by name or import path; all is no selection.")
     method_params: dict[str, Parameters] = Field({}, description="Each method's own parameters.")
@@ -56,7 +58,8 @@ class BenchmarkConfig(ExecutionSettings):
         return min(self.repetitions, self.method_repetitions.get(method, self.repetitions))
 
     def recipe(self, method: str, ks: list[int], repetition: int) -> Recipe:
-        sizes, params = [] if method == ALL_COLUMNS else ks, self.method_params.get(method, {})
+        sizes = [] if method == ALL_COLUMNS else ks
+        params = self.method_params.get(method, {})
         return Recipe(method, sizes, self.seed + repetition, params, model_params=self.model_params)
 
     def redacted(self) -> dict[str, Any]:
@@ -72,10 +75,13 @@ def load_benchmark(experiment: str, quick: bool, file: Path | None, flags: dict[
         )
     protocol = read_yaml(Path(str(files("lafs.configs") / f"benchmark-{experiment}.yaml")))
     values: dict[str, Any] = {}
-    for layer in (protocol, _anchored(read_yaml(file), file.parent) if file else {}):
-        shortened = layer.pop("quick", {})
-        values |= layer | (shortened if quick and isinstance(shortened, dict) else {})
-    values |= _anchored(flags, Path.cwd()) | {"experiment": experiment}
+    overrides = _with_absolute_paths(read_yaml(file), file.parent) if file else {}
+    for layer in (protocol, overrides):
+        quick_values = layer.pop("quick", {})
+        values |= layer
+        if quick and isinstance(quick_values, dict):
+            values |= quick_values
+    values |= _with_absolute_paths(flags, Path.cwd()) | {"experiment": experiment}
     config = check_settings(BenchmarkConfig, values, where=str(file) if file else None)
     if experiment != "real" and (config.tables or config.data_dir):
         raise InputError(f"{experiment} simulates its tables. Leave out --tables and --data-dir.")
@@ -87,6 +93,6 @@ def load_benchmark(experiment: str, quick: bool, file: Path | None, flags: dict[
     return config
 
 
-def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _with_absolute_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     paths = [key for key in ("data_dir", "output") if key in values]
     return values | {key: folder.absolute() / Path(str(values[key])).expanduser() for key in paths}

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ..data.target import Target
-from ..evaluation.metrics import METRICS, score
+from ..evaluation.metrics import score
 from ..evaluation.results import ALL_COLUMNS, FoldResult
 from ..evaluation.statistics.significance import friedman
 from ..evaluation.verdict import format_p
 
+PAPER_METRICS = ("f1", "auc")
 MEASURES = {
     "vdr": "VDR (true features found, of 3)",
     "f1": "F1",
@@ -29,8 +30,10 @@ def measure_run(
     """The measures at each size. The model on all columns has one result, which stands beside every size."""
     for k in ks:
         size = k if k in result.subsets else max(result.subsets)
-        scores = {metric: score(metric, tested, result.predictions[size]) for metric in METRICS[tested.task]}
-        found = np.isin(relevant, result.subsets[size]).sum() if relevant and size == k else np.nan
+        scores = {metric: score(metric, tested, result.predictions[size]) for metric in PAPER_METRICS}
+        found = np.nan
+        if relevant and size == k:
+            found = np.isin(relevant, result.subsets[size]).sum()
         yield {"k": k, "vdr": found, **scores, "seconds": result.select_seconds[size]}
 
 
@@ -45,24 +48,27 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def measures_in(summary: pd.DataFrame) -> list[str]:
+    """The measures that the summary has. A real table has no VDR."""
     return [name for name in MEASURES if name in summary]
 
 
 def as_markdown(title: str, summary: pd.DataFrame, across_tables: bool) -> str:
+    """A table for each measure and, with `across_tables`, the methods' mean ranks."""
     methods = summary["method"].unique().tolist()
     counts = summary.groupby("method", sort=False)["repetitions"].max()
-    parts = [f"# {title}", _table(["", *methods], [["Repetitions", *counts]])]
+    parts = [f"# {title}", _markdown_table(["", *methods], [["Repetitions", *counts]])]
     if across_tables and "f1" in summary and summary["table"].nunique() > 1:
         parts += ["## Across tables", _across_tables(summary)]
     for measure in measures_in(summary):
-        shown = summary if measure in ("f1", "auc") else summary[summary["method"] != ALL_COLUMNS]
-        cells = shown[measure].map(f"{{:{_FORMATS[measure]}}}".format, na_action="ignore")
-        shown = shown.assign(cell=cells.astype(object).fillna("n/a").mask(shown["failure"].notna(), "failed"))
-        rows = [[*case, *own["cell"]] for case, own in shown.groupby(["table", "k"], sort=False)]
-        parts += [f"## {MEASURES[measure]}", _table(["Table", "k", *shown["method"].unique()], rows)]
+        cases = summary if measure in PAPER_METRICS else summary[summary["method"] != ALL_COLUMNS]
+        cells = cases[measure].map(f"{{:{_FORMATS[measure]}}}".format, na_action="ignore")
+        cells = cells.astype(object).fillna("n/a")
+        cases = cases.assign(cell=cells.mask(cases["failure"].notna(), "failed"))
+        rows = [[*case, *own["cell"]] for case, own in cases.groupby(["table", "k"], sort=False)]
+        parts += [f"## {MEASURES[measure]}", _markdown_table(["Table", "k", *cases["method"].unique()], rows)]
     failures = summary.dropna(subset="failure")[["table", "method", "failure"]].drop_duplicates()
     if len(failures):
-        parts += ["## Failures", _table(["Table", "Method", "Reason"], failures.to_numpy().tolist())]
+        parts += ["## Failures", _markdown_table(["Table", "Method", "Reason"], failures.to_numpy().tolist())]
     return "\n\n".join(parts) + "\n"
 
 
@@ -73,28 +79,41 @@ def _across_tables(summary: pd.DataFrame) -> str:
     complete = [method for method in selections["method"].unique() if means["f1"][method].notna().all()]
     if not complete:
         return "No method finished every table."
-    f1, auc, seconds = (means[measure][complete] for measure in ("f1", "auc", "seconds"))
-    (f1_ranks, f1_p), (auc_ranks, auc_p) = friedman(f1.to_numpy()), friedman(auc.dropna().to_numpy())
-    columns = zip(complete, f1.mean(), f1_ranks, auc.mean(), auc_ranks, seconds.mean(), strict=True)
-    rows = [
-        [method, f"{f:.3f}", f"{f_rank:.1f}", f"{a:.3f}", f"{a_rank:.1f}", f"{time:.2f}"]
-        for method, f, f_rank, a, a_rank, time in sorted(columns, key=lambda row: row[2])
-    ]
-    table = _table(["Method", "F1", "Mean rank by F1", "AUC", "Mean rank by AUC", MEASURES["seconds"]], rows)
+    f1 = means["f1"][complete]
+    auc = means["auc"][complete]
+    f1_ranks, f1_p = friedman(f1.to_numpy())
+    auc_ranks, auc_p = friedman(auc.dropna().to_numpy())
+    rows = []
+    for position in np.argsort(f1_ranks, kind="stable"):
+        method = complete[position]
+        rows.append(
+            [
+                method,
+                f"{f1[method].mean():.3f}",
+                f"{f1_ranks[position]:.1f}",
+                f"{auc[method].mean():.3f}",
+                f"{auc_ranks[position]:.1f}",
+                f"{means['seconds'][method].mean():.2f}",
+            ]
+        )
+    table = _markdown_table(
+        ["Method", "F1", "Mean rank by F1", "AUC", "Mean rank by AUC", MEASURES["seconds"]], rows
+    )
     return f"{table}\n\nFriedman's p for equal ranks: F1 {format_p(f1_p)}, AUC {format_p(auc_p)}."
 
 
-def _table(header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> str:
+def _markdown_table(header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> str:
     """Padded, so that it also reads well as plain text."""
-    cells = [[_as_text(cell) for cell in row] for row in (header, *rows)]
+    cells = [[_escape_markdown(cell) for cell in row] for row in (header, *rows)]
     widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
 
 
-def _as_text(cell: Any) -> str:
-    r"""
-    >>> print(_as_text("a|b <i>\n*c*"))
+def _escape_markdown(cell: Any) -> str:
+    r"""The cell on one line, with Markdown's special characters escaped.
+
+    >>> print(_escape_markdown("a|b <i>\n*c*"))
     a\|b \<i\> \*c\*
     """
     return re.sub(r"[\\`*_\[\]<>|$~&]", r"\\\g<0>", " ".join(str(cell).split()))

@@ -1,5 +1,6 @@
 """The tables of an experiment, with their splits."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,11 +29,14 @@ class Table:
 
 
 def simulated_tables(config: BenchmarkConfig) -> Iterator[Table]:
-    """A simulation depends only on the seed, its size and its number, so a longer run reuses a shorter."""
+    """One table for each number of rows and repetition.
+
+    Each depends only on the seed, its size and its number, so a longer run reuses a shorter one's results.
+    """
     ks = sorted(set(config.k)) or default_sizes(config.columns)
     for n in sorted(set(config.rows)):
         fold = Fold(0, np.arange(n), np.arange(n, n + config.test_rows))
-        for repetition in range(_most_repetitions(config)):
+        for repetition in range(_max_repetitions(config)):
             rng = np.random.default_rng([config.seed, n, repetition])
             dataset, relevant = SIMULATIONS[config.experiment](n + config.test_rows, config.columns, rng)
             yield Table(f"n={n}", dataset, {repetition: fold}, ks, relevant)
@@ -40,11 +44,12 @@ def simulated_tables(config: BenchmarkConfig) -> Iterator[Table]:
 
 def real_tables(config: BenchmarkConfig, files: dict[str, Path]) -> Iterator[Table]:
     """A repetition is one fold. More repetitions than folds repeat the cross-validation."""
-    repetitions = _most_repetitions(config)
+    repetitions = _max_repetitions(config)
+    repeats = math.ceil(repetitions / config.folds)
     for name, path in files.items():
         try:
             dataset = read_table(path)
-            folds = make_folds(dataset, config.folds, -(-repetitions // config.folds), config.seed)
+            folds = make_folds(dataset, config.folds, repeats, config.seed)
         except InputError as error:
             raise InputError(f"Table {name!r}: {error}") from None
         d = len(dataset.names)
@@ -52,5 +57,5 @@ def real_tables(config: BenchmarkConfig, files: dict[str, Path]) -> Iterator[Tab
         yield Table(name, dataset, dict(enumerate(folds[:repetitions])), ks, [])
 
 
-def _most_repetitions(config: BenchmarkConfig) -> int:
+def _max_repetitions(config: BenchmarkConfig) -> int:
     return max(map(config.repetitions_of, config.methods))

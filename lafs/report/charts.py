@@ -10,76 +10,84 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from ..evaluation.comparison import Comparison
-from ..evaluation.metrics import METRIC_LABELS, direction
+from ..evaluation.metrics import METRICS
 from ..evaluation.results import ALL_COLUMNS
-from .style import INK, Look, tidy_axes
+from .style import TEXT_COLOUR, MethodStyle, style_axes
 
-_QUICKEST = 0.001  # seconds; a log axis has no zero
+_MIN_SECONDS = 0.001  # A log axis has no zero.
+_MAX_SIZE_TICKS = 10
 
 
-def draw_charts(comparison: Comparison, looks: dict[str, Look]) -> dict[str, str]:
+def draw_charts(comparison: Comparison, styles: dict[str, MethodStyle]) -> dict[str, str]:
     """Score against size, and against time, on the same vertical scale."""
-    by_size = _new_axes(comparison, looks, "Columns kept (k)")
-    by_time = _new_axes(comparison, looks, "CPU seconds to select, per fold")
-    _score_against_size(by_size, comparison, looks)
-    _score_against_time(by_time, comparison, looks)
+    by_size = _new_axes(comparison, styles, "Columns kept (k)")
+    by_time = _new_axes(comparison, styles, "CPU seconds to select, per fold")
+    _score_against_size(by_size, comparison, styles)
+    _score_against_time(by_time, comparison, styles)
     by_time.set_ylim(by_size.get_ylim())
     return {"size": _as_svg(by_size), "time": _as_svg(by_time)}
 
 
-def _new_axes(comparison: Comparison, looks: dict[str, Look], x_label: str) -> Axes:
+def _new_axes(comparison: Comparison, styles: dict[str, MethodStyle], x_label: str) -> Axes:
     axes = Figure(figsize=(5.2, 3.5)).add_axes((0.14, 0.14, 0.84, 0.84), xscale="log")
     metric = comparison.metric
-    tidy_axes(axes, x_label, METRIC_LABELS[metric] + (" (lower is better)" if direction(metric) < 0 else ""))
+    y_label = METRICS[metric].label
+    if not METRICS[metric].greater_is_better:
+        y_label += " (lower is better)"
+    style_axes(axes, x_label, y_label)
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.margins(0.07)
     for candidate in comparison.candidates:
         if candidate.method == ALL_COLUMNS:
-            axes.axhline(candidate.means[metric], color=INK, linestyle=looks[ALL_COLUMNS].line, linewidth=1)
+            axes.axhline(
+                candidate.means[metric], color=TEXT_COLOUR, linestyle=styles[ALL_COLUMNS].line, linewidth=1
+            )
     return axes
 
 
-def _score_against_size(axes: Axes, comparison: Comparison, looks: dict[str, Look]) -> None:
-    chosen, metric = comparison.chosen, comparison.metric
+def _score_against_size(axes: Axes, comparison: Comparison, styles: dict[str, MethodStyle]) -> None:
+    chosen = comparison.chosen
+    metric = comparison.metric
     selections = sorted((c for c in comparison.candidates if c.method != ALL_COLUMNS), key=lambda c: c.k)
-    for method, look in looks.items():
+    for method, style in styles.items():
         own = [candidate for candidate in selections if candidate.method == method]
         axes.plot(
             [candidate.k for candidate in own],
             [candidate.means[metric] for candidate in own],
-            color=look.colour,
-            marker=look.marker,
-            linestyle=look.line,
+            color=style.colour,
+            marker=style.marker,
+            linestyle=style.line,
             linewidth=2.4 if method == chosen.method else 1.2,
             markersize=5,
             zorder=3 if method == chosen.method else 2,
         )
-    sign = direction(metric)
-    best = sign * np.nanmax([sign * contender.means[metric] for contender in comparison.contenders])
+    sign = METRICS[metric].sign
+    best = sign * np.nanmax([sign * candidate.means[metric] for candidate in comparison.eligible])
     axes.axhspan(best, best - sign * comparison.standard_error, color="#0b5cad", alpha=0.09, linewidth=0)
     sizes = sorted({candidate.k for candidate in selections})
-    axes.set_xticks(sizes[:: 1 + len(sizes) // 10])
-    _ring(axes, chosen.k, chosen.means[metric])
+    axes.set_xticks(sizes[:: 1 + len(sizes) // _MAX_SIZE_TICKS])
+    _circle_chosen(axes, chosen.k, chosen.means[metric])
 
 
-def _score_against_time(axes: Axes, comparison: Comparison, looks: dict[str, Look]) -> None:
+def _score_against_time(axes: Axes, comparison: Comparison, styles: dict[str, MethodStyle]) -> None:
     shown = [candidate for candidate in comparison.at_chosen_size() if not candidate.is_baseline]
-    times = [max(candidate.select_seconds, _QUICKEST) for candidate in shown]
+    times = [max(candidate.select_seconds, _MIN_SECONDS) for candidate in shown]
     for candidate, seconds in zip(shown, times, strict=True):
-        look = looks[candidate.method]
-        axes.plot(seconds, candidate.means[comparison.metric], look.marker, color=look.colour, markersize=8)
+        style = styles[candidate.method]
+        axes.plot(seconds, candidate.means[comparison.metric], style.marker, color=style.colour, markersize=8)
     axes.set_xlim(min(times) / 2, max(times) * 2)
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(times) < 100 * min(times) else (1,)))
-    _ring(axes, times[0], comparison.chosen.means[comparison.metric])
+    _circle_chosen(axes, times[0], comparison.chosen.means[comparison.metric])
 
 
-def _ring(axes: Axes, x: float, y: float) -> None:
-    axes.plot(x, y, "o", markersize=16, markerfacecolor="none", markeredgecolor=INK, zorder=4)
+def _circle_chosen(axes: Axes, x: float, y: float) -> None:
+    axes.plot(x, y, "o", markersize=16, markerfacecolor="none", markeredgecolor=TEXT_COLOUR, zorder=4)
 
 
 def _as_svg(axes: Axes) -> str:
-    buffer, figure = io.StringIO(), axes.get_figure(root=True)
+    buffer = io.StringIO()
+    figure = axes.get_figure(root=True)
     assert figure is not None
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "lafs"}):
         figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))

@@ -8,11 +8,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..data.dataset import Dataset
 from ..evaluation.comparison import Comparison
-from ..evaluation.metrics import METRIC_LABELS
+from ..evaluation.metrics import METRICS
 from ..evaluation.results import FoldResult
 from ..evaluation.verdict import format_p, format_score
-from .stand_ins import NEAR_COPY
-from .style import method_looks
+from .near_copies import MIN_SIMILARITY
+from .style import method_styles
 from .tables import MAX_FEATURES, difference_rows, feature_rows, heat_map
 
 # Control characters, overrides of the writing direction, and what UTF-8 cannot encode.
@@ -31,14 +31,14 @@ def render_report(
     notes: list[str],
     decision: dict[str, Any] | None = None,
 ) -> str:
-    """The page, to be saved as UTF-8.
+    """The report as HTML, to be saved as UTF-8.
 
     `features` is the final set, best first. An interaction is its columns and its z score. `decision` is the
     promotion gate's: `decision`, `reason`, `added`, `removed` and `figures` (numbers by label).
     """
     from .charts import draw_charts
 
-    looks = method_looks(candidate.method for candidate in comparison.candidates)
+    styles = method_styles(candidate.method for candidate in comparison.candidates)
     per_fold = results[comparison.chosen.method]
     page = _environment().get_template("report.html.j2")
     html = page.render(
@@ -48,8 +48,8 @@ def render_report(
         metric=comparison.metric,
         n_folds=len(per_fold),
         features=features,
-        looks=looks,
-        charts=draw_charts(comparison, looks),
+        styles=styles,
+        charts=draw_charts(comparison, styles),
         differences=difference_rows(comparison),
         feature_rows=feature_rows(dataset, comparison, per_fold, features),
         heat_map=heat_map(dataset, comparison, features),
@@ -70,14 +70,17 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(score=format_score, p_value=format_p, count="{:,}".format, shorten=_shorten)
-    environment.globals.update(labels=METRIC_LABELS, near_copy=NEAR_COPY, most_features=MAX_FEATURES)
+    environment.globals.update(metrics=METRICS, min_similarity=MIN_SIMILARITY, max_features=MAX_FEATURES)
     return environment
 
 
-def _shorten(name: str, most: int = 70) -> str:
+def _shorten(name: str, max_length: int = 70) -> str:
     """Cut the middle out, since long names tend to differ at their ends.
 
-    >>> _shorten("sensor_temperature_mean", most=11)
+    >>> _shorten("sensor_temperature_mean", max_length=11)
     'senso…_mean'
     """
-    return name if len(name) <= most else f"{name[: most // 2]}…{name[-(most // 2) :]}"
+    if len(name) <= max_length:
+        return name
+    half = max_length // 2
+    return f"{name[:half]}…{name[-half:]}"

@@ -1,4 +1,4 @@
-"""How a method looks, in every chart."""
+"""Each method's colour and marker, which are the same in every chart."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,11 +10,13 @@ from ..evaluation.results import ALL_COLUMNS
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-INK, MUTED, GRID = "#1c2430", "#5d6877", "#e6e9ee"
+TEXT_COLOUR = "#1c2430"
+_LABEL_COLOUR = "#5d6877"
+_GRID_COLOUR = "#e6e9ee"
 
 
 @dataclass(frozen=True)
-class Look:
+class MethodStyle:
     """Colours that the colour-blind can tell apart, each with a marker of its own."""
 
     colour: str
@@ -23,31 +25,37 @@ class Look:
     line: str = "-"
 
 
-_LOOKS = {
-    "lafs": Look("#0b5cad", "o", "●"),
-    "lafs-paper": Look("#56b4e9", "s", "■"),
-    "rfe-lgbm": Look("#d55e00", "^", "▲"),
-    "lgbm-gain": Look("#e69f00", "v", "▼"),
-    "mi": Look("#009e73", "D", "◆"),
-    "mrmr": Look("#cc79a7", "P", "✚"),
-    "fsa": Look("#6a3d9a", "X", "✖"),
-    "frf-fs": Look("#8c6d31", "*", "★"),
-    "random": Look("#9aa3af", ".", "•", ":"),
-    ALL_COLUMNS: Look(INK, "", "╌", "--"),
+_STYLES = {
+    "lafs": MethodStyle("#0b5cad", "o", "●"),
+    "lafs-paper": MethodStyle("#56b4e9", "s", "■"),
+    "rfe-lgbm": MethodStyle("#d55e00", "^", "▲"),
+    "lgbm-gain": MethodStyle("#e69f00", "v", "▼"),
+    "mi": MethodStyle("#009e73", "D", "◆"),
+    "mrmr": MethodStyle("#cc79a7", "P", "✚"),
+    "fsa": MethodStyle("#6a3d9a", "X", "✖"),
+    "frf-fs": MethodStyle("#8c6d31", "*", "★"),
+    "random": MethodStyle("#9aa3af", ".", "•", ":"),
+    ALL_COLUMNS: MethodStyle(TEXT_COLOUR, "", "╌", "--"),
 }
-_SPARE = [Look("#aa2255", "p", "⬟"), Look("#667711", "h", "⬢"), Look("#444c99", "d", "⧫")]
+_SPARE = [
+    MethodStyle("#aa2255", "p", "⬟"),
+    MethodStyle("#667711", "h", "⬢"),
+    MethodStyle("#444c99", "d", "⧫"),
+]
 
 
-def method_looks(methods: Iterable[str]) -> dict[str, Look]:
+def method_styles(methods: Iterable[str]) -> dict[str, MethodStyle]:
+    """A style for each method. Custom methods take the spare ones in turn."""
     spare = cycle(_SPARE)
-    return {method: _LOOKS.get(method) or next(spare) for method in dict.fromkeys(methods)}
+    return {method: _STYLES.get(method) or next(spare) for method in dict.fromkeys(methods)}
 
 
-def tidy_axes(axes: "Axes", x_label: str, y_label: str) -> None:
-    axes.set_xlabel(x_label, color=MUTED)
-    axes.set_ylabel(y_label, color=MUTED)
+def style_axes(axes: "Axes", x_label: str, y_label: str) -> None:
+    """Label the axes, and give them a light frame and grid."""
+    axes.set_xlabel(x_label, color=_LABEL_COLOUR)
+    axes.set_ylabel(y_label, color=_LABEL_COLOUR)
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color("#b8bfca")
-    axes.tick_params(which="both", colors=MUTED, length=0, pad=5)
-    axes.grid(color=GRID)
+    axes.tick_params(which="both", colors=_LABEL_COLOUR, length=0, pad=5)
+    axes.grid(color=_GRID_COLOUR)
     axes.set_axisbelow(True)

@@ -8,10 +8,11 @@ from ..data.dataset import Dataset
 from ..evaluation.comparison import Comparison
 from ..evaluation.results import FoldResult
 from ..evaluation.verdict import SIGNIFICANCE
-from .stand_ins import find_stand_ins
+from .near_copies import find_near_copies
 
 MAX_FEATURES = 50  # rows of the tables that list columns
 MAX_RUNNERS_UP = 10
+_PADDING = 3  # percent of a cell's width, so that no mark touches its edge
 
 Row = dict[str, Any]
 
@@ -19,16 +20,21 @@ Row = dict[str, Any]
 def difference_rows(comparison: Comparison) -> list[Row]:
     """The paired tests, with their intervals on one scale that includes zero."""
     ends = [x for test in comparison.tests for x in (test.gain.low, test.gain.mean, test.gain.high)]
-    low, high = np.nanmin([0, *ends]), np.nanmax([0, *ends])
+    low = np.nanmin([0, *ends])
+    high = np.nanmax([0, *ends])
 
     def place(value: float) -> float:
-        return 50.0 if high == low else float(3 + 94 * (np.nan_to_num(value) - low) / (high - low))
+        if high == low:
+            return 50.0
+        return float(_PADDING + (100 - 2 * _PADDING) * (np.nan_to_num(value) - low) / (high - low))
 
     return [
         {
             "test": test,
             "zero": place(0),
-            **{end: place(getattr(test.gain, end)) for end in ("low", "mean", "high")},
+            "low": place(test.gain.low),
+            "mean": place(test.gain.mean),
+            "high": place(test.gain.high),
             "outcome": _outcome(test.gain.mean, test.p),
         }
         for test in comparison.tests
@@ -38,18 +44,20 @@ def difference_rows(comparison: Comparison) -> list[Row]:
 def _outcome(gain: float, p: float) -> str:
     if np.isnan(p):
         return "not tested"
-    return "within noise" if p >= SIGNIFICANCE else "better" if gain > 0 else "worse"
+    if p >= SIGNIFICANCE:
+        return "within noise"
+    return "better" if gain > 0 else "worse"
 
 
 def feature_rows(
     dataset: Dataset, comparison: Comparison, results: list[FoldResult], features: list[str]
 ) -> list[Row]:
-    """The first chosen features, with each fold's importance and their stand-ins."""
+    """The first chosen features, with each fold's importance and their near-copies."""
     shown = features[:MAX_FEATURES]
     positions = dataset.features.columns.get_indexer(shown)
     importances = np.array([result.importances[positions] for result in results])
-    scale = 97 / (importances.max() or 1)
-    stand_ins = find_stand_ins(dataset.features, shown)
+    scale = (100 - _PADDING) / (importances.max() or 1)
+    near_copies = find_near_copies(dataset.features, shown)
     return [
         {
             "name": name,
@@ -57,7 +65,7 @@ def feature_rows(
             "bar": per_fold.mean() * scale,
             "marks": np.unique((per_fold * scale).round(1)).tolist(),
             "folds": round(comparison.chosen.frequency[position] * len(results)),
-            "stand_ins": stand_ins[name],
+            "near_copies": near_copies[name],
         }
         for name, position, per_fold in zip(shown, positions, importances.T, strict=True)
     ]
@@ -67,10 +75,12 @@ def heat_map(dataset: Dataset, comparison: Comparison, features: list[str]) -> R
     """How often each method selected the chosen features, and the columns that most often replaced them."""
     candidates = [candidate for candidate in comparison.at_chosen_size() if not candidate.is_baseline]
     frequency = np.column_stack([candidate.frequency for candidate in candidates])
-    names, chosen = dataset.names, dataset.features.columns.get_indexer(features)
+    names = dataset.names
+    chosen = dataset.features.columns.get_indexer(features)
     popularity = frequency.mean(axis=1)
     popularity[chosen] = 0
-    others = np.argsort(-popularity, kind="stable")[: min(MAX_RUNNERS_UP, np.count_nonzero(popularity))]
+    n_others = min(MAX_RUNNERS_UP, np.count_nonzero(popularity))
+    others = np.argsort(-popularity, kind="stable")[:n_others]
     return {
         "methods": [candidate.method for candidate in candidates],
         "chosen": [(names[j], frequency[j].tolist()) for j in chosen[:MAX_FEATURES]],

@@ -35,7 +35,7 @@ RESULTS = {
 }
 
 
-def test_the_smallest_size_within_one_standard_error_wins_and_yardsticks_never_do():
+def test_the_smallest_size_within_one_standard_error_wins_and_baselines_never_do():
     comparison = compare(NUMBERS, FOLDS, RESULTS, failures={}, metric="rmse")
     assert comparison.standard_error == pytest.approx((2.5 / 5) ** 0.5)
     assert (comparison.chosen.method, comparison.chosen.k) == ("a", 4)

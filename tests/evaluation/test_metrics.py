@@ -1,10 +1,13 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 from sklearn import metrics as reference
 
+from lafs.config.run import RunConfig
 from lafs.data.target import Target
 from lafs.errors import InputError
-from lafs.evaluation.metrics import METRICS, score, scorer
+from lafs.evaluation.metrics import DEFAULT_METRICS, METRICS, score, scorer
 
 
 def draw(task, seed, n=60, n_classes=3):
@@ -53,7 +56,7 @@ def test_concordance_matches_a_count_of_all_pairs(seed):
     assert score("concordance", target, risk, w) == pytest.approx(right / total)
 
 
-@pytest.mark.parametrize(("task", "metric"), [(task, m) for task in METRICS for m in METRICS[task]])
+@pytest.mark.parametrize(("task", "metric"), [(metric.task, name) for name, metric in METRICS.items()])
 def test_counts_as_weights_equal_resampled_rows_and_untested_rows_are_ignored(task, metric):
     target, p = draw(task, 1)
     p[:5] = np.nan
@@ -78,6 +81,35 @@ def test_undefined_scores_are_nan():
     assert np.isnan(score("r2", Target("regression", ones / 10), ones))
     assert np.isnan(score("concordance", Target("survival", ones.cumsum(), event=ones < 0), ones))
     assert np.isnan(score("rmse", Target("regression", ones), ones * np.nan))
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_each_entry_of_the_table_describes_its_function(name):
+    metric = METRICS[name]
+    target, guesses = draw(metric.task, 0, n=6000)
+    perfect = {
+        "classification": np.eye(3)[target.values.astype(int) % 3],
+        "regression": target.values,
+        "survival": -target.values,
+    }[metric.task]
+    low, high = metric.limits
+    assert low <= score(name, target, guesses) <= high
+    assert score(name, target, perfect) == pytest.approx(high if metric.greater_is_better else low, abs=0.05)
+    if metric.chance is not None:
+        constant = np.full_like(guesses, perfect.mean())
+        assert score(name, target, constant) == pytest.approx(metric.chance, abs=1e-9)
+
+
+def test_a_config_accepts_exactly_the_metrics_of_the_table():
+    names, _ = get_args(RunConfig.model_fields["metric"].annotation)
+    assert set(get_args(names)) == set(METRICS)
+
+
+def test_the_gate_can_test_each_default_metric_against_chance():
+    for task, name in DEFAULT_METRICS.items():
+        assert METRICS[name].task == task
+        assert METRICS[name].greater_is_better
+        assert METRICS[name].chance is not None
 
 
 def test_a_metric_of_another_task_is_refused():

@@ -1,4 +1,4 @@
-"""The bootstrap over rows or groups, with each resample held as counts that weigh the rows."""
+"""The bootstrap over rows or groups, with each resample held as row weights."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 _BLOCK_CELLS = 250_000  # Weights handled at once: they stay in the processor's cache.
+_MAX_SCORED_CELLS = 50_000_000  # about a second's work
 
 
-def affordable_resamples(cells: int, most: int = 1000, least: int = 200) -> int:
-    """How many resamples to draw when each scores `cells` predictions: about a second's worth, within limits.
+def affordable_resamples(cells: int, min_resamples: int, max_resamples: int) -> int:
+    """How many resamples to draw when each scores `cells` predictions.
 
-    >>> affordable_resamples(500), affordable_resamples(10**7)
+    >>> affordable_resamples(500, 200, 1000), affordable_resamples(10**7, 200, 1000)
     (1000, 200)
     """
-    return int(np.clip(50_000_000 // max(cells, 1), least, most))
+    return int(np.clip(_MAX_SCORED_CELLS // max(cells, 1), min_resamples, max_resamples))
 
 
 def resample_counts(
@@ -47,6 +48,7 @@ def bootstrap_scores(
     blocks = []
     for counts in resample_counts(n_rows, resamples, seed, groups):
         drawn = (counts == 0).astype(float) if out_of_bag else counts
-        drawn = drawn if weights is None else drawn * weights
+        if weights is not None:
+            drawn = drawn * weights
         blocks.append(np.column_stack([scorer(drawn) for scorer in scorers]))
     return np.concatenate(blocks)

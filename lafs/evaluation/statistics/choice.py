@@ -1,4 +1,4 @@
-"""The rule that picks a winner, and what picking costs in optimism. Higher scores are better here."""
+"""The one-standard-error rule, and the optimism of choosing by it. Higher scores are better here."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,8 @@ def choose(
     """
     values = np.where(np.isnan(scores), -np.inf, scores)
     close = np.flatnonzero(values >= values.max() - standard_error)
-    return int(close[np.lexsort((-values[close], np.asarray(ks)[close]))[0]])
+    by_size_then_score = np.lexsort((-values[close], np.asarray(ks)[close]))
+    return int(close[by_size_then_score[0]])
 
 
 def bias_corrected_score(
@@ -31,6 +32,7 @@ def bias_corrected_score(
     usable = ~np.isnan(in_bag + out_of_bag).any(axis=1)
     if not usable.any():
         return float("nan")
-    inside, outside = (part[usable] - part[usable].mean(axis=0) + scores for part in (in_bag, out_of_bag))
-    winners = [choose(ks, resample, standard_error) for resample in inside]
-    return float(outside[np.arange(len(winners)), winners].mean())
+    in_bag = in_bag[usable] - in_bag[usable].mean(axis=0) + scores
+    out_of_bag = out_of_bag[usable] - out_of_bag[usable].mean(axis=0) + scores
+    winners = [choose(ks, resample, standard_error) for resample in in_bag]
+    return float(out_of_bag[np.arange(len(winners)), winners].mean())

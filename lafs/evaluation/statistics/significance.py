@@ -25,12 +25,20 @@ def corrected_estimate(values: np.ndarray, test_to_train: float) -> Estimate:
     """
     values = values[~np.isnan(values)]
     if len(values) < 2:
-        return Estimate(float(values[0]) if len(values) else np.nan, np.nan, np.nan, np.nan, np.nan)
-    mean, freedom = float(values.mean()), len(values) - 1
-    error = float(np.sqrt((1 / len(values) + test_to_train) * values.var(ddof=1)))
-    t = mean / error if error else float(np.copysign(np.inf, mean)) if mean else 0.0
-    reach = float(stats.t.ppf(0.975, freedom)) * error
-    return Estimate(mean, mean - reach, mean + reach, t, float(2 * stats.t.sf(abs(t), freedom)))
+        mean = float(values[0]) if len(values) else np.nan
+        return Estimate(mean, np.nan, np.nan, np.nan, np.nan)
+    mean = float(values.mean())
+    degrees_of_freedom = len(values) - 1
+    standard_error = float(np.sqrt((1 / len(values) + test_to_train) * values.var(ddof=1)))
+    if standard_error:
+        t = mean / standard_error
+    elif mean:
+        t = float(np.copysign(np.inf, mean))
+    else:
+        t = 0.0
+    half_width = float(stats.t.ppf(0.975, degrees_of_freedom)) * standard_error
+    p = float(2 * stats.t.sf(abs(t), degrees_of_freedom))
+    return Estimate(mean, mean - half_width, mean + half_width, t, p)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
@@ -39,9 +47,11 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     >>> holm(np.array([0.01, 0.04, 0.03])).round(2).tolist()
     [0.03, 0.06, 0.06]
     """
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    n_tests = np.count_nonzero(~np.isnan(p_values))
+    order = np.argsort(p_values)[:n_tests]
+    scaled = p_values[order] * np.arange(n_tests, 0, -1)
     adjusted = np.full(len(p_values), np.nan)
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)))
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(scaled))
     return adjusted
 
 

@@ -19,7 +19,8 @@ def stability(subsets: Sequence[np.ndarray], n_columns: int) -> float | None:
     -1.0
     """
     frequency = selection_frequency(subsets, n_columns)
-    count, share = len(subsets), frequency.mean()
+    count = len(subsets)
+    share = frequency.mean()
     if count < 2 or not 0 < share < 1:
         return None
     return float(1 - count / (count - 1) * np.mean(frequency * (1 - frequency)) / (share * (1 - share)))

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.stats import spearmanr
 
-from lafs.report.stand_ins import find_stand_ins
+from lafs.report.near_copies import find_near_copies
 
 
 @pytest.mark.filterwarnings("error")
@@ -29,7 +29,7 @@ def test_near_copies_of_every_kind_of_column():
             "row": pd.Categorical(np.arange(300).astype(str)),
         }
     )
-    found = find_stand_ins(frame, ["x", "city", "flag", "constant"])
+    found = find_near_copies(frame, ["x", "city", "flag", "constant"])
     assert [name for name, _ in found["x"]] == ["falling", "date", "noisy"]
     assert dict(found["x"])["noisy"] == pytest.approx(spearmanr(x, frame["noisy"]).statistic)
     assert dict(found["city"]) == {"code": pytest.approx(1)}
@@ -37,9 +37,9 @@ def test_near_copies_of_every_kind_of_column():
     assert found["constant"] == []
 
 
-def test_two_chosen_copies_stand_in_for_each_other():
+def test_two_chosen_copies_are_near_copies_of_each_other():
     frame = pd.DataFrame({"a": [1, 2, 3], "b": [2, 4, 6]})
-    assert find_stand_ins(frame, ["a", "b"]) == {
+    assert find_near_copies(frame, ["a", "b"]) == {
         "a": [("b", pytest.approx(1))],
         "b": [("a", pytest.approx(1))],
     }
@@ -48,5 +48,5 @@ def test_two_chosen_copies_stand_in_for_each_other():
 def test_rare_values_that_coincide_in_the_screening_sample_are_not_copies():
     values = (np.random.default_rng(0).random((2000, 5000)) < 0.004).astype(np.uint8)
     values[:, -1] = values[:, 0] = np.arange(2000) % 10 == 0
-    found = find_stand_ins(pd.DataFrame(values).rename(columns=str), [str(j) for j in range(10)])
+    found = find_near_copies(pd.DataFrame(values).rename(columns=str), [str(j) for j in range(10)])
     assert {name: [other for other, _ in near] for name, near in found.items() if near} == {"0": ["4999"]}
