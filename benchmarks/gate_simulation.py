@@ -15,8 +15,7 @@ from scipy.stats import norm
 from lafs.config.promotion import PromotionSettings
 from lafs.data.target import Target
 from lafs.evaluation.metrics import score
-from lafs.promotion.evidence import Contest, Sample, weigh
-from lafs.promotion.rules import lost_match, no_skill
+from lafs.promotion.bootstrap import Candidates, Sample, paired_bootstrap
 
 CHAMPION_AUC = 0.85
 MARGIN = PromotionSettings().margin
@@ -39,11 +38,12 @@ def is_promoted(
 
     predictions = [model(auc) for _ in range(candidates)]
     scores = np.array([score("auc", target, each) for each in predictions])
-    contest = Contest("auc", [1] * candidates, scores, 0.0, predictions)
+    eligible = Candidates("auc", [1] * candidates, scores, 0.0, predictions)
     champion = None if first else model(CHAMPION_AUC)
-    evidence = weigh(Sample(target, seed=int(rng.integers(2**31))), contest, champion, contest.tested)
-    lost = not first and lost_match(evidence, MARGIN, is_smaller=True, champion_preferred=False)
-    return not (no_skill(evidence) or lost)
+    sample = Sample(target, seed=int(rng.integers(2**31)))
+    result = paired_bootstrap(sample, eligible, champion, eligible.tested)
+    # With default settings and a smaller challenger, only these two of the gate's rules can reject it.
+    return result.is_above_chance() and (first or result.is_non_inferior(MARGIN))
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""One entry of a model's history, and what the entries add up to."""
+"""One entry of a model's history, and the state that follows from the history."""
 
 import getpass
 import socket
@@ -10,7 +10,7 @@ from typing import Any, Literal
 Outcome = Literal["promoted", "rejected", "held", "unchanged", "rolled back"]
 
 
-def _who() -> str:
+def _user_at_host() -> str:
     try:
         user = getpass.getuser()
     except (KeyError, OSError):  # A container may run under a number that has no name.
@@ -20,7 +20,49 @@ def _who() -> str:
 
 @dataclass(frozen=True)
 class Decision:
-    """What the gate or a person decided about `version` while `previous` was the champion."""
+    """What the gate or a person decided about one version of a model.
+
+    Attributes
+    ----------
+    decision : {"promoted", "rejected", "held", "unchanged", "rolled back"}
+        The outcome. A held version waits for `lafs promote`. "unchanged" means that the data and config
+        were those of the last retraining, so nothing was trained.
+    reason : str
+        Why, in plain sentences.
+    version : int
+        The version that was judged, or that a rollback returned to.
+    previous : int or None
+        The champion before this decision, if there was one.
+    manual : bool
+        Whether a person decided, by `lafs promote` or `lafs rollback`.
+    added, removed : list of str
+        The features that only `version` has, and those that only `previous` has.
+    churn : float
+        The share of the two versions' features that only one of them has. 0 without a previous champion.
+    metric : str or None
+        The metric that the gate compared by.
+    comparison : {"unseen rows", "recipe", "features", "chance"} or None
+        What the gate compared with: the champion on rows that it never saw, its refitted recipe, its
+        refitted features, or chance alone. None if the gate did not run.
+    figures : dict of str to float or None
+        The gate's numbers: the `rows` compared on, the `margin`, the scores `challenger` and `champion`,
+        the `gain` (positive if the challenger is better), and the one-sided 95% lower bounds `gain_bound`
+        and `above_chance_bound`. The last is in the task's default metric. What was not measured is None.
+    fingerprint : str or None
+        A hash of the data and config that the gate judged.
+    who : str
+        The user and machine, as ``user@host``.
+    when : str
+        The time in UTC, in ISO 8601.
+
+    Examples
+    --------
+    >>> decision = Decision("rejected", "It is not clearly better than chance.", version=2, previous=1)
+    >>> decision.champion
+    1
+    >>> decision.lines()
+    ['Version 2: rejected. It is not clearly better than chance.']
+    """
 
     decision: Outcome
     reason: str
@@ -29,16 +71,17 @@ class Decision:
     manual: bool = False
     added: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
-    churn: float = 0.0  # the share of the two versions' features that only one of them has
+    churn: float = 0.0
     metric: str | None = None
-    comparison: str | None = None  # the gate's: "unseen rows", "recipe", "features" or "chance"
+    comparison: str | None = None
     figures: dict[str, float | None] = field(default_factory=dict)
-    fingerprint: str | None = None  # of the data and config that the gate judged
-    who: str = field(default_factory=_who)
+    fingerprint: str | None = None
+    who: str = field(default_factory=_user_at_host)
     when: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
 
     @property
     def moves_champion(self) -> bool:
+        """Whether `version` becomes the champion."""
         return self.decision in ("promoted", "rolled back")
 
     @property
@@ -47,7 +90,13 @@ class Decision:
         return self.version if self.moves_champion else self.previous
 
     def lines(self) -> list[str]:
-        """The decision in words."""
+        """Describe the decision in words.
+
+        Returns
+        -------
+        list of str
+            The outcome with its reason, then any features that were added or removed.
+        """
         lines = [f"Version {self.version}: {self.decision}. {self.reason}"]
         if self.previous is not None and (self.added or self.removed):
             lines.append(f"Against version {self.previous}, {self.churn:.0%} of the features differ.")
@@ -63,23 +112,25 @@ def feature_changes(old: Sequence[str], new: Sequence[str]) -> dict[str, Any]:
     {'added': ['d'], 'removed': ['c'], 'churn': 0.5}
     """
     common = set(old) & set(new)
-    added, removed = ([name for name in names if name not in common] for names in (new, old))
+    added = [name for name in new if name not in common]
+    removed = [name for name in old if name not in common]
     changed = len(added) + len(removed)
-    return {"added": added, "removed": removed, "churn": changed / (changed + len(common)) if old else 0.0}
+    churn = changed / (changed + len(common)) if old else 0.0
+    return {"added": added, "removed": removed, "churn": churn}
 
 
 def is_paused(history: Sequence[Decision]) -> bool:
-    """A rollback holds automatic promotion until the next manual one."""
+    """Whether automatic promotion is paused, as it is from a rollback until the next manual promotion."""
     manual = [entry.decision for entry in history if entry.manual]
     return manual[-1:] == ["rolled back"]
 
 
 def former_champions(history: Sequence[Decision], champion: int | None) -> list[int]:
     """The versions that one rollback after another would return to."""
-    line: list[int | None] = []
+    succession: list[int | None] = []
     for entry in history:
         if entry.decision == "promoted":
-            line += [entry.previous, entry.version]  # `previous` may have been set in MLflow's own UI.
+            succession += [entry.previous, entry.version]  # `previous` may have been set in MLflow's own UI.
         elif entry.decision == "rolled back":
-            line = [version for version in line if version != entry.previous] + [entry.version]
-    return [version for version in dict.fromkeys(reversed(line)) if version not in (None, champion)]
+            succession = [version for version in succession if version != entry.previous] + [entry.version]
+    return [version for version in dict.fromkeys(reversed(succession)) if version not in (None, champion)]

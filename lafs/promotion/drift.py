@@ -7,15 +7,17 @@ import pandas as pd
 
 from ..data.column_types import column_type_of_dtype
 
-_SAMPLE_CELLS = 20_000_000
+_MAX_SAMPLE_CELLS = 20_000_000
+_MIN_SAMPLE_ROWS = 1000
+_MAX_SAMPLE_ROWS = 50_000
 _MAX_CATEGORIES = 256  # A column with more is expected to bring new ones.
 _DECILES = np.linspace(0.1, 0.9, 9)
-_FALSE_ALARMS = 0.01  # for the whole table, however wide
+_FALSE_ALARM_RATE = 0.01  # for the whole table, however wide
 _NUMERIC = ("number", "boolean")
 
 
 def training_profile(features: pd.DataFrame) -> dict[str, Any]:
-    """As JSON: per column its kind and missing share, and its deciles or its categories' shares."""
+    """As JSON: per column its type (`kind`) and missing share, and its deciles or its categories' shares."""
     sample = _sample(features)
     columns: dict[str, dict[str, Any]] = {
         name: {"kind": column_type_of_dtype(dtype), "missing": missing}
@@ -25,9 +27,12 @@ def training_profile(features: pd.DataFrame) -> dict[str, Any]:
     for name, values in zip(numeric, _sorted_values(sample, numeric), strict=True):
         if len(values):
             edges = np.unique(values[(_DECILES * len(values)).astype(int)])
-            columns[name] |= {"edges": edges.tolist(), "shares": _shares(values, edges).round(4).tolist()}
-    for name in [name for name, facts in columns.items() if facts["kind"] == "category"]:
-        if 0 < len(shares := _category_shares(features[name])) <= _MAX_CATEGORIES:
+            columns[name]["edges"] = edges.tolist()
+            columns[name]["shares"] = _cumulative_shares(values, edges).round(4).tolist()
+    categorical = [name for name, facts in columns.items() if facts["kind"] == "category"]
+    for name in categorical:
+        shares = _category_shares(features[name])
+        if 0 < len(shares) <= _MAX_CATEGORIES:
             columns[name]["categories"] = shares
     return {"rows": len(sample), "columns": columns}
 
@@ -39,45 +44,55 @@ def measure_drift(profile: dict[str, Any], features: pd.DataFrame) -> pd.DataFra
     none, since they always move.
     """
     sample = _sample(features)
-    kinds = {name: column_type_of_dtype(dtype) for name, dtype in sample.dtypes.items()}
-    known = {name: facts for name, facts in profile["columns"].items() if name in kinds}
-    numeric = [name for name in known if kinds[name] in _NUMERIC and "edges" in known[name]]
-    shifts, fresh = dict.fromkeys(known, 0.0), dict.fromkeys(known, 0)
+    types = {name: column_type_of_dtype(dtype) for name, dtype in sample.dtypes.items()}
+    known = {name: facts for name, facts in profile["columns"].items() if name in types}
+    shifts = dict.fromkeys(known, 0.0)
+    new_categories = dict.fromkeys(known, 0)
+
+    numeric = [name for name in known if types[name] in _NUMERIC and "edges" in known[name]]
     for name, values in zip(numeric, _sorted_values(sample, numeric), strict=True):
         if len(values):
-            shifts[name] = np.abs(_shares(values, known[name]["edges"]) - known[name]["shares"]).max()
-    for name in [name for name in known if kinds[name] == "category" and "categories" in known[name]]:
-        old, new = known[name]["categories"], _category_shares(features[name])
+            shares = _cumulative_shares(values, known[name]["edges"])
+            shifts[name] = np.abs(shares - known[name]["shares"]).max()
+    categorical = [name for name in known if types[name] == "category" and "categories" in known[name]]
+    for name in categorical:
+        old = known[name]["categories"]
+        new = _category_shares(features[name])
         shifts[name] = max(abs(old.get(key, 0) - new.get(key, 0)) for key in old | new)
-        fresh[name] = len(new.keys() - old.keys())
+        new_categories[name] = len(new.keys() - old.keys())
 
-    table = pd.DataFrame({"column": list(known), "shift": shifts.values(), "new_categories": fresh.values()})
-    table["was"], table["kind"] = [known[name]["kind"] for name in known], [kinds[name] for name in known]
-    before = np.array([facts["missing"] for facts in known.values()])
-    now = sample[list(known)].isna().mean().to_numpy()
-    table["shift"] *= table["shift"] > _noise(
-        profile["rows"] * (1 - before), len(sample) * (1 - now), len(known)
-    )
-    table["more_missing"] = (now - before) * (now - before > _noise(profile["rows"], len(sample), len(known)))
+    table = pd.DataFrame({"column": list(known), "shift": shifts.values()})
+    table["new_categories"] = list(new_categories.values())
+    table["was"] = [known[name]["kind"] for name in known]
+    table["kind"] = [types[name] for name in known]
+
+    missing_before = np.array([facts["missing"] for facts in known.values()])
+    missing_now = sample[list(known)].isna().mean().to_numpy()
+    n_values_before = profile["rows"] * (1 - missing_before)
+    n_values_now = len(sample) * (1 - missing_now)
+    table["shift"] *= table["shift"] > _critical_distance(n_values_before, n_values_now, len(known))
+    more_missing = missing_now - missing_before
+    is_significant = more_missing > _critical_distance(profile["rows"], len(sample), len(known))
+    table["more_missing"] = more_missing * is_significant
     return table
 
 
-def _noise(rows: Any, other_rows: Any, columns: int) -> np.ndarray:
-    """The Kolmogorov-Smirnov distance that two samples of one distribution pass in no column, as a rule."""
-    inverse_sizes = 1 / np.maximum(rows, 1) + 1 / np.maximum(other_rows, 1)
-    return np.sqrt(np.log(2 * max(columns, 1) / _FALSE_ALARMS) / 2 * inverse_sizes)
+def _critical_distance(n_rows: Any, n_other_rows: Any, n_columns: int) -> np.ndarray:
+    """The critical value of the two-sample Kolmogorov-Smirnov test, with Bonferroni's correction."""
+    inverse_sizes = 1 / np.maximum(n_rows, 1) + 1 / np.maximum(n_other_rows, 1)
+    return np.sqrt(np.log(2 * max(n_columns, 1) / _FALSE_ALARM_RATE) / 2 * inverse_sizes)
 
 
 def _sample(features: pd.DataFrame) -> pd.DataFrame:
-    most = max(1000, min(50_000, _SAMPLE_CELLS // features.shape[1]))
-    return features if len(features) <= most else features.sample(most, random_state=0)
+    max_rows = int(np.clip(_MAX_SAMPLE_CELLS // features.shape[1], _MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS))
+    return features if len(features) <= max_rows else features.sample(max_rows, random_state=0)
 
 
 def _sorted_values(sample: pd.DataFrame, names: list[str]) -> list[np.ndarray]:
     return [column[np.isfinite(column)] for column in np.sort(sample[names].astype(float).to_numpy().T)]
 
 
-def _shares(values: np.ndarray, edges: Any) -> np.ndarray:
+def _cumulative_shares(values: np.ndarray, edges: Any) -> np.ndarray:
     """The shares below each edge, then up to it: on discrete values either alone misses one direction."""
     return np.concatenate([values.searchsorted(edges), values.searchsorted(edges, "right")]) / len(values)
 

@@ -11,6 +11,15 @@ from ..errors import InputError, format_names
 class FeatureSet(TransformerMixin, BaseEstimator):
     """Keeps the named columns of a data frame, in this order. It needs no fitting.
 
+    `lafs.load_transformer` returns one with the features of a registered version.
+
+    Parameters
+    ----------
+    features : list of str
+        The names of the columns to keep.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> FeatureSet(["c", "a"]).transform(pd.DataFrame({"a": [1], "b": [2], "c": [3]}))
        c  a
@@ -21,17 +30,59 @@ class FeatureSet(TransformerMixin, BaseEstimator):
         self.features = features
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Do nothing, since the features are given.
+
+        Parameters
+        ----------
+        X, y : object
+            Ignored.
+
+        Returns
+        -------
+        FeatureSet
+            This transformer.
+        """
         return self
 
     def transform(self, X: Any) -> Any:
+        """Keep the features.
+
+        Parameters
+        ----------
+        X : DataFrame of shape (n_samples, n_columns)
+            A pandas or Polars frame that holds every feature. Its column labels are compared as text.
+
+        Returns
+        -------
+        DataFrame of shape (n_samples, n_features)
+            The features, in the order of `features`.
+
+        Raises
+        ------
+        InputError
+            If `X` has no column names, or lacks a feature.
+        """
         if not hasattr(X, "columns"):
             raise InputError(f"Features are picked by name, so pass a data frame, not {type(X).__name__}.")
         labels = {str(label): label for label in X.columns}
-        if missing := [name for name in self.features if name not in labels]:
+        missing = [name for name in self.features if name not in labels]
+        if missing:
             raise InputError(f"The table lacks {format_names(missing)}. Add the missing columns.")
         return X[[labels[name] for name in self.features]]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the columns that `transform` keeps.
+
+        Parameters
+        ----------
+        input_features : object, default=None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str objects
+            The features, in order.
+        """
         return np.array(self.features, dtype=object)
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -1,6 +1,6 @@
 """Which rows of a new table a model has seen in training.
 
-Every doubt is resolved towards "seen", since a remembered row that passes for new flatters the champion.
+A doubtful row counts as seen, since a training row that passes for new inflates the champion's score.
 """
 
 import hashlib
@@ -18,7 +18,8 @@ from ..data.values import as_number, as_text, epoch_seconds
 from .formats import require_known
 
 SCHEME = 1  # Any change to a hash below is a new scheme.
-DISTINCT_SHARE = 0.9
+_MIN_DISTINCT_SHARE = 0.9  # Columns identify the rows if this share of the rows differ in them.
+_NAN_BITS = 0x7FC00000
 _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:\.0*)?")
 
 
@@ -36,28 +37,34 @@ class TrainingRows:
 
     @classmethod
     def of(cls, dataset: Dataset, features: list[str], roles: dict[str, str | None]) -> "TrainingRows":
-        """The model's own features identify a row if they can, so that no other column's change matters."""
+        """Hash a training table's rows.
+
+        The model's own features are used if they tell the rows apart, so that a change in another column
+        does not make a row look new. Otherwise all columns are.
+        """
         for columns in (features, dataset.names):
             values = np.unique(hash_rows(dataset.features[columns]))
-            if distinctive := len(values) >= DISTINCT_SHARE * len(dataset):
+            distinctive = len(values) >= _MIN_DISTINCT_SHARE * len(dataset)
+            if distinctive:
                 break
         latest = None if dataset.order is None else float(dataset.order.max())
-        ids, groups = (np.unique(hash_keys(() if k is None else k)) for k in (dataset.ids, dataset.groups))
+        ids = np.unique(hash_keys(() if dataset.ids is None else dataset.ids))
+        groups = np.unique(hash_keys(() if dataset.groups is None else dataset.groups))
         return cls(list(columns), distinctive, roles, latest, values, ids, groups)
 
     def unseen(self, dataset: Dataset, roles: dict[str, str | None]) -> np.ndarray:
-        """(n,) True for new rows, which with groups are in a new group, and with a time column later."""
+        """(n,) True for the rows that match no training row by id, group, time or values."""
         shared = {role for role, column in roles.items() if column and column == self.roles.get(role)}
-        signs = []
+        matches = []  # one mask of seen rows for each way to recognise them
         if dataset.ids is not None and "id" in shared:
-            signs.append(np.isin(hash_keys(dataset.ids), self.ids))
+            matches.append(np.isin(hash_keys(dataset.ids), self.ids))
         if dataset.groups is not None and "group" in shared:
-            signs.append(np.isin(hash_keys(dataset.groups), self.groups))
+            matches.append(np.isin(hash_keys(dataset.groups), self.groups))
         if dataset.order is not None and "order_by" in shared and self.latest is not None:
-            signs.append(dataset.order <= self.latest)
-        if (self.distinctive or not signs) and set(self.columns) <= set(dataset.names):
-            signs.append(np.isin(hash_rows(dataset.features[self.columns]), self.values))
-        seen = np.any(signs, axis=0) if signs else np.ones(len(dataset), dtype=bool)
+            matches.append(dataset.order <= self.latest)
+        if (self.distinctive or not matches) and set(self.columns) <= set(dataset.names):
+            matches.append(np.isin(hash_rows(dataset.features[self.columns]), self.values))
+        seen = np.any(matches, axis=0) if matches else np.ones(len(dataset), dtype=bool)
         if dataset.groups is not None:
             codes = pd.factorize(dataset.groups)[0]
             seen = np.isin(codes, codes[seen])
@@ -81,34 +88,40 @@ def hash_rows(frame: pd.DataFrame) -> np.ndarray:
     """(n,) uint64 that depend on neither the order nor the dtypes of the columns."""
     hashes = np.zeros(len(frame), dtype=np.uint64)
     for name in sorted(frame.columns):
-        hashes = _scrambled(hashes + _canonical(frame[name]))
+        hashes = _mix_bits(hashes + _hash_cells(frame[name]))
     return hashes
 
 
 def hash_keys(keys: Iterable[object]) -> np.ndarray:
     """(n,) uint64 of ids or group names, in which 7, "7.0" and "007" are the same."""
-    texts = (as_text(key) for key in keys)
-    return _hash_texts(whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text for text in texts)
+    return _hash_texts(_canonical_key(key) for key in keys)
 
 
-def _canonical(column: pd.Series) -> np.ndarray:
+def _canonical_key(key: object) -> str:
+    text = as_text(key)
+    whole_number = _WHOLE_NUMBER.fullmatch(text)
+    return whole_number[1] if whole_number else text
+
+
+def _hash_cells(column: pd.Series) -> np.ndarray:
+    """(n,) uint64 that are the same for a number or date, whether it is typed or stored as text."""
     if column.dtype.kind in "fiub":
-        return _bits(column.astype(float).to_numpy())
+        return _float_bits(column.astype(float).to_numpy())
     if column.dtype.kind == "M":
-        return _bits(epoch_seconds(column))
+        return _float_bits(epoch_seconds(column))
     codes, distinct = pd.factorize(column)
     texts = [as_text(value) for value in distinct]
     numbers = np.array([as_number(text) for text in texts], dtype=float)
     numbers = np.where(np.isnan(numbers), epoch_seconds(texts), numbers)
-    hashes = np.where(np.isnan(numbers), _hash_texts(texts), _bits(numbers))
-    return np.append(hashes, _bits(np.array([np.nan])))[codes]
+    hashes = np.where(np.isnan(numbers), _hash_texts(texts), _float_bits(numbers))
+    return np.append(hashes, _float_bits(np.array([np.nan])))[codes]
 
 
-def _bits(numbers: np.ndarray) -> np.ndarray:
-    """At float32 precision, which survives a trip through CSV or a narrower type."""
+def _float_bits(numbers: np.ndarray) -> np.ndarray:
+    """The numbers' bits at float32 precision, which survives a trip through CSV or a narrower type."""
     with np.errstate(over="ignore"):
         rounded = numbers.astype(np.float32) + np.float32(0)  # Adding 0 turns -0 into 0.
-    return np.where(np.isnan(rounded), 0x7FC00000, rounded.view(np.uint32)).astype(np.uint64)
+    return np.where(np.isnan(rounded), _NAN_BITS, rounded.view(np.uint32)).astype(np.uint64)
 
 
 def _hash_texts(texts: Iterable[str]) -> np.ndarray:
@@ -116,7 +129,7 @@ def _hash_texts(texts: Iterable[str]) -> np.ndarray:
     return np.frombuffer(b"".join(digests), dtype="<u8")
 
 
-def _scrambled(x: np.ndarray) -> np.ndarray:
+def _mix_bits(x: np.ndarray) -> np.ndarray:
     """SplitMix64's finaliser. pandas has such a hash too, but does not promise to keep it."""
     x = (x ^ (x >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> 27)) * np.uint64(0x94D049BB133111EB)

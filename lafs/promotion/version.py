@@ -6,6 +6,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class VersionRecord:
+    """A version's features, scores and origin. The names of the fields are stored."""
+
     features: list[str]  # best first
     method: str
     k: int
@@ -14,7 +16,7 @@ class VersionRecord:
     rows: int
     data_digest: str
     config: dict[str, Any]  # without credentials
-    reading: dict[str, Any]  # the reader's guesses, for `predict` to repeat
+    reading: dict[str, Any]  # what the reader inferred, for `predict` to repeat
     libraries: dict[str, str]
 
     @property
@@ -30,5 +32,5 @@ class VersionRecord:
 
 
 def row_roles(config: dict[str, Any]) -> dict[str, str | None]:
-    """The columns that say which row is which."""
+    """The columns that identify, group and order the rows, by config key."""
     return {key: config.get(key) for key in ("id", "group", "order_by")}

@@ -8,8 +8,10 @@ import pytest
 from lafs.config.promotion import PromotionSettings
 from lafs.data.target import TASKS
 from lafs.evaluation.metrics import score
-from lafs.promotion.evidence import Contest, Sample
-from lafs.promotion.gate import Challenger, Champion, judge
+from lafs.promotion import rules
+from lafs.promotion.bootstrap import Candidates, Sample
+from lafs.promotion.gate import judge
+from lafs.promotion.reference import Challenger, Champion
 from lafs.promotion.rows import TrainingRows
 from lafs.promotion.version import VersionRecord
 
@@ -23,26 +25,26 @@ def record(trained):
 
 
 @pytest.fixture(scope="module")
-def crown(train):
-    def crown(dataset, features, params=None):
+def make_champion(train):
+    def make_champion(dataset, features, params=None):
         trained = train(dataset, features, params)
         return Champion(1, record(trained), trained.predictor, TrainingRows.of(dataset, features, {}))
 
-    return crown
+    return make_champion
 
 
 @pytest.fixture(scope="module")
 def gate(train):
-    def contest(dataset, trained):
-        return Contest.of(trained.comparison, trained.folds, trained.results, len(dataset))
+    def candidates(dataset, trained):
+        return Candidates.of(trained.comparison, trained.folds, trained.results, len(dataset))
 
     def gate(dataset, features, champion=None, leaks=(), **settings):
         def refit(old):
             if set(old.features) <= set(dataset.names):
-                return contest(dataset, train(dataset, old.features)).predictions[0]
+                return candidates(dataset, train(dataset, old.features)).predictions[0]
 
         trained = train(dataset, features)
-        challenger = Challenger(2, record(trained), contest(dataset, trained), set(leaks))
+        challenger = Challenger(2, record(trained), candidates(dataset, trained), set(leaks))
         return judge(
             dataset, Sample(dataset.target), challenger, champion, PromotionSettings(**settings), refit
         )
@@ -52,9 +54,9 @@ def gate(train):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_each_task_promotes_the_better_rejects_the_worse_and_holds_inverted_labels(
-    make_dataset, crown, gate, task
+    make_dataset, make_champion, gate, task
 ):
-    champion, grown = crown(make_dataset(300, task), GOOD), make_dataset(700, task)
+    champion, grown = make_champion(make_dataset(300, task), GOOD), make_dataset(700, task)
     assert gate(grown, GOOD).decision == "promoted"
     assert gate(grown, OTHER).reason.startswith("It is not clearly better than chance")
 
@@ -71,7 +73,7 @@ def test_each_task_promotes_the_better_rejects_the_worse_and_holds_inverted_labe
 
     values = 1 / grown.target.values if task == "survival" else 1 - grown.target.values
     inverted = replace(grown, target=replace(grown.target, values=values))
-    for old in (champion, crown(grown, GOOD)):
+    for old in (champion, make_champion(grown, GOOD)):
         decision = gate(inverted, GOOD, old)
         assert decision.decision == "held"
         assert "below chance" in decision.reason
@@ -87,11 +89,13 @@ def test_each_task_promotes_the_better_rejects_the_worse_and_holds_inverted_labe
     ],
     ids=["same", "column added", "int to float", "number to text"],
 )
-def test_a_champion_gains_nothing_from_rows_that_it_memorised(make_dataset, crown, gate, change):
+def test_a_champion_gains_nothing_from_rows_that_it_memorised(make_dataset, make_champion, gate, change):
     old, new = make_dataset(1500, noise=2), make_dataset(1800, noise=2)
     for dataset in (old, new):
         dataset.features["x2"] = (dataset.features["x2"] * 1000).astype(int)
-    champion = crown(old, ["x2", "x3", "x4"], {"max_depth": 12, "min_child_weight": 0, "max_bin": 256})
+    champion = make_champion(
+        old, ["x2", "x3", "x4"], {"max_depth": 12, "min_child_weight": 0, "max_bin": 256}
+    )
     new = replace(new, features=change(new.features))
     remembered = champion.predictor.scores(new.features)
     assert score("auc", new.target, remembered) > 0.95
@@ -104,8 +108,8 @@ def test_a_champion_gains_nothing_from_rows_that_it_memorised(make_dataset, crow
     assert decision.decision == "promoted"
 
 
-def test_with_few_new_rows_the_champions_recipe_is_refitted(make_dataset, crown, gate):
-    champion, grown = crown(make_dataset(400), GOOD), make_dataset(450)
+def test_with_few_new_rows_the_champions_recipe_is_refitted(make_dataset, make_champion, gate):
+    champion, grown = make_champion(make_dataset(400), GOOD), make_dataset(450)
     same = gate(grown, GOOD, champion)
     assert (same.decision, same.comparison, same.figures["gain_bound"]) == (
         "promoted",
@@ -119,16 +123,16 @@ def test_with_few_new_rows_the_champions_recipe_is_refitted(make_dataset, crown,
     assert "could not be refitted" in without.reason
 
 
-def test_a_lower_score_within_the_margin_must_come_with_fewer_features(make_dataset, crown, gate):
-    champion, grown = crown(make_dataset(300), GOOD), make_dataset(700)
+def test_a_lower_score_within_the_margin_must_come_with_fewer_features(make_dataset, make_champion, gate):
+    champion, grown = make_champion(make_dataset(300), GOOD), make_dataset(700)
     assert gate(grown, ["x0"], champion, margin=0.5).decision == "promoted"
     assert "no fewer features" in gate(grown, ["x0", "x5"], champion, margin=0.5).reason
 
 
-def test_prefer_champion_changes_features_only_for_a_clear_gain(make_dataset, crown, gate):
+def test_prefer_champion_changes_features_only_for_a_clear_gain(make_dataset, make_champion, gate):
     grown, settings = make_dataset(700), {"margin": 0.5, "prefer_champion": True}
-    assert "prefer_champion" in gate(grown, ["x0"], crown(make_dataset(300), GOOD), **settings).reason
-    assert gate(grown, GOOD, crown(make_dataset(300), ["x0"]), **settings).decision == "promoted"
+    assert "prefer_champion" in gate(grown, ["x0"], make_champion(make_dataset(300), GOOD), **settings).reason
+    assert gate(grown, GOOD, make_champion(make_dataset(300), ["x0"]), **settings).decision == "promoted"
 
 
 @pytest.mark.parametrize(
@@ -141,14 +145,28 @@ def test_the_users_conditions(make_dataset, gate, settings, outcome):
     assert next(iter(settings)) in decision.reason
 
 
-def test_a_leak_warning_holds_only_a_newly_selected_feature(make_dataset, crown, gate):
-    champion, grown = crown(make_dataset(300), ["x0"]), make_dataset(700)
+def test_every_rule_is_listed_once():
+    written = [rule for name, rule in vars(rules).items() if name.startswith("check_")]
+    assert sorted(rules.HOLD_RULES + rules.REJECT_RULES, key=id) == sorted(written, key=id)
+
+
+def test_a_hold_gives_every_reason_and_comes_before_a_rejection(make_dataset, make_champion, gate):
+    champion = make_champion(make_dataset(300), ["x0"])
+    decision = gate(make_dataset(700, "regression"), GOOD, champion, leaks=["x1"], max_k=1)
+    assert decision.decision == "held"
+    assert "not those of the champion" in decision.reason
+    assert "may give the target away" in decision.reason
+    assert "refitted" not in decision.reason
+
+
+def test_a_leak_warning_holds_only_a_newly_selected_feature(make_dataset, make_champion, gate):
+    champion, grown = make_champion(make_dataset(300), ["x0"]), make_dataset(700)
     assert gate(grown, GOOD, champion, leaks=["x0", "x5"]).decision == "promoted"
     assert gate(grown, GOOD, champion, leaks=["x1"]).decision == "held"
 
 
-def test_classes_are_matched_by_label_and_other_labels_are_held(make_dataset, crown, gate):
-    champion, grown = crown(make_dataset(300), GOOD), make_dataset(700)
+def test_classes_are_matched_by_label_and_other_labels_are_held(make_dataset, make_champion, gate):
+    champion, grown = make_champion(make_dataset(300), GOOD), make_dataset(700)
 
     def relabelled(values, labels):
         return replace(grown, target=replace(grown.target, values=values, classes=np.array(labels)))
