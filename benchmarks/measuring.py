@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
-from contenders import ABLATIONS, USUAL
+from methods import ABLATIONS, DEFAULT_METHODS
 from sklearn.base import clone
 
 
@@ -20,13 +20,15 @@ class Cost(NamedTuple):
     memory: float  # MB by which the fit raised the process's peak
 
 
-def names(text: str) -> list[str]:
+def split_names(text: str) -> list[str]:
     return text.split(",")
 
 
 def make_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--methods", type=names, default=USUAL, help="names, with commas between")
+    parser.add_argument(
+        "--methods", type=split_names, default=DEFAULT_METHODS, help="names, with commas between"
+    )
     parser.add_argument("--ablation", dest="methods", action="store_const", const=["lafs", *ABLATIONS])
     return parser
 
@@ -36,7 +38,7 @@ def peak_megabytes() -> float:
 
 
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    """A forked process starts with a peak of its own, and needs no second round of imports."""
+    """Call the function in a forked process, which has a memory peak of its own and shares the imports."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
         return pool.submit(function, *arguments).result()
 
@@ -51,7 +53,8 @@ def warm_up(selector: Any) -> None:
 def timed_fit(selector: Any, X: Any, y: Any) -> Cost:
     before = Cost(time.process_time(), time.perf_counter(), peak_megabytes())
     selector.fit(X, y)
-    return Cost(*np.subtract((time.process_time(), time.perf_counter(), peak_megabytes()), before))
+    after = Cost(time.process_time(), time.perf_counter(), peak_megabytes())
+    return Cost(*np.subtract(after, before))
 
 
 def print_row(*cells: object) -> None:

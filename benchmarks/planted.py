@@ -4,14 +4,15 @@ python benchmarks/planted.py [--methods lafs,mi] [--draws 10] [--only hazard]
 """
 
 import numpy as np
-from contenders import make
 from measuring import make_parser, print_header, print_row
+from methods import make_method
 from problems import PROBLEMS, plant
 
 
 def share_found(method: str, problem: str, seed: int) -> float:
     X, y, planted = plant(problem, seed)
-    return float(make(method, len(planted), seed).fit(X, y).get_support()[planted].mean())
+    selector = make_method(method, len(planted), seed).fit(X, y)
+    return float(selector.get_support()[planted].mean())
 
 
 def main() -> None:
@@ -22,8 +23,11 @@ def main() -> None:
     print_header(["problem", *args.methods])
     rows = []
     for problem in (name for name in PROBLEMS if args.only in name):
-        rows.append([np.mean([share_found(m, problem, s) for s in range(args.draws)]) for m in args.methods])
-        print_row(problem, *(f"{share:.2f}" for share in rows[-1]))
+        shares = []
+        for method in args.methods:
+            shares.append(np.mean([share_found(method, problem, seed) for seed in range(args.draws)]))
+        rows.append(shares)
+        print_row(problem, *(f"{share:.2f}" for share in shares))
     print_row("mean", *(f"{share:.2f}" for share in np.mean(rows, axis=0)))
 
 

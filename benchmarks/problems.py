@@ -69,10 +69,11 @@ def checkerboard(rng: Rng) -> Planted:
     return X, (4 * X[:, :2]).astype(int).sum(1) % 2, 2
 
 
-def informative_gaps(rng: Rng) -> Planted:
-    X, gaps = rng.standard_normal((1000, 100)), rng.random((1000, 100)) < 0.2
-    y = X[:, 0] + 1.5 * gaps[:, 1] - 1.5 * gaps[:, 2] + rng.standard_normal(1000) > 0
-    return np.where(gaps, np.nan, X), y, 3
+def informative_missingness(rng: Rng) -> Planted:
+    X = rng.standard_normal((1000, 100))
+    missing = rng.random((1000, 100)) < 0.2
+    y = X[:, 0] + 1.5 * missing[:, 1] - 1.5 * missing[:, 2] + rng.standard_normal(1000) > 0
+    return np.where(missing, np.nan, X), y, 3
 
 
 def friedman(rng: Rng) -> Planted:
@@ -103,7 +104,7 @@ PROBLEMS: dict[str, Callable[[Rng], Planted]] = {
     "60 rows": few_rows,
     "narrow bands": narrow_bands,
     "4 x 4 checkerboard": checkerboard,
-    "informative gaps": informative_gaps,
+    "informative missingness": informative_missingness,
     "Friedman 1, 300 x 500": friedman,
     "non-linear hazard": nonlinear_hazard,
 }

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from contenders import make
-from measuring import in_new_process, make_parser, names, print_header, print_row, timed_fit, warm_up
+from measuring import in_new_process, make_parser, print_header, print_row, split_names, timed_fit, warm_up
+from methods import make_method
 from problems import plant
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 from lafs.data.target import Target, parse_target
 from lafs.engine.rows import strata_of
-from lafs.evaluation.metrics import METRICS, score
+from lafs.evaluation.metrics import metric_names, score
 from lafs.models.predictor import Predictor
 
 TABLE_SETS = {
@@ -34,29 +34,35 @@ def load(folder: Path, name: str) -> tuple[pd.DataFrame, Target]:
         return pd.DataFrame(X).add_prefix("x"), parse_target(y)
     table = pd.read_parquet(folder / f"{name}.parquet")
     labels = ["target"] if "target" in table else ["time", "event"]
-    task = "regression" if name in names(TABLE_SETS["regression"]) else "auto"
-    return table.drop(columns=[*labels, "group"], errors="ignore"), parse_target(
-        table[labels].squeeze(), task
-    )
+    task = "regression" if name in split_names(TABLE_SETS["regression"]) else "auto"
+    features = table.drop(columns=[*labels, "group"], errors="ignore")
+    return features, parse_target(table[labels].squeeze(), task)
 
 
 def sizes_for(d: int) -> tuple[int, ...]:
-    return (3, 5, 10) if d <= 20 else (5, 10, 20) if d <= 200 else (10, 20, 50)
+    """The three subset sizes for a table of d columns."""
+    if d <= 20:
+        return (3, 5, 10)
+    return (5, 10, 20) if d <= 200 else (10, 20, 50)
 
 
 def cross_validate(folder: Path, name: str, method: str, repeats: int) -> dict[str, float]:
     """Mean scores, the mean CPU seconds of a fit, and the memory of the first."""
     X, target = load(folder, name)
-    sizes, scores, costs = sizes_for(X.shape[1]), [], []
-    warm_up(make(method, 1, 0))
-    kind = RepeatedKFold if target.task == "regression" else RepeatedStratifiedKFold
-    for fold, (train, test) in enumerate(kind(n_repeats=repeats, random_state=0).split(X, strata_of(target))):
-        selector = make(method, max(sizes), fold).set_params(task=target.task)
+    sizes = sizes_for(X.shape[1])
+    scores = []
+    costs = []
+    warm_up(make_method(method, 1, 0))
+    splitter = RepeatedKFold if target.task == "regression" else RepeatedStratifiedKFold
+    splits = splitter(n_repeats=repeats, random_state=0).split(X, strata_of(target))
+    for fold, (train, test) in enumerate(splits):
+        selector = make_method(method, max(sizes), fold).set_params(task=target.task)
         costs.append(timed_fit(selector, X.iloc[train], target.take(train).as_y()))
         for k in sizes:
             chosen = X.iloc[:, np.sort(selector.subset(k))]
-            predictions = Predictor.fit(chosen.iloc[train], target.take(train)).scores(chosen.iloc[test])
-            scores.append({m: score(m, target.take(test), predictions) for m in METRICS[target.task]})
+            model = Predictor.fit(chosen.iloc[train], target.take(train))
+            predictions = model.scores(chosen.iloc[test])
+            scores.append({m: score(m, target.take(test), predictions) for m in metric_names(target.task)})
     means = pd.DataFrame(scores).mean().drop("rmse", errors="ignore").to_dict()
     return means | {"seconds": np.mean([cost.cpu for cost in costs]), "MB": costs[0].memory}
 
@@ -74,7 +80,7 @@ def main() -> None:
 
     print_header(["table", *args.methods])
     results = []
-    for name in names(TABLE_SETS.get(args.tables, args.tables)):
+    for name in split_names(TABLE_SETS.get(args.tables, args.tables)):
         results.append(
             [in_new_process(cross_validate, args.data_dir, name, m, args.repeats) for m in args.methods]
         )

@@ -9,8 +9,8 @@ cells set, and among them ten words that each occur in a tenth of the rows and d
 from typing import Any
 
 import numpy as np
-from contenders import make
 from measuring import in_new_process, make_parser, peak_megabytes, print_header, print_row, timed_fit, warm_up
+from methods import make_method
 from scipy import sparse
 
 CASES = [
@@ -26,19 +26,23 @@ CASES = [
 def build(kind: str, n: int, d: int) -> tuple[Any, np.ndarray, np.ndarray]:
     rng = np.random.default_rng(1)
     if kind == "sparse":
-        words, order = rng.random((n, 10)) < 0.1, rng.permutation(d)
+        words = rng.random((n, 10)) < 0.1
+        order = rng.permutation(d)
         others = sparse.random_array((n, d - 10), density=0.001, rng=rng, dtype=np.float32)
         X = sparse.hstack([sparse.csc_array(words, dtype=np.float32), others], format="csc")[:, order].tocsr()
-        return X, words @ np.repeat([1, -1], 5) + 0.3 * rng.standard_normal(n) > 0, np.flatnonzero(order < 10)
-    X, planted = rng.standard_normal((n, d), np.float32), rng.permutation(d)[:9]
+        y = words @ np.repeat([1, -1], 5) + 0.3 * rng.standard_normal(n) > 0
+        return X, y, np.flatnonzero(order < 10)
+    X = rng.standard_normal((n, d), np.float32)
+    planted = rng.permutation(d)[:9]
     x = X[:, planted].T
-    return X, x[:6].sum(0) + 2 * abs(x[6]) + 2 * x[7] * x[8] + rng.standard_normal(n) > 1.6, planted
+    y = x[:6].sum(0) + 2 * abs(x[6]) + 2 * x[7] * x[8] + rng.standard_normal(n) > 1.6
+    return X, y, planted
 
 
 def measure(method: str, threads: int, kind: str, n: int, d: int) -> list[str]:
-    warm_up(make(method, 1, 0))
+    warm_up(make_method(method, 1, 0))
     X, y, planted = build(kind, n, d)
-    selector = make(method, len(planted), 0, threads)
+    selector = make_method(method, len(planted), 0, threads)
     cost = timed_fit(selector, X, y)
     found = f"{selector.get_support()[planted].sum()} of {len(planted)}"
     table = (X.data.nbytes + X.indices.nbytes if kind == "sparse" else X.nbytes) / 1e6

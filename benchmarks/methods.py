@@ -11,13 +11,13 @@ from lafs.engine.settings import Settings
 from lafs.selectors.base import RankingSelector, by_score
 from lafs.selectors.design import best_of_inputs, build_design
 
-USUAL = ["lafs", "rfe-lgbm", "lgbm-gain", "lafs-paper"]
+DEFAULT_METHODS = ["lafs", "rfe-lgbm", "lgbm-gain", "lafs-paper"]
 ABLATIONS: dict[str, dict[str, Any]] = {
     "no-attention": {"attention_rate": 0, "prior": 0},
     "no-entropy": {"entropy": 0},
     "no-annealing": {"prune_every": 10**9},
     "no-curves": {"curves": False},
-    "no-handover": {"exact_below": 0},
+    "no-obs-update": {"exact_below": 0},
     "no-prior": {"prior": 0},
     "no-scan": {"scan_flops": 0, "scan_flops_per_cell": 0},
     "no-ensemble": {"members": 1},
@@ -62,19 +62,23 @@ class UnivariateCox(RankingSelector):
     tasks = ("survival",)
 
     def _rank(self, problem: Problem) -> Ranking:
-        design, times = build_design(problem, standardize=True), problem.target.values
+        design = build_design(problem, standardize=True)
+        times = problem.target.values
         x = design.inputs.T.astype(float)
         at_risk = times >= times[problem.target.event, None]
         at_risk = at_risk / at_risk.sum(1, keepdims=True)
         mean = at_risk @ x
-        statistic = (x[problem.target.event] - mean).sum(0) ** 2 / ((at_risk @ x**2 - mean**2).sum(0) + 1e-9)
+        gradient = (x[problem.target.event] - mean).sum(0)
+        information = (at_risk @ x**2 - mean**2).sum(0)
+        statistic = gradient**2 / (information + 1e-9)
         return by_score(best_of_inputs(statistic, design.owner))
 
 
 PEERS = {"lassonet": LassoNet, "boruta": Boruta, "univariate-cox": UnivariateCox}
 
 
-def make(method: str, k: int, seed: int, threads: int = 1) -> RankingSelector:
+def make_method(method: str, k: int, seed: int, threads: int = 1) -> RankingSelector:
+    """An unfitted selector, by the name of a method, a peer or an ablation."""
     params: dict[str, Any] = {"k": k, "random_state": seed, "n_jobs": threads}
     if method in ABLATIONS:
         settings = replace(Settings(), **ABLATIONS[method])
