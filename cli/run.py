@@ -39,14 +39,14 @@ def _run(source: str, flags: dict[str, Any], as_json: bool) -> None:
 
 def show_summary(summary: dict[str, Any]) -> None:
     """The leaderboard, the verdict, and where to look next."""
-    from ..evaluation.metrics import METRIC_LABELS, METRICS
+    from ..evaluation.metrics import METRICS, metric_names
     from ..evaluation.verdict import format_score
 
     def figure(value: float | None, metric: str) -> str:
         return "-" if value is None else format_score(value, metric)
 
     deciding, board = summary["metric"], summary["leaderboard"]
-    others = [metric for metric in METRICS[summary["task"]] if metric != deciding]
+    others = [metric for metric in metric_names(summary["task"]) if metric != deciding]
     rows = [
         [
             row["method"],
@@ -61,7 +61,7 @@ def show_summary(summary: dict[str, Any]) -> None:
         for row in board
     ]
     rows += [[method, *["-"] * (5 + len(others)), "failed"] for method in summary["failures"]]
-    labels = [METRIC_LABELS[metric] for metric in (deciding, *others)]
+    labels = [METRICS[metric].label for metric in (deciding, *others)]
     columns = ["method", "k", labels[0], "95% interval", *labels[1:], "stability", "select s", ""]
     show()
     show_table(columns, rows, bold=next(i for i, row in enumerate(board) if row["chosen"]))

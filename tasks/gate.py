@@ -14,8 +14,8 @@ from ..evaluation.comparison import out_of_fold
 from ..evaluation.recipe import Recipe
 from ..evaluation.splits import split_units
 from ..io.atomic import atomic_write
+from ..promotion.bootstrap import Candidates, Sample
 from ..promotion.decision import Decision, is_paused
-from ..promotion.evidence import Contest, Sample
 from ..promotion.formats import to_json
 from ..promotion.gate import Challenger, Champion, judge
 from ..promotion.version import VersionRecord, row_roles
@@ -86,8 +86,8 @@ def judge_challenger(
     champion: int | None,
 ) -> Decision:
     config, dataset = study.config, study.dataset
-    contest = Contest.of(evidence.comparison, evidence.folds, evidence.results, len(dataset))
-    challenger = Challenger(version, registry.record(version), contest, leaking_columns(findings))
+    candidates = Candidates.of(evidence.comparison, evidence.folds, evidence.results, len(dataset))
+    challenger = Challenger(version, registry.record(version), candidates, leaking_columns(findings))
     holder = None
     if champion is not None:
         stored = registry.record(champion), registry.predictor(champion), registry.training_rows(champion)
