@@ -48,14 +48,14 @@ def show_result(result: "RunResult") -> None:
 
 
 def _show_leaderboard(result: "RunResult") -> None:
-    from ..evaluation.metrics import METRIC_LABELS, METRICS
+    from ..evaluation.metrics import METRICS, metric_names
     from ..evaluation.verdict import format_score
 
     def figure(value: float | None, metric: str) -> str:
         return "-" if value is None else format_score(value, metric)
 
     deciding = result.metric
-    others = [metric for metric in METRICS[result.task] if metric != deciding]
+    others = [metric for metric in metric_names(result.task) if metric != deciding]
     board = result.to_dict()["leaderboard"]
     rows = [
         [
@@ -70,7 +70,7 @@ def _show_leaderboard(result: "RunResult") -> None:
         ]
         for row in board
     ]
-    labels = [METRIC_LABELS[metric] for metric in (deciding, *others)]
+    labels = [METRICS[metric].label for metric in (deciding, *others)]
     columns = ["method", "k", labels[0], "95% interval", *labels[1:], "stability", "select s", ""]
     rows += [[method, *["-"] * (len(columns) - 2), "failed"] for method in result.failures]
     show_table(columns, rows, bold=next(index for index, row in enumerate(board) if row["chosen"]))

@@ -12,9 +12,10 @@ from ..evaluation.cross_validation import CrossValidation, find_failures
 from ..evaluation.results import FoldResult
 from ..evaluation.splits import split_units
 from ..promotion import policy
+from ..promotion.bootstrap import Candidates, Sample
 from ..promotion.decision import Decision
-from ..promotion.evidence import Contest, Sample
-from ..promotion.gate import Challenger, Champion, judge
+from ..promotion.gate import judge
+from ..promotion.reference import Challenger, Champion
 from ..promotion.version import VersionRecord
 from ..results import RetrainResult, load_run_result, with_decision
 from ..services.announcements import announce
@@ -61,7 +62,7 @@ def judge_challenger(
     """The gate's decision about the challenger. Nothing is stored yet."""
     config = context.config
     dataset = context.dataset
-    candidates = Contest.of(
+    candidates = Candidates.of(
         cross_validation.comparison, cross_validation.folds, cross_validation.results, len(dataset)
     )
     challenger = Challenger(version, registry.record(version), candidates, leaking_columns(findings))
