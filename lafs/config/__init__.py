@@ -1,1 +1,1 @@
-"""ConfigSection, as config keys and command-line flags. These modules import nothing heavy."""
+"""Settings, as config keys and command-line flags. These modules import nothing heavy."""

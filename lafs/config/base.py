@@ -22,7 +22,7 @@ def as_list(value: Any) -> Any:
 
 
 def as_parameter(value: Any) -> Any:
-    """A free-form value with the type that its text spells.
+    """A free-form value with the type that its text stands for.
 
     >>> as_parameter(["1e-3", "5", "false", "MIQ"])
     [0.001, 5, False, 'MIQ']
@@ -33,10 +33,12 @@ def as_parameter(value: Any) -> Any:
         return {key: as_parameter(item) for key, item in value.items()}
     if not isinstance(value, str):
         return value
-    for kind in (int, float):
+    for number_type in (int, float):
         with suppress(ValueError):
-            return kind(value)
-    return {"true": True, "false": False}.get(value.lower(), value)
+            return number_type(value)
+    from ..data.values import TRUE_FALSE  # late, as it loads pandas, which `lafs --help` must not wait for
+
+    return TRUE_FALSE.get(value.lower(), value)
 
 
 Names = Annotated[list[str], BeforeValidator(as_list)]

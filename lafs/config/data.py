@@ -47,7 +47,7 @@ def _as_mapping(value: Any) -> Any:
     pairs = [str(pair).rpartition("=") for pair in as_list(value)]
     if not all(name for name, _, _ in pairs):
         raise ValueError("write column=type, such as zip=category,price=number")
-    return {name.strip(): kind.strip().lower() for name, _, kind in pairs}
+    return {name.strip(): column_type.strip().lower() for name, _, column_type in pairs}
 
 
 def _as_date_format(value: Any) -> Any:
@@ -60,8 +60,8 @@ def _as_date_format(value: Any) -> Any:
     return order
 
 
-def _spelled(words: dict[str, str]) -> BeforeValidator:
-    return BeforeValidator(lambda value: words.get(str(value).lower(), value))
+def _with_aliases(aliases: dict[str, str]) -> BeforeValidator:
+    return BeforeValidator(lambda value: aliases.get(str(value).lower(), value))
 
 
 Location = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
@@ -82,13 +82,13 @@ class ReadSettings(ConfigSection):
         default=None, description="The file format, if its name or content misleads."
     )
     sheet: str | None = Field(default=None, description="The Excel sheet, by name or number from 1.")
-    separator: Annotated[str | None, _spelled(_SEPARATORS)] = Field(
+    separator: Annotated[str | None, _with_aliases(_SEPARATORS)] = Field(
         default=None,
         min_length=1,
         max_length=1,
         description="The field separator: a character, tab or space.",
     )
-    decimal: Annotated[Literal[".", ","] | None, _spelled(_DECIMALS)] = Field(
+    decimal: Annotated[Literal[".", ","] | None, _with_aliases(_DECIMALS)] = Field(
         default=None, description="The decimal mark of numbers written as text."
     )
     encoding: str | None = Field(default=None, description="The text encoding, such as utf-8 or cp1252.")
@@ -126,8 +126,10 @@ class ReadSettings(ConfigSection):
 
     def redacted(self) -> dict[str, Any]:
         """The settings as JSON without credentials: the only form that may be logged."""
-        shown = self.model_dump(mode="json")
-        return shown | {key: without_credentials(shown[key]) for key in ("data", "labels") if shown.get(key)}
+        values = self.model_dump(mode="json")
+        return values | {
+            key: without_credentials(values[key]) for key in ("data", "labels") if values.get(key)
+        }
 
 
 class DataSettings(ReadSettings):
@@ -168,13 +170,12 @@ class DataSettings(ReadSettings):
 
     def relative_to(self, folder: Path) -> Self:
         settings = super().relative_to(folder)
-        if (
-            self.labels
-            and not (folder / self.labels).exists()
-            and not re.search(r"[/\\]|\.[A-Za-z]\w+$", self.labels)
-        ):
-            return settings  # a sheet's name
-        return settings.model_copy(update={"labels": self.labels and _anchored(self.labels, folder)})
+        if not self.labels:
+            return settings
+        is_file = (folder / self.labels).exists() or re.search(r"[/\\]|\.[A-Za-z]\w+$", self.labels)
+        if not is_file:  # a sheet's name
+            return settings
+        return settings.model_copy(update={"labels": _anchored(self.labels, folder)})
 
 
 def _anchored(location: str, folder: Path) -> str:

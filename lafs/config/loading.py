@@ -1,6 +1,5 @@
 """Turning a YAML file and flags into checked settings."""
 
-import codecs
 import json
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,14 +12,14 @@ from .base import ConfigSection, as_parameter
 from .run import Rule, RunConfig
 
 CONFIG_SUFFIXES = (".yaml", ".yml")
-_MAX_BYTES = 10_000_000
+MAX_CONFIG_BYTES = 10_000_000
 _YAML_HINTS = {
     "\\t": " Indent with spaces, not tabs.",
     "alias": " Put a value that starts with * in quotes.",
     "mapping values": " Put a value that holds ': ' in quotes, and check the indentation.",
     "escape": " Put a path with backslashes in single quotes.",
 }
-S = TypeVar("S", bound=ConfigSection)
+Section = TypeVar("Section", bound=ConfigSection)
 
 
 class _ConfigLoader(yaml.SafeLoader):
@@ -67,22 +66,20 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """A config file's keys and values. A key with no value is left out, and so takes its default."""
     try:
         with path.open("rb") as file:
-            raw = file.read(_MAX_BYTES + 1)
+            raw = file.read(MAX_CONFIG_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read the config {path}: {error.strerror}.") from None
-    if len(raw) > _MAX_BYTES:
-        raise InputError(f"{path} is over {_MAX_BYTES // 10**6} MB, which is too large for a config.")
+    if len(raw) > MAX_CONFIG_BYTES:
+        raise InputError(f"{path} is over {MAX_CONFIG_BYTES // 10**6} MB, which is too large for a config.")
     try:
-        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        values = yaml.load(raw.decode("utf-16" if wide else "utf-8-sig"), _ConfigLoader)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        values = yaml.load(raw, _ConfigLoader)
+    except yaml.reader.ReaderError:
+        raise InputError(f"{path} is not UTF-8 text, or has control characters. Save it as UTF-8.") from None
     except yaml.MarkedYAMLError as error:
-        # The line itself is not shown: it may hold a password.
+        # The line itself is not quoted: it may hold a password.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = next(
-            (hint for sign, hint in _YAML_HINTS.items() if sign in f"{error.context} {error.problem}"), ""
-        )
+        description = f"{error.context} {error.problem}"
+        hint = next((hint for sign, hint in _YAML_HINTS.items() if sign in description), "")
         raise InputError(f"{path}{line} is not valid YAML: {error.problem}.{hint}") from None
     except (yaml.YAMLError, RecursionError, ValueError):
         raise InputError(f"{path} is not valid YAML. Write one `key: value` on each line.") from None
@@ -101,17 +98,20 @@ def read_suite(path: Path) -> list[dict[str, Any]]:
         raise InputError(f"{path} is not a suite. Save `suite.to_json_dict()` as JSON.") from None
 
 
-def check_settings(model: type[S], values: dict[str, Any], where: str | None = None) -> S:
+def check_settings(model: type[Section], values: dict[str, Any], where: str | None = None) -> Section:
     """Build the settings, or say what is wrong with each key. Values are never echoed."""
     try:
         return model(**values)
     except ValidationError as error:
-        problems = dict(reversed([_explain(problem, model) for problem in error.errors()]))
-        lines = [f"{where}: {problem}" if where else problem for problem in reversed(problems.values())]
-        raise InputError("\n".join(lines)) from None
+        messages: dict[str, str] = {}  # the first for each key
+        for problem in error.errors():
+            key, message = _explain(problem, model)
+            messages.setdefault(key, f"{where}: {message}" if where else message)
+        raise InputError("\n".join(messages.values())) from None
 
 
 def _explain(problem: Any, model: type[ConfigSection]) -> tuple[str, str]:
+    """Return the key that one of pydantic's errors is about, and a message for it."""
     location = problem["loc"]
     in_rule = location[0] == "rules" and len(location) > 2
     key = f"rules[{location[1]}].{location[2]}" if in_rule else str(location[0])

@@ -1,4 +1,4 @@
-"""Everything that a run can be told."""
+"""The settings of a run."""
 
 import re
 from pathlib import Path
@@ -64,8 +64,8 @@ class SelectionSettings(ConfigSection):
     def _own_parameters(cls, by_method: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
         for method, params in by_method.items():
             check_method(method)
-            for key in params.keys() & _SHARED_PARAMETERS:
-                raise ValueError(f"{key!r} is set for all methods alike, by the config's own keys")
+            if shared := params.keys() & _SHARED_PARAMETERS:
+                raise ValueError(f"{min(shared)!r} is set for all methods alike, by the config's own keys")
         return by_method
 
     @field_validator("n_jobs")

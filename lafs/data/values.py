@@ -13,6 +13,8 @@ import pandas as pd
 # Pairs of words for (true, false), in lower case.
 BOOLEAN_WORD_PAIRS = (("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"))
 BOOLEAN_WORDS = {word: word == pair[0] for pair in BOOLEAN_WORD_PAIRS for word in pair}
+TRUE_FALSE = {word: BOOLEAN_WORDS[word] for word in ("true", "false")}
+YES_NO = {word: BOOLEAN_WORDS[word] for word in ("yes", "no")}
 
 
 def as_text(value: Any) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -38,12 +39,16 @@ def table_of_rows(rows: Sequence[Sequence[Any]], names: list[str]) -> pa.Table:
     return pa.table([array_of_cells(cells) for cells in zip(*rows, strict=True)], names)
 
 
-def is_text(kind: pa.DataType) -> bool:
-    return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
+def is_text(arrow_type: pa.DataType) -> bool:
+    return (
+        pa.types.is_string(arrow_type)
+        or pa.types.is_large_string(arrow_type)
+        or pa.types.is_string_view(arrow_type)
+    )
 
 
-def is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_floating(kind) or pa.types.is_integer(kind)
+def is_number(arrow_type: pa.DataType) -> bool:
+    return pa.types.is_floating(arrow_type) or pa.types.is_integer(arrow_type)
 
 
 def as_text(column: Any) -> Any:
@@ -59,6 +64,16 @@ def as_text(column: Any) -> Any:
     return column.cast(pa.string())
 
 
+def has_data(table: pa.Table) -> np.ndarray:
+    """(n,) True for each row with at least one cell."""
+    found = np.zeros(len(table), bool)
+    for column in table.itercolumns():
+        found |= column.is_valid().to_numpy()
+        if found.all():
+            break
+    return found
+
+
 def blanks_as_nulls(column: Any) -> Any:
     return pc.if_else(pc.equal(column, ""), None, column)
 
@@ -69,10 +84,11 @@ def stack(tables: list[pa.Table]) -> pa.Table:
         return tables[0]
     types: dict[str, set[pa.DataType]] = {}
     for table in tables:
-        for name, kind in zip(table.column_names, table.schema.types, strict=True):
-            if kind != pa.null():
-                types.setdefault(name, set()).add(kind)
-    mixed = {name: all(map(is_number, kinds)) for name, kinds in types.items() if len(kinds) > 1}
+        for name, arrow_type in zip(table.column_names, table.schema.types, strict=True):
+            if arrow_type != pa.null():
+                types.setdefault(name, set()).add(arrow_type)
+    # The columns whose types disagree, and whether those are all types of number.
+    mixed = {name: all(map(is_number, found)) for name, found in types.items() if len(found) > 1}
 
     def aligned(name: str, column: pa.ChunkedArray) -> Any:
         if name not in mixed:

@@ -1,6 +1,6 @@
 """From settings to a labelled table with its columns sorted by role."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,18 +8,23 @@ import pandas as pd
 import pyarrow as pa
 
 from ..config.data import DataSettings
-from ..data.column_types import ColumnType, column_type_of
+from ..data.column_types import ColumnType, column_type_of_dtype
 from ..data.dataset import Dataset
-from ..data.schema import TableSchema
+from ..data.schema import PositionalColumns, TableSchema
 from ..data.target import Target
-from ..errors import InputError, format_names
+from ..errors import InputError
 from .arrays import as_text
-from .columns import to_frame
-from .context import READING_VERSION, Context
+from .formats.frames import is_frame
+from .inference.columns import convert_table
 from .inference.identifiers import find_row_ids, prefixes
-from .labels import has_leading_zeros, is_labelled, make_target, with_labels
-from .names import find_column, resolve_column
-from .table import has_data, read_table
+from .labels import has_leading_zeros, labelled_rows, make_target, with_labels
+from .names import resolve_column
+from .notes import Notes
+from .request import Matrix, ReadRequest, SourceInfo
+from .roles import Roles, as_keys, as_order, as_weights, resolve_roles
+from .table import read_table
+
+__all__ = ["SelectionInput", "is_frame", "read_dataset", "read_for_selection"]
 
 
 @dataclass(frozen=True)
@@ -34,181 +39,183 @@ class SelectionInput:
     target_name: str
 
 
-def read_dataset(settings: DataSettings) -> Dataset:
-    """Read the table that `settings` name. What was guessed or left out is in the result's notes."""
-    return _read(settings, _context(settings))[0]
+@dataclass(frozen=True)
+class _ReadResult:
+    dataset: Dataset
+    rows: np.ndarray  # (n,) the positions of its rows in the source
+    sparse: Matrix | None  # the features, if they stayed out of the dataset
+
+
+def read_dataset(settings: DataSettings, frame: Any = None) -> Dataset:
+    """Read a labelled table, and infer its schema.
+
+    Parameters
+    ----------
+    settings : DataSettings
+        Where the table is, how to read it, and what its columns are for.
+    frame : pandas.DataFrame, polars.DataFrame or pyarrow.Table, optional
+        A table to read in place of `settings.data`, which then only names it in messages. It is typed
+        like a file, and is not changed. A named index is read only if a setting names it.
+
+    Returns
+    -------
+    Dataset
+        Its notes say what was assumed or left out.
+    """
+    return _read(settings, frame).dataset
 
 
 def read_for_selection(settings: DataSettings) -> SelectionInput:
     """Like `read_dataset`, but sparse data stays sparse."""
-    roles = (
-        settings.group,
-        settings.order_by,
-        settings.id,
-        settings.weight,
-        settings.types,
-        settings.missing,
+    needs_dense = (
+        any([settings.group, settings.order_by, settings.id, settings.weight])
+        or any([settings.types, settings.missing])
+        or settings.target not in (None, "target")
     )
-    context = _context(settings, keep_sparse=not any(roles) and settings.target in (None, "target"))
-    dataset, rows = _read(settings, context)
-    if (matrix := context.sparse) is None:
-        return SelectionInput(
-            dataset.features,
-            dataset.names,
-            dataset.target,
-            dataset.weights,
-            dataset.notes,
-            dataset.target_name,
-        )
-    dropped = {resolve_column(name, matrix.names, "--drop") for name in settings.drop}
+    result = _read(settings, keep_sparse=not needs_dense)
+    dataset = result.dataset
+    if result.sparse is None:
+        X, names = dataset.features, dataset.names
+    else:
+        X, names = _sparse_features(result.sparse, result.rows, settings.drop)
+    return SelectionInput(X, names, dataset.target, dataset.weights, dataset.notes, dataset.target_name)
+
+
+def _sparse_features(matrix: Matrix, rows: np.ndarray, drop: list[str]) -> tuple[Any, list[str]]:
+    dropped = {resolve_column(name, matrix.names, "--drop") for name in drop}
     columns = [at for at, name in enumerate(matrix.names) if name not in dropped]
-    values, names = matrix.values[rows][:, columns], [matrix.names[at] for at in columns]
-    if len(infinite := np.flatnonzero(np.isinf(values.data))):
+    values = matrix.values[rows][:, columns]
+    names = [matrix.names[at] for at in columns]
+    infinite = np.flatnonzero(np.isinf(values.data))
+    if len(infinite):
         row = rows[np.searchsorted(values.indptr, infinite[0], side="right") - 1] + 1
         name = names[values.indices[infinite[0]]]
         raise InputError(f"Column {name!r} holds infinity in data row {row:,}. Correct the value.")
-    return SelectionInput(values, names, dataset.target, dataset.weights, dataset.notes, dataset.target_name)
+    return values, names
 
 
-def _context(settings: DataSettings, keep_sparse: bool = False) -> Context:
-    named = [settings.target, settings.time, settings.event, settings.id, settings.group, settings.order_by]
-    wanted = [name for name in named if name] + ([] if settings.target else ["target", "label", "class"])
-    return Context(settings, wanted, keep_sparse=keep_sparse)
+def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) -> _ReadResult:
+    notes = Notes()
+    expected = _expected_columns(settings, frame is not None)
+    request = ReadRequest(settings, frame=frame, expected_columns=expected, keep_sparse=keep_sparse)
+    batch = read_table(request, notes)
+    source = batch.source
+    source_columns = batch.table.column_names
+    table, targets = with_labels(batch, settings, expected, notes)
+    del batch
 
-
-def _read(settings: DataSettings, context: Context) -> tuple[Dataset, np.ndarray]:
-    """The dataset, and the positions of its rows in the source."""
-    table = read_table(context)
-    written = table.column_names
-    table, targets = with_labels(table, settings, context)
+    if source.sparse is not None:  # these name columns of the matrix, which are not in the table
+        settings = settings.model_copy(update={"keep": [], "drop": []})
     names = table.column_names
-    roles, by_prefix = _roles(names, targets, settings)
-    kept = [resolve_column(name, names, "--keep") for name in settings.keep if context.sparse is None]
-    dropped = {resolve_column(name, names, "--drop") for name in settings.drop if context.sparse is None}
-    if clash := [name for name in kept if name in dropped or name in targets]:
-        raise InputError(
-            f"{format_names(clash)} cannot be kept as a feature and also be dropped or the target."
-        )
-    told = {resolve_column(name, names, "--types"): kind for name, kind in settings.types.items()}
+    roles = resolve_roles(names, targets, settings)
+    configured_types = {resolve_column(name, names, "--types"): to for name, to in settings.types.items()}
 
-    rows = _labelled_rows(table, targets, settings, context)
-    table = table if len(rows) == len(table) else table.take(rows)
-    numbers = rows + 1
-    texts = {
-        role: _names_of(table, roles[role], role, context, numbers)
-        for role in ("group", "id")
-        if role in roles
-    }
-    # A column with a role is no feature unless it is kept. Dropped ones are never typed, so cannot fail.
-    apart = dropped | set(targets) | (set(roles.values()) - set(kept))
-    needed = {*targets, roles.get("order_by"), roles.get("weight")}
-    table = table.select([at for at, name in enumerate(names) if name not in apart or name in needed])
-    kinds: dict[str, ColumnType] = dict(told)
-    for name in filter(None, needed):
-        column = table[name]
-        if targets != [name] and pa.types.is_dictionary(column.type):  # such as ARFF's {0,1}
-            table = table.set_column(table.column_names.index(name), name, as_text(column))
-        elif targets == [name] and settings.task == "regression":
-            kinds.setdefault(name, "number")
-        elif targets == [name] and has_leading_zeros(column):
-            kinds.setdefault(name, "category")
-    frame = to_frame(table, kinds, context, numbers)
-    del table
+    rows = labelled_rows(table, targets, settings, notes)
+    if len(rows) < len(table):
+        table = table.take(rows)
+    row_numbers = rows + 1
 
-    target = make_target(frame[targets], settings.task, told.get(targets[0]) == "category", context)
-    order = _order(frame[roles["order_by"]], numbers) if "order_by" in roles else None
-    weights = _weights(frame[roles["weight"]], numbers) if "weight" in roles else None
-    features = frame.drop(columns=[name for name in needed if name in apart])
-    if len(features.columns):
-        features = features.drop(columns=find_row_ids(features, rows, kept, context))
-    if not len(features.columns) and context.sparse is None:
-        raise InputError(
-            " ".join(["No column is left to select from. Check the file and --drop.", *context.notes])
-        )
+    def read_keys(name: str, flag: str) -> pd.Series:
+        as_written = TableSchema(column_types={name: "category"})
+        keys, _ = convert_table(table.select([name]), row_numbers, as_written, settings, source, notes)
+        return as_keys(keys[name], flag, row_numbers)
 
-    reading = {"version": READING_VERSION, **context.reading}
-    if context.headerless:
-        reading["headerless"] = {
-            "width": len(written),
-            "labels": [name for name in targets if name in written],
-        }
-    if context.separator or "sheet" in reading:
-        reading["header"] = not context.headerless
-    if by_prefix:
-        texts["group"] = prefixes(texts["group"])
-    groups, ids = (texts[role].to_numpy(str) if role in texts else None for role in ("group", "id"))
-    return Dataset(
+    groups = read_keys(roles.group, "--group") if roles.group else None
+    if groups is not None and roles.groups_by_prefix:
+        groups = prefixes(groups)
+    ids = read_keys(roles.id, "--id") if roles.id else None
+
+    table = _columns_to_convert(table, roles)
+    known = _source_schema(source, source_columns, targets)
+    known = replace(known, column_types=_target_type(table, targets, settings) | configured_types)
+    converted, schema = convert_table(table, row_numbers, known, settings, source, notes)
+    converted = _nullable_booleans_as_numbers(converted)
+
+    labels_as_written = configured_types.get(targets[0]) == "category"
+    target = make_target(converted[targets], settings.task, labels_as_written, source, notes)
+    order = as_order(converted[roles.order_by], row_numbers) if roles.order_by else None
+    weights = as_weights(converted[roles.weight], row_numbers) if roles.weight else None
+    features = _features(converted, rows, roles, source, notes)
+    feature_types = {name: column_type_of_dtype(dtype) for name, dtype in features.dtypes.items()}
+    dataset = Dataset(
         features,
         target,
-        targets[0],
-        groups,
-        order,
-        ids,
-        weights,
-        context.notes,
-        TableSchema.from_json(reading),
-    ), rows
+        target_name=targets[0],
+        groups=None if groups is None else groups.to_numpy(str),
+        order=order,
+        ids=None if ids is None else ids.to_numpy(str),
+        weights=weights,
+        notes=notes.to_list(),
+        schema=replace(schema, column_types=feature_types),
+    )
+    return _ReadResult(dataset, rows, source.sparse)
 
 
-def _roles(names: list[str], targets: list[str], settings: DataSettings) -> tuple[dict[str, str], bool]:
-    """The column for each role that was given, and whether groups are that column's prefixes."""
-    given = {role: getattr(settings, role) for role in ("group", "order_by", "id", "weight")}
-    group = settings.group or ""
-    if by_prefix := group.endswith(":prefix") and not find_column(group, names):
-        given["group"] = group.removesuffix(":prefix")
-    flags = {role: f"--{role.replace('_', '-')}" for role, name in given.items() if name}
-    roles = {role: resolve_column(given[role], names, flag) for role, flag in flags.items()}
-    for role, name in roles.items():
-        if name in targets:
-            raise InputError(
-                f"{name!r} is the target, so it cannot also be {flags[role]}. Name another column."
-            )
-    if len(set(targets)) < len(targets):
-        raise InputError(f"{targets[0]!r} cannot be both the time and the event. Set --time and --event.")
-    return roles, by_prefix
+def _expected_columns(settings: DataSettings, is_in_memory: bool) -> tuple[str, ...]:
+    named = [settings.target, settings.time, settings.event, settings.id, settings.group, settings.order_by]
+    if is_in_memory:  # any of these may be a frame's index
+        named += [settings.weight, (settings.group or "").removesuffix(":prefix")]
+        named += [*settings.keep, *settings.drop]
+    elif not settings.target:
+        named += ["target", "label", "class"]
+    return tuple(name for name in named if name)
 
 
-def _labelled_rows(
-    table: pa.Table, targets: list[str], settings: DataSettings, context: Context
-) -> np.ndarray:
-    labelled = np.logical_and.reduce([is_labelled(table[name], settings) for name in targets])
-    if not labelled.any():
-        raise InputError(f"No row has a value in {format_names(targets)}. Check the target and the file.")
-    if not labelled.all() and (count := has_data(table.filter(~labelled)).sum()):
-        context.note(f"Dropped {count:,} row{'s' * int(count > 1)} with no value in {{}}.", *targets)
-    return np.flatnonzero(labelled)
+def _columns_to_convert(table: pa.Table, roles: Roles) -> pa.Table:
+    """The features, target, order and weights. Dropped columns are never typed, so they cannot fail."""
+    needed = {name for name in (*roles.targets, roles.order_by, roles.weight) if name}
+    unneeded = roles.non_features - needed
+    table = table.select([at for at, name in enumerate(table.column_names) if name not in unneeded])
+    for name in needed:
+        is_class_label = roles.targets == [name]
+        if pa.types.is_dictionary(table[name].type) and not is_class_label:  # such as ARFF's {0,1}
+            table = table.set_column(table.column_names.index(name), name, as_text(table[name]))
+    return table
 
 
-def _require_all(present: pd.Series, name: str, need: str, row_numbers: np.ndarray) -> None:
-    if not present.all():
-        raise InputError(
-            f"Column {name!r} needs {need} in every row, but has none in {(~present).sum():,}, "
-            f"first in data row {row_numbers[present.argmin()]:,}. Fill in or remove those rows."
+def _source_schema(source: SourceInfo, columns: list[str], targets: list[str]) -> TableSchema:
+    """What prediction must know of the file itself."""
+    positional_columns = None
+    if source.is_headerless:
+        labels = tuple(name for name in targets if name in columns)
+        positional_columns = PositionalColumns(len(columns), labels)
+    return TableSchema(
+        encoding=source.encoding,
+        sheet=source.sheet,
+        has_header=source.has_header,
+        positional_columns=positional_columns,
+    )
+
+
+def _target_type(table: pa.Table, targets: list[str], settings: DataSettings) -> dict[str, ColumnType]:
+    """The target's column type, where it must not be inferred like a feature's."""
+    if len(targets) > 1:
+        return {}
+    if settings.task == "regression":
+        return {targets[0]: "number"}
+    return {targets[0]: "category"} if has_leading_zeros(table[targets[0]]) else {}
+
+
+def _nullable_booleans_as_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    nullable = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.BooleanDtype)]
+    return frame.astype(dict.fromkeys(nullable, float)) if nullable else frame
+
+
+def _features(
+    converted: pd.DataFrame, rows: np.ndarray, roles: Roles, source: SourceInfo, notes: Notes
+) -> pd.DataFrame:
+    features = converted.drop(columns=list(roles.non_features), errors="ignore")
+    if len(features.columns):
+        row_ids = find_row_ids(
+            features,
+            rows,
+            notes,
+            kept=roles.kept,
+            unnamed=source.unnamed_columns,
+            has_groups=roles.group is not None,
         )
-
-
-def _names_of(table: pa.Table, name: str, role: str, context: Context, row_numbers: np.ndarray) -> pd.Series:
-    """Ids or groups as text: 007 stays 007, but an int that became a float is the same id."""
-    column = to_frame(table.select([name]), {name: "category"}, context, row_numbers)[name]
-    _require_all(column.notna(), name, f"a value for --{role}", row_numbers)
-    texts = column.astype("str")
-    return texts.str.removesuffix(".0") if texts.str.fullmatch(r"-?\d+\.0").all() else texts
-
-
-def _order(column: pd.Series, row_numbers: np.ndarray) -> np.ndarray:
-    if column_type_of(column) == "category":
-        raise InputError(
-            f"--order-by needs dates or numbers, but {column.name!r} holds "
-            f"{format_names(column.cat.categories, 3)}. If those are dates, set --date-format."
-        )
-    _require_all(column.notna(), str(column.name), "a date or number for --order-by", row_numbers)
-    return column.to_numpy("int64") / 1e6 if column_type_of(column) == "date" else column.to_numpy(float)
-
-
-def _weights(column: pd.Series, row_numbers: np.ndarray) -> np.ndarray:
-    if column_type_of(column) != "number" or not (column > 0).any():
-        raise InputError(
-            f"--weight needs numbers, some above 0, but {column.name!r} has none. Name another column."
-        )
-    _require_all(column >= 0, str(column.name), "a weight of 0 or more", row_numbers)
-    return column.to_numpy(float)
+        features = features.drop(columns=row_ids)
+    if not len(features.columns) and source.sparse is None:
+        problem = "No column is left to select from. Check the file and --drop."
+        raise InputError(" ".join([problem, *notes.to_list()]))
+    return features

@@ -1,6 +1,7 @@
 """Finding the target's columns, in the table or beside it, and making a Target of them."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,43 +12,53 @@ import pyarrow.compute as pc
 from ..config.data import DataSettings, ReadSettings, is_url
 from ..data.column_types import column_type_of
 from ..data.target import Target, parse_target
+from ..data.values import TRUE_FALSE, YES_NO
 from ..errors import InputError, format_names, suggest
-from .arrays import as_text, is_text
-from .context import Context
-from .inference.cells import BOOLEANS, GAPS, MISSING
+from .arrays import as_text, has_data, is_text
+from .inference.missing import DEFAULT_MISSING, MISSING_AMONG_VALUES
 from .inference.numbers import parse_number
+from .inference.text_column import SAMPLE_SIZE
 from .names import find_column, fold, resolve_column, tidy
+from .notes import Notes
+from .request import Batch, ReadRequest, SourceInfo
 from .sources.credentials import expand
 from .table import read_table
 
 USUAL_TARGETS = ("target", "label", "class", "y")
-_EVENTS = BOOLEANS | {"yes": True, "no": False, "y": True, "n": False, "dead": True, "alive": False}
-_EVENTS |= {"event": True, "censored": False, "died": True, "deceased": True, "living": False}
+_EVENTS = (
+    TRUE_FALSE
+    | YES_NO
+    | {word[0]: value for word, value in YES_NO.items()}
+    | dict.fromkeys(["event", "dead", "died", "deceased"], True)
+    | dict.fromkeys(["censored", "alive", "living"], False)
+)
 
 
-def with_labels(table: pa.Table, settings: DataSettings, context: Context) -> tuple[pa.Table, list[str]]:
-    """The table with the target's columns, and their names: one, or time and event."""
+def with_labels(
+    batch: Batch, settings: DataSettings, expected_columns: tuple[str, ...], notes: Notes
+) -> tuple[pa.Table, list[str]]:
+    """Return the table with the target's columns, and their names: one, or time and event."""
+    table = batch.table
     if not settings.labels:
-        return table, _target_columns(table.column_names, settings, context, context.label_last)
-    inner = Context(_label_settings(settings, context), context.wanted)
-    labels = read_table(inner)
-    if inner.headerless:
-        many = labels.num_columns > 1
-        labels = labels.rename_columns(
-            [f"target{at + 1 if many else ''}" for at in range(labels.num_columns)]
-        )
-    context.other_sheets = []  # --labels has settled where the target is
+        return table, _target_columns(table.column_names, settings, batch.source, notes)
+    request = ReadRequest(_label_settings(settings, batch.source), expected_columns=expected_columns)
+    label_batch = read_table(request, Notes())
+    labels = label_batch.table
+    if label_batch.source.is_headerless:
+        numbered = [f"target{at + 1}" for at in range(labels.num_columns)]
+        labels = labels.rename_columns(numbered if len(numbered) > 1 else ["target"])
     key = _shared_key(table, labels, settings)
-    others = [
-        name for name in labels.column_names if not (key and name == key[1]) and name not in inner.unnamed
-    ]
-    targets = (
-        others if len(others) == 1 and not settings.target else _target_columns(others, settings, context)
-    )
+    no_labels = label_batch.source.unnamed_columns | ({key[1]} if key else set())
+    others = [name for name in labels.column_names if name not in no_labels]
+    if len(others) == 1 and not settings.target:
+        targets = others
+    else:  # --labels has settled where the target is, so neither the last column nor a sheet is offered
+        source = replace(batch.source, label_is_last=False, other_sheets=())
+        targets = _target_columns(others, settings, source, notes)
     if key:
         rows = pc.index_in(_key_text(table[key[0]]), _key_text(labels[key[1]]), skip_nulls=True)
         labels = labels.take(rows)
-        context.assume("labels matched to rows by {} (--id)", key[0])
+        notes.assume("labels matched to rows by {} (--id)", key[0])
     elif len(labels) != len(table):
         raise InputError(
             f"The table has {len(table):,} rows but the labels have {len(labels):,}. "
@@ -62,10 +73,10 @@ def with_labels(table: pa.Table, settings: DataSettings, context: Context) -> tu
     return table, targets
 
 
-def _label_settings(settings: DataSettings, context: Context) -> ReadSettings:
+def _label_settings(settings: DataSettings, source: SourceInfo) -> ReadSettings:
     location = settings.labels or ""
     is_file = is_url(expand(location)) or Path(expand(location)).expanduser().is_file()
-    if "sheet" in context.reading and not is_file and not re.search(r"[/\\]", location):
+    if source.sheet and not is_file and not re.search(r"[/\\]", location):
         return ReadSettings(data=settings.data, sheet=location)
     return ReadSettings(data=location, encoding=settings.encoding)
 
@@ -91,13 +102,11 @@ def _shared_key(table: pa.Table, labels: pa.Table, settings: DataSettings) -> tu
     return None
 
 
-def _target_columns(
-    names: list[str], settings: DataSettings, context: Context, last: bool = False
-) -> list[str]:
+def _target_columns(names: list[str], settings: DataSettings, source: SourceInfo, notes: Notes) -> list[str]:
     usual = settings.target or next(filter(None, (find_column(name, names) for name in USUAL_TARGETS)), None)
     survival = settings.task == "survival" or settings.time or settings.event
     if not (survival or usual) and settings.task == "auto" and {"time", "event"} <= set(map(fold, names)):
-        context.assume("survival, from the columns time and event (--target)")
+        notes.assume("survival, from the columns time and event (--target)")
         survival = True
     if survival:
         if settings.task not in ("auto", "survival"):
@@ -109,43 +118,55 @@ def _target_columns(
         time = settings.time or (target if target and target != event else "time")
         return [resolve_column(time, names, "--time"), resolve_column(event or "event", names, "--event")]
     if settings.target:
-        if context.headerless and not find_column(settings.target, names):
+        if source.is_headerless and not find_column(settings.target, names):
             raise InputError(
                 f"The table has no column {settings.target!r}: it seems to have no header, so its columns "
                 f"are {names[0]} to {names[-1]}. Name one of those, or set --header-rows 1."
             )
-        if context.other_sheets and not find_column(settings.target, names):
+        if source.other_sheets and not find_column(settings.target, names):
             raise InputError(
-                f"The sheet {context.reading['sheet']!r} has no column {settings.target!r} (given as "
-                f"--target). {suggest(settings.target, names)}{_on_other_sheets(context)}"
+                f"The sheet {source.sheet!r} has no column {settings.target!r} (given as "
+                f"--target). {suggest(settings.target, names)}{_on_other_sheets(source)}"
             )
         return [resolve_column(settings.target, names, "--target")]
-    if not (usual or last):
+    if not (usual or source.label_is_last):
         raise InputError(
             "Name the column to predict with --target, or for survival with --time and --event. "
-            f"{suggest('', names)}{_on_other_sheets(context)}"
+            f"{suggest('', names)}{_on_other_sheets(source)}"
         )
     if usual != "target":
-        context.assume("the target {} (--target)", usual or names[-1])
+        notes.assume("the target {} (--target)", usual or names[-1])
     return [usual or names[-1]]
 
 
-def _on_other_sheets(context: Context) -> str:
-    sheets = format_names(context.other_sheets)
-    return f" If it is on another sheet ({sheets}), set --labels or --sheet." if context.other_sheets else ""
+def _on_other_sheets(source: SourceInfo) -> str:
+    sheets = format_names(source.other_sheets)
+    return f" If it is on another sheet ({sheets}), set --labels or --sheet." if source.other_sheets else ""
 
 
-def is_labelled(column: pa.ChunkedArray, settings: DataSettings) -> np.ndarray:
+def labelled_rows(table: pa.Table, targets: list[str], settings: DataSettings, notes: Notes) -> np.ndarray:
+    """Return the positions of the rows that have a label. The others are counted in a note."""
+    is_labelled = np.logical_and.reduce([_is_labelled(table[name], settings) for name in targets])
+    if not is_labelled.any():
+        raise InputError(f"No row has a value in {format_names(targets)}. Check the target and the file.")
+    n_dropped = 0 if is_labelled.all() else int(has_data(table.filter(~is_labelled)).sum())
+    if n_dropped:
+        notes.add(f"Dropped {n_dropped:,} row{'s' * (n_dropped > 1)} with no value in {{}}.", *targets)
+    return np.flatnonzero(is_labelled)
+
+
+def _is_labelled(column: pa.ChunkedArray, settings: DataSettings) -> np.ndarray:
     """(n,) False where the label is missing."""
     if pa.types.is_nested(column.type):
         raise InputError("The target holds lists. Give one label in each row.")
     texts = pc.utf8_trim_whitespace(as_text(column)).fill_null("")
-    told = ["", *(settings.missing or MISSING)]
-    missing = pc.is_in(texts, pa.array([*told, *(f"{code}.0" for code in told if code)]))
-    gaps = pc.or_(missing, pc.is_in(pc.utf8_lower(texts), pa.array(GAPS)))
+    codes = settings.missing or DEFAULT_MISSING
+    is_missing = pc.is_in(texts, pa.array(["", *codes, *(f"{code}.0" for code in codes)]))
+    may_be_missing = pc.or_(is_missing, pc.is_in(pc.utf8_lower(texts), pa.array(MISSING_AMONG_VALUES)))
     # Beside 0 and 1 "unknown" is no class, but beside "mild" and "severe" "none" is.
-    others = texts.filter(pc.invert(gaps)).unique()[:200].to_pylist()
-    return ~(gaps if len(others) > 1 and all(map(parse_number, map(tidy, others))) else missing).to_numpy()
+    others = texts.filter(pc.invert(may_be_missing)).unique()[:SAMPLE_SIZE].to_pylist()
+    are_numbers = len(others) > 1 and all(map(parse_number, map(tidy, others)))
+    return ~(may_be_missing if are_numbers else is_missing).to_numpy()
 
 
 def has_leading_zeros(column: pa.ChunkedArray) -> bool:
@@ -153,28 +174,31 @@ def has_leading_zeros(column: pa.ChunkedArray) -> bool:
     return is_text(column.type) and bool(pc.any(pc.match_substring_regex(column, r"^0\d+$")).as_py())
 
 
-def make_target(labels: pd.DataFrame, task: str, as_written: bool, context: Context) -> Target:
+def make_target(
+    labels: pd.DataFrame, task: str, as_written: bool, source: SourceInfo, notes: Notes
+) -> Target:
     """`labels` has one column, or time and event. With `as_written`, no two labels are merged."""
     column = labels.iloc[:, 0]
     if labels.shape[1] == 2:
         return parse_target(pd.DataFrame({"time": column, "event": _events(labels.iloc[:, 1])}), "survival")
     if column_type_of(column) == "category":
         if all(re.fullmatch(r"0|-?[1-9]\d{0,15}", label) for label in column.cat.categories):
-            column, task = column.astype("int64"), "classification" if task == "auto" else task
+            column = column.astype("int64")
+            task = "classification" if task == "auto" else task
         elif not as_written:
-            _refuse_cut_label(column, context)
-            column = _merged_by_case(column, context)
+            _refuse_cut_label(column, source)
+            column = _merged_by_case(column, notes)
     elif column.dtype.kind == "f" and not (column % 1).any() and column.abs().max() < 2**53:
         column = column.astype("int64")
     target = parse_target(column, task)
     if target.note:
-        context.note(target.note)
+        notes.add(target.note)
     return target
 
 
-def _refuse_cut_label(column: pd.Series, context: Context) -> None:
+def _refuse_cut_label(column: pd.Series, source: SourceInfo) -> None:
     last = column.iloc[-1]
-    if context.open_ended and len(column) > 3 and (column == last).sum() == 1:
+    if source.lacks_final_newline and len(column) > 3 and (column == last).sum() == 1:
         counts = column.value_counts()
         if whole := [label for label in counts.index[counts > 1] if label.startswith(last)]:
             raise InputError(
@@ -183,14 +207,14 @@ def _refuse_cut_label(column: pd.Series, context: Context) -> None:
             )
 
 
-def _merged_by_case(column: pd.Series, context: Context) -> pd.Series:
+def _merged_by_case(column: pd.Series, notes: Notes) -> pd.Series:
     counts = column.value_counts().to_dict()
     usual: dict[str, str] = {}
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
         usual.setdefault(label.casefold(), label)
     if merged := [label for label in counts if usual[label.casefold()] != label]:
         keep_apart = f"{column.name}=category"
-        context.note(
+        notes.add(
             f"Merged the labels {{}} with those that differ only in case (--types {keep_apart!r} does not).",
             *merged,
         )

@@ -13,6 +13,8 @@ MAX_FILES = 100_000
 MAX_NESTING = 16
 MAX_LINE_BYTES = 64 << 20
 BATCH_CELLS = 2_000_000
+MIN_BATCH_ROWS = 100
+MAX_BATCH_ROWS = 100_000
 
 
 def free_memory() -> int:
@@ -30,9 +32,9 @@ def check_memory(needed: float, what: str) -> None:
         )
 
 
-def check_width(columns: int, what: str, most: int = MAX_COLUMNS) -> None:
-    if columns > most:
-        raise InputError(f"{what} has {columns:,} columns and the limit is {most:,}. Remove some first.")
+def check_width(columns: int, what: str, limit: int = MAX_COLUMNS) -> None:
+    if columns > limit:
+        raise InputError(f"{what} has {columns:,} columns and the limit is {limit:,}. Remove some first.")
 
 
 def check_nesting(depth: int, what: str) -> None:
@@ -40,6 +42,7 @@ def check_nesting(depth: int, what: str) -> None:
         raise InputError(f"{what} nests its fields more than {MAX_NESTING} deep. Flatten them first.")
 
 
-def batch_rows(width: int) -> int:
-    """How many rows to handle at a time."""
-    return max(100, min(100_000, BATCH_CELLS // max(width, 1)))
+def rows_per_batch(n_columns: int, n_cells: int | None = None) -> int:
+    """Return how many rows make a batch of about `n_cells` cells."""
+    n_rows = (n_cells or BATCH_CELLS) // max(n_columns, 1)
+    return max(MIN_BATCH_ROWS, min(MAX_BATCH_ROWS, n_rows))

@@ -65,15 +65,24 @@ def resolve_column(name: str, columns: Iterable[str], role: str) -> str:
     return found
 
 
-def find_columns(wanted: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
-    """The column for each wanted name. All that are absent are named in one error."""
-    wanted, columns = list(wanted), list(columns)
-    present, taken = set(columns), set(wanted)
-    others = [column for column in columns if column not in taken]
-    found = {name: name if name in present else find_column(name, others) for name in wanted}
-    if absent := [name for name, column in found.items() if column is None]:
+def match_columns(names: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
+    """Return the column for each name that has one. A column with an exact match serves no other name."""
+    names = list(names)
+    columns = list(columns)
+    exact = set(names).intersection(columns)
+    others = [column for column in columns if column not in exact]
+    found = {name: name if name in exact else find_column(name, others) for name in names}
+    return {name: column for name, column in found.items() if column is not None}
+
+
+def require_columns(names: Iterable[str], columns: Iterable[str]) -> None:
+    """Raise one InputError for all of a model's columns that are absent."""
+    names = list(names)
+    columns = list(columns)
+    found = match_columns(names, columns)
+    if absent := [name for name in names if name not in found]:
+        others = [column for column in columns if column not in found]
         hint = f" {suggest(absent[0], others)}" if others else ""
         raise InputError(
             f"The table lacks columns that the model needs: {format_names(absent, limit=20)}.{hint}"
         )
-    return {name: column for name, column in found.items() if column is not None}

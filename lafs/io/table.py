@@ -1,112 +1,65 @@
 """A whole table in memory, before its columns are typed."""
 
-import re
+from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..errors import InputError, format_names
-from .arrays import is_number, is_text, stack
-from .context import Context
-from .formats.detection import read_tables
+from ..config.data import without_credentials
+from ..errors import InputError
+from .arrays import is_text, stack
+from .batches import read_batches
 from .limits import check_memory, check_width
-from .names import fold
+from .notes import Notes
+from .request import Batch, ReadRequest, SourceInfo
 
-_TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|average|mean")
 
-
-def read_table(context: Context) -> pa.Table:
-    """All rows, without the totals, footers and unnamed empty columns that exports add."""
+def read_table(request: ReadRequest, notes: Notes) -> Batch:
+    """Return all rows as one batch, without the empty columns that have no name."""
     tables: list[pa.Table] = []
-    names: dict[str, str] = {}  # by folded name, as files may differ in case
-    size = 0
-    for table in read_tables(context):
-        if tables:
-            size += table.get_total_buffer_size()
-            check_memory(2 * size, "The part of the table that is read so far")
-            if table.column_names != tables[-1].column_names:
-                names = names or {fold(name): name for name in tables[0].column_names}
-                table = _aligned(table, tables[0].column_names, names, context)
-        tables.append(table)
+    source = SourceInfo()
+    n_bytes = 0
+    for batch in read_batches(request, notes):
+        if not len(batch.table):
+            continue
+        if tables and (batch.source is not source or not source.is_grid):  # one CSV file is checked whole
+            n_bytes += batch.table.get_total_buffer_size()
+            check_memory(2 * n_bytes, "The part of the table that is read so far")
+        source = _merged(source, batch.source) if tables else batch.source
+        tables.append(batch.table)
+
+    name = "The query's result" if request.settings.query else without_credentials(request.settings.data)
+    if not tables:
+        raise InputError(f"{name} has no rows of data. Check the export or query that made it.")
+    if source.is_single_object:
+        raise InputError(f"{name} holds one JSON object. Write one for each row (orient='records').")
     table = stack(tables)
     check_width(table.num_columns, "The table")
-    if context.separator or "sheet" in context.reading:  # what people type, or spreadsheets save
-        table = _without_footer(_without_repeated_header(table, context), context)
-    empty = [name for name in table.column_names if name in context.unnamed and _is_empty(table[name])]
+    empty = [name for name in table.column_names if name in source.unnamed_columns and _is_empty(table[name])]
     if empty and len(empty) < table.num_columns:
-        context.note(f"Left out {len(empty):,} empty column{'s' * (len(empty) > 1)} with no name.")
+        notes.add(f"Left out {len(empty):,} empty column{'s' * (len(empty) > 1)} with no name.")
         table = table.drop_columns(empty)
-    return table
+    return Batch(table, source)
 
 
-def _aligned(table: pa.Table, first: list[str], by_folded: dict[str, str], context: Context) -> pa.Table:
-    own = set(table.column_names)
-    matches = ((name, by_folded.setdefault(fold(name), name)) for name in table.column_names)
-    renamed = [name if match in own or name in first else match for name, match in matches]
-    differing = sorted(set(first).symmetric_difference(renamed) - context.unnamed)
-    if len(differing) > len(set(first).intersection(renamed)):
-        raise InputError(
-            f"The files are not parts of one table: only some have {format_names(differing)}. "
-            "Name one file, or use a pattern such as sales-*.csv."
-        )
-    if differing:
-        context.note("Only some of the files have {}; in the others the values are missing.", *differing)
-    return table.rename_columns(renamed)
+def _merged(earlier: SourceInfo, later: SourceInfo) -> SourceInfo:
+    """What holds for two files together. Where they disagree, the later one counts."""
+    if later is earlier:
+        return later
+    keeps_header = earlier.is_headerless or later.has_header is None
+    return replace(
+        later,
+        encoding=later.encoding or earlier.encoding,
+        separator=later.separator or earlier.separator,
+        decimal=later.decimal or earlier.decimal,
+        sheet=later.sheet or earlier.sheet,
+        has_header=earlier.has_header if keeps_header else later.has_header,
+        label_is_last=earlier.label_is_last or later.label_is_last,
+        unnamed_columns=earlier.unnamed_columns | later.unnamed_columns,
+    )
 
 
 def _is_empty(column: pa.ChunkedArray) -> bool:
     if is_text(column.type):
         return not pc.any(pc.not_equal(pc.utf8_trim_whitespace(column), "")).as_py()
     return bool(column.null_count == len(column))
-
-
-def has_data(table: pa.Table) -> np.ndarray:
-    """(n,) True for each row with at least one cell."""
-    found = np.zeros(len(table), bool)
-    for column in table.itercolumns():
-        found |= column.is_valid().to_numpy()
-        if found.all():
-            break
-    return found
-
-
-def _without_repeated_header(table: pa.Table, context: Context) -> pa.Table:
-    """Files that were joined end to end keep their headers."""
-    named = [name for name in table.column_names if name not in context.unnamed][:5]
-    if context.headerless or not named or not all(is_text(table[name].type) for name in named):
-        return table
-    repeats = np.ones(len(table), bool)
-    for name in named:
-        if repeats.any():
-            repeats &= pc.equal(pc.utf8_trim_whitespace(table[name]), name).fill_null(False).to_numpy()
-    if not repeats.any() or not any(map(str.isalpha, "".join(named))):
-        return table
-    context.note(f"Left out the header where it repeats ({repeats.sum():,} of the rows).")
-    return table.filter(~repeats)
-
-
-def _without_footer(table: pa.Table, context: Context) -> pa.Table:
-    for _ in range(5):
-        table = table.slice(0, len(np.trim_zeros(has_data(table), "b")))
-        if len(table) < 3 or table.num_columns < 2:
-            break
-        row = ((column, column[-1].as_py()) for column in table.itercolumns())
-        (column, text), *others = [(column, cell) for column, cell in row if cell is not None]
-        if (
-            not isinstance(text, str)
-            or not any(map(str.isalpha, text))
-            or pc.sum(pc.equal(column, text)).as_py() > 1
-        ):
-            break
-        remark = not others and table.num_columns > 2 and table[0][-1].is_valid and " " in text.strip()
-        if not (remark or (_TOTAL.fullmatch(fold(text).rstrip(":")) and _is_summary(others))):
-            break
-        context.note("Left out the row {} below the table.", text[:60])
-        table = table.slice(0, len(table) - 1)
-    return table
-
-
-def _is_summary(cells: list[tuple[pa.ChunkedArray, object]]) -> bool:
-    """A row of totals has numbers only, so it is no record that happens to be called Total."""
-    return all(is_number(column.type) or not any(map(str.isalpha, str(cell))) for column, cell in cells)

@@ -9,15 +9,21 @@ from ..data.target import Task
 from ..errors import format_names
 from .findings import Finding, Severity
 
+MAX_MISSING_SHARE = 0.5
+MAX_TARGET_PREDICTABILITY = 0.9
+MIN_ROWS_PER_FOLD = 2
+
 _DROP = "Leave out what is not known at prediction time, with --drop."
 
 
 @dataclass(frozen=True)
 class Check:
+    """Limits on one measure, and the message for a value outside them."""
+
     measure: str
     message: str
-    least: float | None = None
-    most: float | None = None
+    min_value: float | None = None
+    max_value: float | None = None
     severity: Severity = "warning"
 
     def finding(self, columns: tuple[str, ...] = (), **facts: object) -> Finding:
@@ -26,34 +32,42 @@ class Check:
 
 
 COLUMN_CHECKS = (
-    Check("distinct", "Constant or empty: {columns}.", least=2),
-    Check("missing_share", "Mostly empty: {columns}.", most=0.5),
-    Check("is_copy", "Exact copies of an earlier column: {columns}.", most=0),
-    Check("like_id", "Likely row ids: {columns}. Leave them out with --drop.", most=0),
-    Check("predicts_target", "Possible leak, as each alone tells {target!r}: {columns}. " + _DROP, most=0.9),
+    Check("distinct", "Constant or empty: {columns}.", min_value=2),
+    Check("missing_share", "Mostly empty: {columns}.", max_value=MAX_MISSING_SHARE),
+    Check("is_copy", "Exact copies of an earlier column: {columns}.", max_value=0),
+    Check("like_id", "Likely row ids: {columns}. Leave them out with --drop.", max_value=0),
     Check(
-        "follows_target", "Possible leak, as each is a function of {target!r}: {columns}. " + _DROP, most=0
+        "predicts_target",
+        "Possible leak, as each alone tells {target!r}: {columns}. " + _DROP,
+        max_value=MAX_TARGET_PREDICTABILITY,
+    ),
+    Check(
+        "follows_target",
+        "Possible leak, as each is a function of {target!r}: {columns}. " + _DROP,
+        max_value=0,
     ),
 )
 
 
 def table_checks(task: Task, folds: int) -> list[Check]:
+    """Return the checks on the measures of `profile_table`."""
     too_few = f"are too few for {folds} folds. Add rows, or lower --folds."
+    one_value = "The target has one value, so there is nothing to predict."
     checks = [
-        Check("rows", "{value} rows " + too_few, least=2 * folds, severity="error"),
-        Check("target_values", "The target has one value, so there is nothing to predict.", 2, None, "error"),
-        Check("duplicate_rows", "Rows that repeat the features of an earlier row: {value:,}.", most=0),
+        Check("rows", "{value} rows " + too_few, min_value=MIN_ROWS_PER_FOLD * folds, severity="error"),
+        Check("target_values", one_value, min_value=2, severity="error"),
+        Check("duplicate_rows", "Rows that repeat the features of an earlier row: {value:,}.", max_value=0),
     ]
     if task == "survival":
-        checks.append(Check("events", "{value} events " + too_few, least=folds, severity="error"))
+        checks.append(Check("events", "{value} events " + too_few, min_value=folds, severity="error"))
     if task == "classification":
         rare = f"The rarest class has fewer rows ({{value}}) than folds ({folds}), so some folds lack it."
-        checks.append(Check("smallest_class", rare, least=folds))
+        checks.append(Check("smallest_class", rare, min_value=folds))
     return checks
 
 
 def column_measures(profile: pd.DataFrame) -> pd.DataFrame:
-    """The numbers that `COLUMN_CHECKS` limit, beside each column's name."""
+    """Return the numbers that `COLUMN_CHECKS` limit, beside each column's name."""
     measures = profile.assign(
         is_copy=profile["copy_of"].notna(),
         # One warning is enough for a column that is both.
@@ -66,13 +80,13 @@ def column_measures(profile: pd.DataFrame) -> pd.DataFrame:
 
 
 def column_warnings(profile: pd.DataFrame, target: str) -> list[Finding]:
-    """The column checks without Great Expectations, whose import takes longer than a single fit."""
-    measures, findings = column_measures(profile), []
+    """Run the column checks without Great Expectations, whose import takes longer than a single fit."""
+    measures = column_measures(profile)
+    findings = []
     for check in COLUMN_CHECKS:
-        limits = (
-            -math.inf if check.least is None else check.least,
-            math.inf if check.most is None else check.most,
-        )
-        if columns := tuple(measures["column"][~measures[check.measure].between(*limits)]):
-            findings.append(check.finding(columns, target=target))
+        low = -math.inf if check.min_value is None else check.min_value
+        high = math.inf if check.max_value is None else check.max_value
+        failing = tuple(measures["column"][~measures[check.measure].between(low, high)])
+        if failing:
+            findings.append(check.finding(failing, target=target))
     return findings

@@ -6,7 +6,10 @@ from scipy.stats import rankdata
 from ..data.target import Target
 
 # With fewer changes of class than this expected by chance, luck alone can separate the classes.
-_MIN_EXPECTED_CHANGES = 10
+MIN_EXPECTED_CHANGES = 10
+# For a column to count as a function of the class:
+MIN_ROWS_PER_CLASS = 3
+MIN_DIFFERING_ROWS = 5
 
 
 def target_predictability(block: np.ndarray, target: Target) -> np.ndarray:
@@ -25,27 +28,27 @@ def target_predictability(block: np.ndarray, target: Target) -> np.ndarray:
 def is_function_of_class(block: np.ndarray, target: Target) -> np.ndarray:
     """Whether each column varies between classes but never within one."""
     classes, first, inverse = np.unique(target.values, return_index=True, return_inverse=True)
-    if target.task != "classification" or len(target) < 3 * len(classes):
+    if target.task != "classification" or len(target) < MIN_ROWS_PER_CLASS * len(classes):
         return np.zeros(len(block), bool)
     block = np.where(np.isnan(block), np.inf, block)
     by_class = block[:, first]
     # Differing in a few rows of a rare class is no evidence.
     differing = (block != np.median(block, axis=1, keepdims=True)).sum(axis=1)
-    return (block == by_class[:, inverse]).all(axis=1) & (differing >= _MIN_EXPECTED_CHANGES / 2)
+    return (block == by_class[:, inverse]).all(axis=1) & (differing >= MIN_DIFFERING_ROWS)
 
 
 def _class_agreement(classes: np.ndarray, order: np.ndarray) -> np.ndarray:
     _, codes, counts = np.unique(classes, return_inverse=True, return_counts=True)
     unavoidable = len(counts) - 1
     by_chance = len(codes) - (counts**2).sum() / len(codes) - unavoidable
-    if by_chance < _MIN_EXPECTED_CHANGES:
+    if by_chance < MIN_EXPECTED_CHANGES:
         return np.zeros(len(order))
     changes = np.count_nonzero(np.diff(codes.astype(np.int32)[order], axis=1), axis=1)
     return 1 - (changes - unavoidable) / by_chance
 
 
 def _rank_agreement(values: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """Chatterjee's rank correlation, scaled by the mean gap between two random rows."""
+    """Chatterjee's rank correlation, scaled by the mean distance between two random rows."""
     ranks = rankdata(values).astype(np.float32)
     n = len(ranks)
     by_chance = 2 * float(np.sort(ranks) @ (2 * np.arange(n) - n + 1)) / n

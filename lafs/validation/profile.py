@@ -6,20 +6,22 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ..data.column_types import column_type_of_dtype
 from ..data.dataset import Dataset
+from ..data.row_ids import integers_count_rows, texts_name_rows
 from .leaks import is_function_of_class, target_predictability
 
-_CELLS_PER_BLOCK = 4_000_000
-_LEAK_SAMPLE_ROWS = 10_000
-_MIN_ROWS_FOR_AN_ID = 20
+MAX_BLOCK_CELLS = 4_000_000
+MAX_LEAK_SAMPLE_ROWS = 10_000
 
 
 def profile_columns(dataset: Dataset) -> pd.DataFrame:
     """Per column: `column`, `kind`, `missing_share`, `distinct`, `min`, `max` and `mean` (not for
     categories; dates as epoch seconds), `copy_of`, `like_id`, `predicts_target` and `follows_target`."""
-    features, n = dataset.features, len(dataset)
+    features = dataset.features
+    n_rows = len(dataset)
     # Shuffled, so that ties in a table sorted by its label do not look informative.
-    sample = np.random.default_rng(0).permutation(n)[:_LEAK_SAMPLE_ROWS]
+    sample = np.random.default_rng(0).permutation(n_rows)[:MAX_LEAK_SAMPLE_ROWS]
     target = dataset.target.take(sample)
     parts = [
         pd.DataFrame(
@@ -33,14 +35,13 @@ def profile_columns(dataset: Dataset) -> pd.DataFrame:
     ]
     profile = pd.concat(parts, ignore_index=True)
     profile.insert(0, "column", dataset.names)
-    profile.insert(1, "kind", [_kind(dtype) for dtype in features.dtypes])
+    profile.insert(1, "kind", [column_type_of_dtype(dtype) for dtype in features.dtypes])
 
     is_text = profile["kind"] == "category"
-    counts_rows = (
-        profile.pop("whole") & (profile["distinct"] == n) & (profile["max"] - profile["min"] < 2 * n)
-    )
-    names_rows = is_text & (profile["distinct"] >= 0.95 * n)
-    profile["like_id"] = (counts_rows | names_rows) & (n >= _MIN_ROWS_FOR_AN_ID)
+    has_distinct_integers = profile.pop("is_integer") & (profile["distinct"] == n_rows)
+    counts_rows = has_distinct_integers & integers_count_rows(profile["max"] - profile["min"] + 1, n_rows)
+    names_rows = is_text & texts_name_rows(profile["distinct"], n_rows)
+    profile["like_id"] = counts_rows | names_rows
     profile.loc[is_text, ["min", "max", "mean"]] = np.nan
     first = profile.groupby(profile.pop("fingerprint"))["column"].transform("first")
     profile["copy_of"] = first.where((first != profile["column"]) & (profile["distinct"] > 1))
@@ -61,21 +62,15 @@ def profile_table(dataset: Dataset) -> pd.DataFrame:
     return pd.DataFrame([facts])
 
 
-def _kind(dtype: object) -> str:
-    if isinstance(dtype, pd.CategoricalDtype):
-        return "category"
-    return {"b": "boolean", "M": "date"}.get(getattr(dtype, "kind", ""), "number")
-
-
 def _numeric_blocks(features: pd.DataFrame) -> Iterator[np.ndarray]:
     """The table as float64 blocks of shape (some columns, rows)."""
-    width = max(1, _CELLS_PER_BLOCK // len(features))
+    width = max(1, MAX_BLOCK_CELLS // len(features))
     for start in range(0, features.shape[1], width):
         part = features.iloc[:, start : start + width]
         for name, dtype in part.dtypes.items():
-            if _kind(dtype) == "category":
+            if column_type_of_dtype(dtype) == "category":
                 part[name] = part[name].cat.codes.where(part[name].notna())
-            elif _kind(dtype) == "date":
+            elif column_type_of_dtype(dtype) == "date":
                 part[name] = (part[name] - pd.Timestamp(0)).dt.total_seconds()
         yield np.ascontiguousarray(part.to_numpy(np.float64, na_value=np.nan).T)
 
@@ -89,6 +84,6 @@ def _describe(block: np.ndarray) -> dict[str, object]:
         "min": ordered[:, 0],
         "max": ordered[np.arange(len(block)), present - 1],
         "mean": np.nansum(block, axis=1) / np.where(present > 0, present, np.nan),
-        "whole": (block == np.round(block)).all(axis=1),
+        "is_integer": (block == np.round(block)).all(axis=1),
         "fingerprint": [hashlib.sha256(column).digest() for column in block],
     }

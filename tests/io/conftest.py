@@ -1,7 +1,28 @@
+import json
+from dataclasses import replace
+
+import pandas as pd
 import pytest
 
-from lafs.config.data import DataSettings
+from lafs.config.data import DataSettings, ReadSettings
+from lafs.data.schema import TableSchema
 from lafs.io.dataset import read_dataset
+from lafs.io.notes import Notes
+from lafs.io.prediction import read_for_prediction
+
+
+@pytest.fixture
+def read_again():
+    """Read a table as a model would that was trained on some of a Dataset's columns."""
+
+    def read_again(dataset, data, frame=None, columns=None, notes=None, **flags):
+        stored = TableSchema.from_json(json.loads(json.dumps(dataset.schema.to_json())))
+        column_types = {name: dataset.schema.column_types[name] for name in columns or dataset.names}
+        schema = replace(stored, column_types=column_types)
+        batches = read_for_prediction(ReadSettings(data=data, **flags), schema, notes or Notes(), frame)
+        return pd.concat(batches, ignore_index=True)
+
+    return read_again
 
 
 @pytest.fixture

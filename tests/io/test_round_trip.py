@@ -9,10 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lafs.config.data import ReadSettings
-from lafs.data.column_types import column_type_of
-from lafs.io.chunks import read_chunks
-from lafs.io.formats import regular
+from lafs.io.formats import arrow_csv
 
 WORDS = ["Köln", "New York", "a,b", "x;y", 'say "hi"', "p|q", "naïve", "it's", "B2"]
 NAMES = ["size", "größe", "a b", "x,1", "Rate (%)", "q;r", "2019", "V-9", "€"]
@@ -38,8 +35,8 @@ def random_table(rng):
         {str(name): pick(rng, makers)() for name in rng.permutation(NAMES)[: rng.integers(7)]}
     )
     frame.insert(0, "level", rng.integers(0, 50, rows) + 0.25)  # shows the decimal mark
-    gaps = (rng.random(frame.shape) < pick(rng, [0, 0.1, 0.3])) & (np.arange(rows) > 1)[:, None]
-    return frame.mask(gaps).assign(outcome=np.resize(["yes", "no"], rows))
+    is_missing = (rng.random(frame.shape) < pick(rng, [0, 0.1, 0.3])) & (np.arange(rows) > 1)[:, None]
+    return frame.mask(is_missing).assign(outcome=np.resize(["yes", "no"], rows))
 
 
 def random_form(rng, frame):
@@ -78,8 +75,8 @@ def cells(frame):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ROUND_TRIPS", 150))))
-def test_round_trip(read, tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(regular, "LARGE_BYTES", seed % 2 << 20)  # both ways to read numbers
+def test_round_trip(read, read_again, tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(arrow_csv, "MIN_BYTES_TO_PARSE_NUMBERS", seed % 2 << 20)  # both ways to read numbers
     rng = np.random.default_rng(seed)
     frame = random_table(rng)
     content, header = random_form(rng, frame)
@@ -89,6 +86,4 @@ def test_round_trip(read, tmp_path, monkeypatch, seed):
     assert cells(dataset.features) == cells(expected)
     assert dataset.target.classes[dataset.target.values].tolist() == frame["outcome"].tolist()
 
-    kinds = {name: column_type_of(column) for name, column in dataset.features.items()}
-    again = pd.concat(read_chunks(ReadSettings(data=tmp_path / "table.csv"), kinds, dataset.schema.to_json()))
-    assert cells(again) == cells(expected)
+    assert cells(read_again(dataset, tmp_path / "table.csv")) == cells(expected)

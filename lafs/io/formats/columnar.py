@@ -1,60 +1,73 @@
 """Parquet and Feather, whose columns come typed, and the tables that scikit-learn ships."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 
 from ...errors import InputError, suggest
-from ..context import Context
-from ..limits import batch_rows, check_memory, check_nesting, check_width
-from ..names import find_columns, tidy, unique_names
+from ..limits import check_nesting, check_width
+from ..names import tidy, unique_names
+from ..notes import Notes
+from ..request import Batch, ReadRequest, SourceInfo
 from ..sources.files import File
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
+PARQUET_BYTES_PER_CELL = 12
 
 
-def read_parquet(file: File, context: Context) -> Iterator[pa.Table]:
+def read_parquet(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(file.path, pre_buffer=False) as parquet:
-        width = parquet.metadata.num_columns
-        check_width(width, file.name)
-        if not context.streaming:
-            check_memory(12 * width * parquet.metadata.num_rows, file.name)
-            yield _flat(parquet.read(use_threads=False), file, context)
-            return
-        schema, stored = parquet.schema_arrow, None
-        if not any(map(pa.types.is_struct, schema.types)):  # then only the wanted columns leave the disk
-            written = dict(zip(unique_names(map(tidy, schema.names)), schema.names, strict=True))
-            wanted = [name for name in context.wanted if name not in file.partitions]
-            if wanted and len(set(map(tidy, schema.names))) == len(written):
-                stored = [written[name] for name in find_columns(wanted, written).values()]
-        for batch in parquet.iter_batches(
-            batch_rows(len(stored or schema)), columns=stored, use_threads=False
-        ):
-            yield _flat(pa.Table.from_batches([batch]), file, context)
+        n_rows = parquet.metadata.num_rows
+        n_columns = parquet.metadata.num_columns
+        check_width(n_columns, file.name)
+        request.check_fits(PARQUET_BYTES_PER_CELL * n_columns * n_rows, file.name)
+        schema = parquet.schema_arrow
+        unread = _unneeded_columns(schema, request)
+        columns = [name for name in schema.names if name not in unread] if unread else None
+        batch_size = request.batch_rows(n_rows, n_columns - len(unread))
+        for rows in parquet.iter_batches(batch_size, columns=columns, use_threads=False):
+            batch = flat_batch(pa.Table.from_batches([rows]), file.name)
+            yield Batch(batch.table, replace(batch.source, unread_columns=tuple(unread.values())))
 
 
-def read_feather(file: File, context: Context) -> Iterator[pa.Table]:
-    with pa.OSFile(str(file.path)) as source:
-        reader = pa.ipc.open_file(source)
+def _unneeded_columns(schema: pa.Schema, request: ReadRequest) -> dict[str, str]:
+    """The tidied names, by stored name, of the columns that can stay on the disk."""
+    names = {name: tidy(name) for name in schema.names}
+    is_renamed = len(set(names.values()) - {""}) < len(schema)
+    if is_renamed or any(map(pa.types.is_struct, schema.types)):  # then the names depend on each other
+        return {}
+    unneeded = {stored: name for stored, name in names.items() if not request.needs(name)}
+    if len(unneeded) == len(schema):  # one column must tell the number of rows
+        unneeded.popitem()
+    return unneeded
+
+
+def read_feather(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
+    with pa.OSFile(str(file.path)) as stream:
+        reader = pa.ipc.open_file(stream)
         check_width(len(reader.schema), file.name)
-        if not context.streaming:
-            check_memory(2 * source.size(), file.name)
+        request.check_fits(2 * stream.size(), file.name)
         for number in range(reader.num_record_batches):
-            yield _flat(pa.Table.from_batches([reader.get_batch(number)]), file, context)
+            yield flat_batch(pa.Table.from_batches([reader.get_batch(number)]), file.name)
 
 
-def _flat(table: pa.Table, file: File, context: Context) -> pa.Table:
+def flat_batch(table: pa.Table, source_name: str) -> Batch:
+    """Return an Arrow table with its structs as columns such as `address.city`, and with unique names."""
     depth = 1
     while any(map(pa.types.is_struct, table.schema.types)):
-        table, depth = table.flatten(), depth + 1
-        check_nesting(depth, file.name)
+        table = table.flatten()
+        depth += 1
+        check_nesting(depth, source_name)
     written = table.column_names
     names = unique_names(map(tidy, written))
-    context.unnamed |= {name for name, given in zip(names, written, strict=True) if not given}
+    unnamed = frozenset(name for name, given in zip(names, written, strict=True) if not given)
     table = table.replace_schema_metadata(None)
-    return table if names == written else table.rename_columns(names)
+    if names != written:
+        table = table.rename_columns(names)
+    return Batch(table, SourceInfo(unnamed_columns=unnamed))
 
 
 def read_bundled(location: str) -> pa.Table:

@@ -8,53 +8,101 @@ from dataclasses import replace
 from itertools import islice
 
 import pyarrow as pa
-import pyarrow.csv
 
 from ...errors import InputError
 from ..arrays import blanks_as_nulls
-from ..context import Context
-from ..limits import batch_rows, check_memory
-from ..names import find_columns
+from ..inference.missing import MissingTexts
+from ..limits import rows_per_batch
+from ..notes import Notes
+from ..request import Batch, ReadRequest, SourceInfo
 from ..sources.files import File
+from .arrow_csv import find_number_columns, parse_blocks
 from .layout import HEAD_ROWS, Layout, Row, find_layout, is_value
-from .regular import read_regular
-from .text import Text, find_encoding, parse_lines
+from .text import DelimitedText, find_encoding, non_unicode, parse_lines
+
+SAMPLE_LINES = 40
+BYTES_PER_CELL = 20  # of memory, beyond the cell's text
+MIN_SEPARATOR_SCORE = 0.2
+SPACE_PENALTY = 0.25  # spaces also occur within values
+MIN_VALUE_SHARE_FOR_TWO_WORDS = 0.3  # below it, two words a line are one column of text
+MAX_VALUE_LENGTH = 80
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "pipes", ",": "commas", " ": "spaces"}  # ties: the first
 
 
-def read_delimited(file: File, context: Context) -> Iterator[pa.Table]:
-    settings = context.settings
-    text = Text(file, find_encoding(file, context), settings.skip_rows or 0)
-    sample = list(islice(text.lines(), 40))
-    if declared := sample and re.fullmatch(r'"?sep=(.)"?\W*', sample[0], re.I):
-        text = replace(text, skipped=text.skipped + 1)
-    separator = settings.separator or (declared[1] if declared else _guess_separator(sample))
+def read_delimited(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
+    text = DelimitedText(file, find_encoding(file, request, notes), request.settings.skip_rows or 0)
+    sample = list(islice(text.lines(), SAMPLE_LINES))
+    text = _with_separator(text, sample, request.settings.separator, notes)
+
+    head = list(islice(text.rows(), HEAD_ROWS))
+    head_cells = [[cell.strip() for cell in row] for _, row, _ in head]
+    # An unquoted decimal comma also gives each row one field more than the header.
+    may_have_row_names = text.separator != "," or all(line.startswith('"') for line in sample)
+    layout = find_layout(head_cells, request, notes, file.name, may_have_row_names)
+
+    n_bytes = file.path.stat().st_size
+    n_lines = n_bytes * len(sample) / sum(map(len, sample))
+    request.check_fits(n_bytes + BYTES_PER_CELL * n_lines * len(layout.names), file.name)
+    source = replace(
+        layout.to_source_info(),
+        encoding=non_unicode(text.encoding),
+        separator=text.separator,
+        lacks_final_newline=not re.search(rb"[\r\n\"]\0*$", file.tail(4)),
+    )
+    if layout.start:
+        last_header_line, _, _ = head[layout.start - 1]
+        text = replace(text, skipped_lines=last_header_line)
+    first_rows = [row for _, row, _ in head[layout.start :] if row]
+    yield from _read_body(text, layout, first_rows, source, request, notes)
+
+
+def _with_separator(
+    text: DelimitedText, sample: list[str], configured: str | None, notes: Notes
+) -> DelimitedText:
+    declared = re.fullmatch(r'"?sep=(.)"?\W*', sample[0], re.I) if sample else None
+    separator = configured or (declared[1] if declared else _guess_separator(sample))
     if separator in '"\r\n':
         raise InputError(
             "A quote or a line end cannot be the separator. Set --separator to another character."
         )
-    if not settings.separator and separator in ";| ":
-        context.assume(f"{_SEPARATORS[separator]} between the fields (--separator)")
-    context.separator, text = separator, replace(text, separator=separator)
+    if not configured and separator in ";| ":
+        notes.assume(f"{_SEPARATORS[separator]} between the fields (--separator)")
+    return replace(text, separator=separator, skipped_lines=text.skipped_lines + bool(declared))
 
-    head = list(islice(text.rows(), HEAD_ROWS))
-    # An unquoted decimal comma also gives each row one field more than the header.
-    row_names = separator != "," or all(line.startswith('"') for line in sample)
-    layout = find_layout(
-        [[cell.strip() for cell in row] for _, row, _ in head], context, file.name, row_names
-    )
-    if not context.streaming:
-        size = file.path.stat().st_size
-        context.open_ended = not re.search(rb"[\r\n\"]\0*$", file.tail(4))
-        lines = size * len(sample) / sum(map(len, sample))
-        check_memory(size + 20 * lines * len(layout.names), file.name)
-        above = head[layout.start - 1][0] if layout.start else text.skipped
-        body = [row for _, row, _ in head[layout.start :] if row]
-        if table := read_regular(text, layout.names, above, body, context):
-            yield table
+
+def _read_body(
+    text: DelimitedText,
+    layout: Layout,
+    first_rows: list[Row],
+    source: SourceInfo,
+    request: ReadRequest,
+    notes: Notes,
+) -> Iterator[Batch]:
+    """Read with Arrow's quick parser as far as the lines are regular, and from there on row by row."""
+    names = layout.names
+    if not first_rows:  # the header alone still tells the columns
+        yield Batch(pa.table({name: pa.array([], pa.string()) for name in names}), source)
+
+    number_columns, missing_texts = find_number_columns(text, names, first_rows, request)
+    if number_columns:
+        # A column is numbers only if it is so to the end. Otherwise its cells are needed as written.
+        blocks = list(parse_blocks(text, names, first_rows, number_columns))
+        if all(block.table is not None for block in blocks):
+            MissingTexts(request.missing).note_assumed(missing_texts, notes)
+            source = replace(source, decimal=".")
+            yield Batch(pa.concat_tables(block.table for block in blocks), source)
             return
-    yield from _read_rows(text, layout, context)
+        del blocks
+
+    for block in parse_blocks(text, names, first_rows):
+        if block.table is not None:
+            yield Batch(block.table, source)
+            continue
+        rows = _padded_rows(replace(text, skipped_lines=block.lines_above), layout, notes)
+        while batch := list(islice(rows, rows_per_batch(len(names)))):
+            columns = [pa.array(cells, pa.string()) for cells in zip(*batch, strict=True)]
+            yield Batch(pa.table(list(map(blanks_as_nulls, columns)), names), source)
 
 
 def _guess_separator(lines: list[str]) -> str:
@@ -69,35 +117,25 @@ def _guess_separator(lines: list[str]) -> str:
             return 0
         length, count = Counter(map(len, reversed(rows))).most_common(1)[0]
         cells = [cell.strip() for row in rows[-8:] for cell in row[:100]]
-        in_values = sum(len(cell) for cell in cells if len(cell) < 80 and is_value(cell))
+        in_values = sum(len(cell) for cell in cells if len(cell) < MAX_VALUE_LENGTH and is_value(cell))
         values = in_values / max(sum(map(len, cells)), 1)
-        if length == 1 or (separator == " " and length == 2 and values < 0.3):
+        if length == 1 or (separator == " " and length == 2 and values < MIN_VALUE_SHARE_FOR_TWO_WORDS):
             return 0
-        return count / len(rows) + values - 0.25 * (separator == " ")
+        return count / len(rows) + values - SPACE_PENALTY * (separator == " ")
 
     best = max(_SEPARATORS, key=score)
-    return best if score(best) > 0.2 else ","
+    return best if score(best) > MIN_SEPARATOR_SCORE else ","
 
 
-def _read_rows(text: Text, layout: Layout, context: Context) -> Iterator[pa.Table]:
-    names = layout.names
-    found = find_columns(context.wanted, names).values() if context.streaming else names
-    position = {name: at for at, name in enumerate(names)}
-    positions = {name: position[name] for name in found}
-    rows = _even_rows(text, layout, context)
-    while batch := list(islice(rows, batch_rows(len(names)))):
-        columns = [pa.array([row[at] for row in batch], pa.string()) for at in positions.values()]
-        yield pa.table([blanks_as_nulls(column) for column in columns], list(positions))
-
-
-def _even_rows(text: Text, layout: Layout, context: Context) -> Iterator[Row]:
-    """Rows of the header's length. Rows of bare separators count only where data follows."""
-    name, width = text.file.name, len(layout.names)
-    named = max(
-        (at + 1 for at, column in enumerate(layout.names) if column not in context.unnamed), default=0
-    )
-    empty = short = first_short = 0
-    for number, row, ended in islice(text.rows(), layout.start, None):
+def _padded_rows(text: DelimitedText, layout: Layout, notes: Notes) -> Iterator[Row]:
+    """Yield rows of the header's length. Rows of bare separators count only where data follows."""
+    name = text.file.name
+    width = len(layout.names)
+    named = max((at + 1 for at, column in enumerate(layout.names) if column not in layout.unnamed), default=0)
+    empty = 0
+    short = 0
+    first_short = 0
+    for number, row, ended in text.rows():
         if not any(map(str.strip, row)):
             empty += len(row) >= named
             continue
@@ -112,12 +150,13 @@ def _even_rows(text: Text, layout: Layout, context: Context) -> Iterator[Row]:
                     f"{name} looks cut off: its last line, {number:,}, has {len(row):,} of {named:,} fields. "
                     "Copy the file again, or complete or remove that line."
                 )
-            short, first_short = short + 1, first_short or number
+            short += 1
+            first_short = first_short or number
         yield from [[""] * width] * empty
-        yield row + [""] * (width - len(row))
+        yield row[:width] + [""] * (width - len(row))
         empty = 0
     if short:
-        context.note(
+        notes.add(
             f"{short:,} of the lines of {name} lack fields, first line {first_short:,}. "
             "Their last columns were read as missing."
         )

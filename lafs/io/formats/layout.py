@@ -6,16 +6,26 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
+from ...data.schema import PositionalColumns
+from ...data.values import TRUE_FALSE
 from ...errors import InputError
-from ..context import Context
-from ..inference.cells import BOOLEANS, GAPS
 from ..inference.dates import looks_like_date
+from ..inference.missing import MissingTexts
 from ..inference.numbers import is_word, parse_number
 from ..limits import check_width
 from ..names import fold, positional_name, tidy, unique_names
+from ..notes import Notes
+from ..request import ReadRequest, SourceInfo
 
 HEAD_ROWS = 100
-_JUDGED_COLUMNS = 200  # at each end of a wide table
+MAX_HEADER_ROWS = 3
+MAX_JUDGED_COLUMNS = 200  # at each end of a wide table
+MAX_JUDGED_ROWS = 12  # that tell a column of values from one of words
+MAX_TITLE_FILL = 0.6  # the share of the table's width that a title's cells fill
+MAX_DETAIL_ROWS = 20  # of export details above a narrow table
+MAX_STEP_RATIO = 1.5  # between the largest and the smallest step of numeric column names
+MIN_YEAR = 1900
+
 _RULE = re.compile(r"[-=:+]*[-=]{6}[-=:+]*")  # as database shells draw below the header
 
 Row = list[str]
@@ -25,53 +35,64 @@ Row = list[str]
 class Layout:
     start: int  # the first row of data
     names: list[str]
+    has_header: bool
+    unnamed: frozenset[str] = frozenset()  # the columns that may be left out if they are empty
+
+    def to_source_info(self) -> SourceInfo:
+        return SourceInfo(
+            has_header=self.has_header, label_is_last=not self.has_header, unnamed_columns=self.unnamed
+        )
 
 
 @lru_cache(maxsize=4096)
 def is_value(text: str) -> bool:
     """Whether a tidied text is a number, a date or a truth value."""
-    return parse_number(text) is not None or looks_like_date(text) or text.lower() in BOOLEANS
+    return parse_number(text) is not None or looks_like_date(text) or text.lower() in TRUE_FALSE
 
 
-def find_layout(head: list[Row], context: Context, name: str, row_names: bool = False) -> Layout:
+def find_layout(
+    head: list[Row], request: ReadRequest, notes: Notes, name: str, may_have_row_names: bool = False
+) -> Layout:
     """Judge by the first rows, whose cells have no spaces at the ends.
 
-    With `row_names`, a header may lack a name for the first column, as R writes it.
+    With `may_have_row_names`, a header may lack a name for the first column, as R writes it.
     """
-    settings = context.settings
+    settings = request.settings
     if not any(map(any, head)):
         raise InputError(f"{name} has no rows. Check the export that wrote it.")
     check_width(max(map(len, head)), name)
-    grid = _Grid(head, context)
+    grid = _Grid(head, request)
     top = grid.after_titles() if settings.skip_rows is None else grid.next_filled(0)
     count = settings.header_rows
     if count is None:
         count = grid.count_header_rows(top)
     if settings.skip_rows is None and count and grid.has_groups_above(top):
         if settings.header_rows is None:
-            top, count = top - 1, count + 1
+            top -= 1
+            count += 1
         elif count > 1:
             top -= 1
 
     if titles := sum(map(any, head[:top])):
-        context.assume(f"{titles} title line{'s' * (titles > 1)} above the table (--skip-rows)")
+        notes.assume(f"{titles} title line{'s' * (titles > 1)} above the table (--skip-rows)")
     if settings.header_rows is None and count > 1:
-        context.assume(f"{count} header rows (--header-rows)")
-    header, start = head[top : top + count], min(top + count, len(head))
+        notes.assume(f"{count} header rows (--header-rows)")
+    header = head[top : top + count]
+    start = min(top + count, len(head))
     if start < len(head) and _RULE.fullmatch("".join(head[start])):
         start += 1
     body = [row for row in head[start:] if any(row)]
     if not count:
-        return Layout(start, _positional_names(max(map(_extent, body)), _usual_length(body), context, name))
-    names = _uncommented(_merged(header), body, grid.wanted)
-    if row_names and len(names) > 1 and body and all(len(row) == len(names) + 1 for row in body):
+        return _headerless_layout(start, body, request, notes, name)
+    names = _uncommented(_merged(header), body, grid.expected)
+    if may_have_row_names and len(names) > 1 and body and all(len(row) == len(names) + 1 for row in body):
         distinct = len({row[0] for row in body}) == len(body)
         names = ["", *names] if distinct and any(row[-1] for row in body) else names
     unique = unique_names(names)
-    context.unnamed |= {given for given, written in zip(unique, names, strict=True) if not written}
+    unnamed = frozenset(given for given, written in zip(unique, names, strict=True) if not written)
     if renamed := [given for given, written in zip(unique, names, strict=True) if written not in ("", given)]:
-        context.note("Numbered the repeated column names: {}.", *renamed)
-    return Layout(start, unique)
+        notes.add("Numbered the repeated column names: {}.", *renamed)
+    return Layout(start, unique, has_header=True, unnamed=unnamed)
 
 
 def _extent(row: Row) -> int:
@@ -82,22 +103,26 @@ def _usual_length(rows: list[Row]) -> int:
     return Counter(map(len, reversed(rows))).most_common(1)[0][0]
 
 
-def _positional_names(filled: int, usual: int, context: Context, name: str) -> list[str]:
-    width = max(filled, usual)
+def _headerless_layout(start: int, body: list[Row], request: ReadRequest, notes: Notes, name: str) -> Layout:
+    n_filled = max(map(_extent, body))
+    width = max(n_filled, _usual_length(body))
+    if request.settings.header_rows is None:
+        notes.assume(f"no header, so the columns are c1 to c{width} (--header-rows)")
+    if trained := request.schema.positional_columns:
+        return Layout(start, _names_as_trained(trained, n_filled, width, name), has_header=False)
     names = [positional_name(position) for position in range(width)]
-    context.headerless = context.label_last = True
-    if context.settings.header_rows is None:
-        context.assume(f"no header, so the columns are c1 to c{width} (--header-rows)")
-    if not (trained := context.reading.get("headerless")):
-        context.unnamed |= set(names[filled:])
-        return names
-    # Rows to score often come without their label, which shifts the columns after it.
-    for absent in ((), trained["labels"]):
-        kept = [positional_name(at) for at in range(trained["width"]) if positional_name(at) not in absent]
-        if filled <= len(kept) <= width:
-            return kept
+    return Layout(start, names, has_header=False, unnamed=frozenset(names[n_filled:]))
+
+
+def _names_as_trained(trained: PositionalColumns, n_filled: int, width: int, name: str) -> list[str]:
+    """Rows to score often come without their label, which shifts the columns after it."""
+    with_labels = [positional_name(position) for position in range(trained.width)]
+    without_labels = [column for column in with_labels if column not in trained.labels]
+    for names in (with_labels, without_labels):
+        if n_filled <= len(names) <= width:
+            return names
     raise InputError(
-        f"{name} has no header and {width} columns, but the model's training table had {trained['width']}. "
+        f"{name} has no header and {width} columns, but the model's training table had {trained.width}. "
         "Give the same columns, with or without the label, or add a header with the names c1, c2, ..."
     )
 
@@ -109,8 +134,8 @@ def _merged(header: list[Row]) -> Row:
     # Names stand above their units, but below their groups.
     whole = [row for row in rows if len(set(row) - {""}) == width]
     main = whole[0] if whole else max(reversed(rows), key=lambda row: len(set(row) - {""}))
-    counts, above = Counter(main), rows.index(main)
-    for row in rows[:above]:  # a merged cell has its text in its first column only
+    counts = Counter(main)
+    for row in rows[: rows.index(main)]:  # a merged cell has its text in its first column only
         for position in range(1, width):
             row[position] = row[position] or (row[position - 1] if main[position] else "")
     return [
@@ -119,34 +144,38 @@ def _merged(header: list[Row]) -> Row:
     ]
 
 
-def _uncommented(names: Row, body: list[Row], wanted: set[str]) -> Row:
+def _uncommented(names: Row, body: list[Row], expected: set[str]) -> Row:
     """`numpy.savetxt` writes the header as a comment."""
     if names[0] == "#" and body and _usual_length(body) == len(names) - 1:
         return names[1:]
     bare = names[0].lstrip("# ")
-    return [bare, *names[1:]] if fold(bare) in wanted and fold(names[0]) not in wanted else names
+    return [bare, *names[1:]] if fold(bare) in expected and fold(names[0]) not in expected else names
 
 
 class _Grid:
-    def __init__(self, head: list[Row], context: Context) -> None:
+    """The first rows of a file, with tests of what each row is."""
+
+    def __init__(self, head: list[Row], request: ReadRequest) -> None:
         self.rows = head
-        self.wanted = {fold(name) for name in context.wanted if not is_value(name)}
-        self.trained_with = context.reading.get("header")
-        self.gaps = GAPS | {text.lower() for text in context.settings.missing}
+        self.expected = {fold(name) for name in request.expected_columns if not is_value(name)}
+        self.trained_with_header = request.schema.has_header
+        self.missing = MissingTexts(request.missing).among_values
         filled = [row for row in head if any(row)]
         self.body = filled[len(filled) // 2 :]
         self.length = _usual_length(self.body)
         self.width = max(map(_extent, self.body))
-        judged = [at for at in range(self.width) if min(at, self.width - at) <= _JUDGED_COLUMNS]
-        self.valued: list[int] = []  # columns of numbers or dates
-        self.worded: list[int] = []
+        judged = [at for at in range(self.width) if min(at, self.width - at) <= MAX_JUDGED_COLUMNS]
+        self.value_columns: list[int] = []  # columns of numbers or dates
+        self.word_columns: list[int] = []
         for at in judged:
-            if cells := [cell for row in self.body[-12:] if (cell := self.cell(row, at))]:
+            cells = [self.cell(row, at) for row in self.body[-MAX_JUDGED_ROWS:]]
+            cells = [cell for cell in cells if cell]
+            if cells:
                 mostly_values = 2 * sum(map(is_value, cells)) > len(cells)
-                (self.valued if mostly_values else self.worded).append(at)
+                (self.value_columns if mostly_values else self.word_columns).append(at)
 
     def cell(self, row: Row, at: int) -> str:
-        return tidy(row[at]) if at < len(row) and row[at].lower() not in self.gaps else ""
+        return tidy(row[at]) if at < len(row) and row[at].lower() not in self.missing else ""
 
     def next_filled(self, start: int) -> int:
         return next((at for at in range(start, len(self.rows)) if any(self.rows[at])), len(self.rows))
@@ -158,7 +187,7 @@ class _Grid:
             top = self.next_filled(top + 1)
         if top < len(self.rows) and self.is_header(top) and not any(map(self.is_data, range(first, top))):
             return top
-        # With no header to confirm it, only lone texts count: other narrow rows are data with gaps.
+        # With no header to confirm it, only lone texts count: other narrow rows are data with missing values.
         top = first
         while top < len(self.rows) - 1 and self.is_remark(self.rows[top]):
             top = self.next_filled(top + 1)
@@ -166,17 +195,17 @@ class _Grid:
 
     def is_remark(self, row: Row) -> bool:
         lone = _extent(row) == 1 < self.width and bool(self.cell(row, 0)) and not is_value(row[0])
-        return lone and (len(row) == 1 or 0 in self.valued)
+        return lone and (len(row) == 1 or 0 in self.value_columns)
 
     def is_narrow(self, at: int) -> bool:
         row = self.rows[at]
         filled = sum(map(bool, row))
         if row[0].startswith("#") and (len(row) != self.length or self.is_remark(row)):
             return not (row[0] == "#" and len(row) == self.length + 1 and self.is_last_comment(at))
-        if filled < 0.6 * self.width and not (filled == 1 and self.width == 2 and not row[0]):
+        if filled < MAX_TITLE_FILL * self.width and not (filled == 1 and self.width == 2 and not row[0]):
             return True
-        # In a table of three or four columns, "Exported by,Ann" is told by the empty row below it.
-        for below in self.rows[at : at + 20]:
+        # In a table of three or four columns, "Exported by,Ann" is recognised by the empty row below it.
+        for below in self.rows[at : at + MAX_DETAIL_ROWS]:
             if not any(below) or _extent(below) >= self.width:
                 return not any(below)
         return False
@@ -189,7 +218,12 @@ class _Grid:
     def is_data(self, at: int) -> bool:
         """A narrow row that is no title: it has full length, and values where the table has them."""
         row = self.rows[at]
-        return len(row) == self.length and 0 in self.valued and is_value(self.cell(row, 0)) and any(row[1:])
+        return (
+            len(row) == self.length
+            and 0 in self.value_columns
+            and is_value(self.cell(row, 0))
+            and any(row[1:])
+        )
 
     def recurs(self, at: int, column: int) -> bool:
         row = self.rows[at]
@@ -199,7 +233,7 @@ class _Grid:
 
     def names_over_values(self, at: int) -> list[str]:
         """The row's words that stand above numbers or dates, and not among them."""
-        cells = [(column, self.cell(self.rows[at], column)) for column in self.valued]
+        cells = [(column, self.cell(self.rows[at], column)) for column in self.value_columns]
         return [
             cell
             for column, cell in cells
@@ -217,13 +251,13 @@ class _Grid:
 
     def is_header(self, at: int) -> bool:
         row = self.rows[at]
-        if self.wanted and not self.wanted.isdisjoint(map(fold, row)):
+        if self.expected and not self.expected.isdisjoint(map(fold, row)):
             return True
-        if self.trained_with is not None:
-            return bool(self.trained_with)
+        if self.trained_with_header is not None:
+            return self.trained_with_header
         names = len(self.names_over_values(at))
-        values = sum(is_value(self.cell(row, column)) for column in self.valued)
-        worded = [column for column in self.worded if self.cell(row, column)]
+        values = sum(is_value(self.cell(row, column)) for column in self.value_columns)
+        worded = [column for column in self.word_columns if self.cell(row, column)]
         new_words = 2 * sum(self.recurs(at, column) for column in worded) <= len(worded) > 0
         if names and (names >= values or new_words):
             return True
@@ -235,15 +269,20 @@ class _Grid:
         if not self.is_header(top):
             return 0
         count = 1
-        while count < 3 and top + count < len(self.rows) - 1 and self.continues_header(top + count):
+        while (
+            count < MAX_HEADER_ROWS
+            and top + count < len(self.rows) - 1
+            and self.continues_header(top + count)
+        ):
             count += 1
         return count
 
     def continues_header(self, at: int) -> bool:
-        """A row of units, or of names below group names. A first row with one stray word is data."""
-        row, names = self.rows[at], self.names_over_values(at)
-        worded = [column for column in self.worded if self.cell(row, column)]
-        if any(is_value(self.cell(row, column)) for column in self.valued):
+        """A row of units, or of names below group names. A first row with one invalid value is data."""
+        row = self.rows[at]
+        names = self.names_over_values(at)
+        worded = [column for column in self.word_columns if self.cell(row, column)]
+        if any(is_value(self.cell(row, column)) for column in self.value_columns):
             return False
         if any(self.recurs(at, column) for column in worded):
             return False
@@ -256,10 +295,10 @@ class _Grid:
 
 def _counts_up(row: Row) -> bool:
     """Names such as 0, 1, 2 or years or wavelengths rise in even steps."""
-    numbers = [number.value(".") or 0 for cell in row[:_JUDGED_COLUMNS] if (number := parse_number(cell))]
+    numbers = [number.value(".") or 0 for cell in row[:MAX_JUDGED_COLUMNS] if (number := parse_number(cell))]
     steps = [after - before for before, after in pairwise(numbers)]
     if len(steps) < 2 or min(steps) <= 0:
         return False
     if len(steps) < 4:
-        return set(steps) == {1} and (numbers[0] == 0 or numbers[0] > 1900 or len(numbers) < len(row))
-    return max(steps) <= 1.5 * min(steps)
+        return set(steps) == {1} and (numbers[0] == 0 or numbers[0] > MIN_YEAR or len(numbers) < len(row))
+    return max(steps) <= MAX_STEP_RATIO * min(steps)

@@ -1,29 +1,22 @@
 """Formats that hold a matrix X and labels y: svmlight, .mat and .npz."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ...errors import InputError, format_names
-from ..context import Context
-from ..limits import MAX_SPARSE_COLUMNS, batch_rows, check_memory, check_width
-from ..names import find_columns, tidy, unique_names
+from ..limits import MAX_SPARSE_COLUMNS, check_memory, check_width
+from ..names import tidy, unique_names
+from ..notes import Notes
+from ..request import Batch, Matrix, ReadRequest, SourceInfo
 from ..sources.files import File
 
 LABEL = "target"
 
 
-@dataclass(frozen=True)
-class Matrix:
-    values: Any  # (n, d), dense or CSR
-    names: list[str]
-    labels: np.ndarray | None  # (n,)
-
-
-def read_svmlight(file: File, context: Context) -> Iterator[pa.Table]:
+def read_svmlight(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
     from sklearn.datasets import load_svmlight_file
 
     check_memory(3 * file.path.stat().st_size, file.name)
@@ -31,28 +24,31 @@ def read_svmlight(file: File, context: Context) -> Iterator[pa.Table]:
         stream.seek(3 * (file.head(3) == b"\xef\xbb\xbf"))
         values, labels = load_svmlight_file(stream, zero_based=True)
     # A column is named for its index as written, so that two files always agree. Unwritten ones are zero.
-    wanted = [int(name[1:]) for name in context.wanted if name[:1] == "f" and name[1:].isdecimal()]
-    wanted = wanted if context.streaming else []
+    wanted = [
+        int(name[1:]) for name in request.only_columns or () if name[:1] == "f" and name[1:].isdecimal()
+    ]
     width = max([values.shape[1] - 1, *wanted]) + 1
     check_width(width, file.name, MAX_SPARSE_COLUMNS)
     values.resize(len(labels), width)
     first = 0 if 0 in wanted or (values.indices == 0).any() else 1
-    return _tables(Matrix(values[:, first:], [f"f{at}" for at in range(first, width)], labels), file, context)
+    return _batches(
+        Matrix(values[:, first:], [f"f{at}" for at in range(first, width)], labels), file, request
+    )
 
 
-def read_mat(file: File, context: Context) -> Iterator[pa.Table]:
+def read_mat(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
     from scipy.io import loadmat, whosmat
 
     if file.head(10) == b"MATLAB 7.3":
         raise InputError(f"{file.name} is a MATLAB 7.3 file. Save it again with save(..., '-v7').")
     with file.path.open("rb") as stream:
-        cells = sum(np.prod(shape, dtype=float) for _, shape, kind in whosmat(stream) if kind != "sparse")
+        cells = sum(np.prod(shape, dtype=float) for _, shape, stored in whosmat(stream) if stored != "sparse")
         check_memory(16 * cells, file.name)
         variables = {name: value for name, value in loadmat(stream).items() if not name.startswith("__")}
-    return _tables(_matrix_among(variables, file), file, context)
+    return _batches(_matrix_among(variables, file), file, request)
 
 
-def read_npz(file: File, context: Context) -> Iterator[pa.Table]:
+def read_npz(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
     from scipy import sparse
 
     with file.path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
@@ -68,7 +64,7 @@ def read_npz(file: File, context: Context) -> Iterator[pa.Table]:
     if {"format", "shape", "data"} <= set(variables):  # written by scipy.sparse.save_npz
         with file.path.open("rb") as stream:
             variables["X"] = sparse.load_npz(stream)
-    return _tables(_matrix_among(variables, file), file, context)
+    return _batches(_matrix_among(variables, file), file, request)
 
 
 def _matrix_among(variables: Mapping[str, Any], file: File) -> Matrix:
@@ -77,10 +73,8 @@ def _matrix_among(variables: Mapping[str, Any], file: File) -> Matrix:
     def first_of(*names: str) -> Any:
         return next((by_folded[name] for name in names if name in by_folded), None)
 
-    values, labels = (
-        first_of("x", "data", "features", "fea"),
-        first_of("y", "target", "labels", "label", "gnd"),
-    )
+    values = first_of("x", "data", "features", "fea")
+    labels = first_of("y", "target", "labels", "label", "gnd")
     if values is None or values.ndim != 2 or values.dtype.kind not in "biuf":
         raise InputError(
             f"{file.name} holds {format_names(variables) or 'nothing'} "
@@ -116,25 +110,31 @@ def _native(array: np.ndarray) -> np.ndarray:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
-def _tables(matrix: Matrix, file: File, context: Context) -> Iterator[pa.Table]:
-    if not file.alone:
+def _batches(matrix: Matrix, file: File, request: ReadRequest) -> Iterator[Batch]:
+    if not file.is_only_file:
         raise InputError(f"{file.name} holds a matrix, and those are read one file at a time. Name one file.")
-    values, names, is_sparse = matrix.values, matrix.names, hasattr(matrix.values, "tocsr")
+    values = matrix.values
+    n_rows = values.shape[0]
+    is_sparse = hasattr(values, "tocsr")
     labels = {} if matrix.labels is None else {LABEL: pa.array(matrix.labels)}
-    if is_sparse and context.keep_sparse:
-        context.sparse = matrix
-        yield pa.table(labels or {LABEL: pa.nulls(values.shape[0])})
+    if is_sparse and request.keep_sparse:
+        yield Batch(pa.table(labels or {LABEL: pa.nulls(n_rows)}), SourceInfo(sparse=matrix))
         return
-    step = max(values.shape[0], 1)
-    if context.streaming:
-        position = {name: at for at, name in enumerate(names)}
-        names = list(find_columns([name for name in context.wanted if name not in labels], names).values())
-        values, step = values[:, [position[name] for name in names]], batch_rows(len(names))
-    else:
-        dense = f"{file.name}, as a dense table (only `lafs select` keeps sparse data sparse),"
-        check_width(len(names), dense if is_sparse else file.name)
-        check_memory(2 * values.dtype.itemsize * step * len(names), dense if is_sparse else file.name)
-    for start in range(0, values.shape[0], step):
+
+    # At least one column must tell the number of rows.
+    positions = [at for at, name in enumerate(matrix.names) if request.needs(name)] or [0]
+    names = matrix.names
+    if len(positions) < len(names):
+        names = [names[at] for at in positions]
+        values = values[:, positions]
+    what = file.name
+    if is_sparse:
+        what += ", as a dense table (only `lafs select` keeps sparse data sparse),"
+    check_width(len(names), what)
+    request.check_fits(2 * values.dtype.itemsize * n_rows * len(names), what)
+    step = request.batch_rows(n_rows, len(names))
+    for start in range(0, n_rows, step):
         block = values[start : start + step]
         block = block.toarray(order="F") if is_sparse else np.asfortranarray(_native(block))
-        yield pa.table([*block.T, *(y[start : start + step] for y in labels.values())], [*names, *labels])
+        label_columns = [column[start : start + step] for column in labels.values()]
+        yield Batch(pa.table([*block.T, *label_columns], [*names, *labels]))

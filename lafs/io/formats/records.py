@@ -10,32 +10,33 @@ import pyarrow as pa
 
 from ...errors import InputError
 from ..arrays import array_of_cells
-from ..context import Context
-from ..limits import MAX_NESTING, batch_rows, check_memory, check_nesting, check_width
+from ..limits import MAX_NESTING, check_memory, check_nesting, check_width, rows_per_batch
 from ..names import tidy, unique_names
+from ..notes import Notes
+from ..request import Batch, ReadRequest, SourceInfo
 from ..sources.files import File
-from .text import find_encoding, read_lines
+from .text import find_encoding, non_unicode, read_lines
 
 _ATTRIBUTE = r"""(?i)^(@attribute (?:'[^']*'|"[^"]*"|\S+))"""
 _DATE_TYPE = re.compile(rf"{_ATTRIBUTE} date\b.*")
 _INTEGER_TYPE = re.compile(rf"{_ATTRIBUTE} integer\b.*")
 
 
-def read_json(file: File, context: Context) -> Iterator[pa.Table]:
+def read_json(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
     """One object a line, or one array of objects. Nested fields become columns such as `address.city`."""
-    encoding = find_encoding(file, context)
+    encoding = find_encoding(file, request, notes)
     keys: dict[str, None] = {}  # a first pass, as a field may first occur in the last line
     count = 0
     for record in _records(file, encoding):
         count += 1
         keys.update(dict.fromkeys(record))
         check_width(len(keys), file.name)
-    if count == 1 and file.alone and not context.streaming:
-        raise InputError(f"{file.name} holds one JSON object. Write one for each row (orient='records').")
+    source = SourceInfo(encoding=non_unicode(encoding), is_single_object=count == 1 and file.is_only_file)
     names = unique_names(map(tidy, keys))
     records = _records(file, encoding)
-    while keys and (batch := list(islice(records, batch_rows(len(keys))))):
-        yield pa.table([array_of_cells([record.get(key) for record in batch]) for key in keys], names)
+    while keys and (batch := list(islice(records, rows_per_batch(len(keys))))):
+        columns = [array_of_cells([record.get(key) for record in batch]) for key in keys]
+        yield Batch(pa.table(columns, names), source)
 
 
 def _records(file: File, encoding: str) -> Iterator[dict[str, Any]]:
@@ -78,10 +79,10 @@ def _flattened(record: dict[str, Any], file: File, prefix: str = "", depth: int 
     return flat
 
 
-def read_arff(file: File, context: Context) -> Iterator[pa.Table]:
+def read_arff(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
     import arff
 
-    encoding = find_encoding(file, context)
+    encoding = find_encoding(file, request, notes)
 
     def lines() -> Iterator[str]:
         """As the parser wants them: one space after a keyword, dates as strings, integers not truncated."""
@@ -93,11 +94,12 @@ def read_arff(file: File, context: Context) -> Iterator[pa.Table]:
 
     content = arff.load(lines(), return_type=arff.DENSE_GEN)
     names = unique_names(tidy(name) for name, _ in content["attributes"])
-    nominal = [isinstance(kind, list) for _, kind in content["attributes"]]
+    nominal = [isinstance(declared, list) for _, declared in content["attributes"]]
     check_width(len(names), file.name)
-    context.label_last = True
-    while batch := list(islice(content["data"], batch_rows(len(names)))):
-        columns = map(array_of_cells, zip(*batch, strict=True))
-        yield pa.table(
-            [c.dictionary_encode() if n else c for c, n in zip(columns, nominal, strict=True)], names
-        )
+    source = SourceInfo(encoding=non_unicode(encoding), label_is_last=True)
+    while batch := list(islice(content["data"], rows_per_batch(len(names)))):
+        columns = []
+        for cells, is_nominal in zip(zip(*batch, strict=True), nominal, strict=True):
+            column = array_of_cells(cells)
+            columns.append(column.dictionary_encode() if is_nominal else column)
+        yield Batch(pa.table(columns, names), source)

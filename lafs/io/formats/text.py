@@ -2,68 +2,148 @@
 
 import codecs
 import csv
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
+from typing import IO
+
+from charset_normalizer import from_bytes
 
 from ...errors import InputError
-from ..context import Context
 from ..limits import MAX_LINE_BYTES
+from ..notes import Notes
+from ..request import ReadRequest
 from ..sources.files import File
 from .layout import Row
 
-_MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+SAMPLE_BYTES = 1 << 20
+MIN_UTF8_SHARE = 0.1  # of the characters beyond ASCII, for a file to count as damaged UTF-8
+
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
-def marked_encoding(head: bytes) -> str | None:
-    return next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
+def _detect_encoding(sample: bytes, legacy_encoding: str = "cp1252") -> str | None:
+    """Return the codec's name for the first of the candidate encodings that fits, or None."""
+    candidates = ["utf_8", "utf_16", "utf_32", legacy_encoding]
+    matches = from_bytes(
+        sample + b"\0" * (len(sample) % 2),  # a sample may end within a UTF-16 character
+        cp_isolation=candidates,
+        threshold=float("inf"),  # a table is no prose, so its symbols must not count as noise
+        preemptive_behaviour=False,
+    )
+    # The library's own ranking is for prose too: it takes the UTF-8 for "12,5 €" as Windows-1252.
+    fitting = {codecs.lookup(name).name for match in matches for name in match.could_be_from_charset}
+    in_order = [codecs.lookup(name).name for name in candidates]
+    return min(fitting, key=in_order.index, default=None)
 
 
-def find_encoding(file: File, context: Context) -> str:
-    if encoding := context.settings.encoding:
+def preview(head: bytes) -> str:
+    """Return a file's first bytes as text that is good enough to tell its format."""
+    return head.decode(_detect_encoding(head) or "utf-8", errors="replace").removeprefix("\ufeff")
+
+
+def find_encoding(file: File, request: ReadRequest, notes: Notes) -> str:
+    """Return the configured encoding, or the one detected in the first lines that are not plain ASCII."""
+    if configured := request.settings.encoding:
         try:
-            "".encode(encoding)
+            "".encode(configured)
         except LookupError:
-            raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from None
-    elif not (encoding := marked_encoding(file.head(4))):
-        try:
-            with file.path.open(encoding="utf-8", newline="") as text:
-                while text.read(1 << 20):
-                    pass
-            encoding = "utf-8"
-        except UnicodeDecodeError:
-            encoding = str(context.reading.get("encoding", "cp1252"))
-            context.assume(f"the encoding {encoding} (--encoding)")
-    if not (name := codecs.lookup(encoding).name).startswith("utf"):
-        context.reading["encoding"] = name
-    return "utf-8-sig" if name == "utf-8" else name
+            raise InputError(f"--encoding {configured!r} is unknown. Try utf-8, utf-16 or cp1252.") from None
+        return codecs.lookup(configured).name
+    sample = next(_non_ascii_blocks(file), b"")
+    encoding = _detect_encoding(sample, request.schema.encoding or "cp1252")
+    if encoding is None:
+        raise InputError(
+            f"{file.name} is not UTF-8, UTF-16 or Windows-1252 text, or has a damaged byte. Set --encoding."
+        )
+    if non_unicode(encoding):
+        if encoding == "cp1252":
+            _refuse_damaged_utf8(file)
+        notes.assume(f"the encoding {encoding} (--encoding)")
+    return encoding
+
+
+def non_unicode(encoding: str) -> str | None:
+    """Return the encoding if a model must remember it, since a file's bytes cannot show it."""
+    return None if encoding.startswith("utf") else encoding
+
+
+def _non_ascii_blocks(file: File) -> Iterator[bytes]:
+    with file.path.open("rb") as stream:
+        while block := stream.read(SAMPLE_BYTES) + stream.readline(MAX_LINE_BYTES):
+            if not block.isascii():
+                yield block
+
+
+def _refuse_damaged_utf8(file: File) -> None:
+    """Nearly any bytes are valid Windows-1252, so one bad byte in UTF-8 would garble every accent."""
+    n_valid = 0
+    n_invalid = 0
+    for block in _non_ascii_blocks(file):
+        text = block.decode("utf-8", errors="replace")
+        n_replaced = text.count("\ufffd")
+        n_invalid += n_replaced
+        n_valid += len(text) - len(text.encode("ascii", errors="ignore")) - n_replaced
+    if n_valid >= MIN_UTF8_SHARE * (n_valid + n_invalid):
+        raise _undecodable(file, "utf-8")
+
+
+def _undecodable(file: File, encoding: str) -> InputError:
+    place = "it"
+    with suppress(UnicodeError), file.path.open(encoding=encoding, errors="surrogateescape") as stream:
+        lines = enumerate(iter(partial(stream.readline, MAX_LINE_BYTES), ""), 1)
+        place = next((f"line {number:,}" for number, line in lines if _ESCAPED_BYTE.search(line)), place)
+    return InputError(
+        f"{file.name} cannot be read as {encoding} text: {place} has a byte of another encoding, "
+        "or is cut off. Correct it, or set --encoding."
+    )
+
+
+@contextmanager
+def _open_text(file: File, encoding: str) -> Iterator[IO[str]]:
+    try:
+        with file.path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding) as stream:
+            yield stream
+    except UnicodeError:
+        raise _undecodable(file, encoding) from None
+
+
+def _read_line(stream: IO[str], file: File) -> str:
+    line = stream.readline(MAX_LINE_BYTES)
+    if len(line) == MAX_LINE_BYTES:
+        raise InputError(f"{file.name} has a line of over {MAX_LINE_BYTES >> 20} MB. Is it a table?")
+    return line
 
 
 def read_lines(file: File, encoding: str) -> Iterator[str]:
-    """Lines with their ends, all as "\\n"."""
-    try:
-        with file.path.open(encoding=encoding) as text:
-            while line := text.readline(MAX_LINE_BYTES):
-                if len(line) == MAX_LINE_BYTES:
-                    raise InputError(
-                        f"{file.name} has a line of over {MAX_LINE_BYTES >> 20} MB. Is it a table?"
-                    )
-                yield line
-    except UnicodeError:
-        raise InputError(
-            f"{file.name} is not {encoding.removesuffix('-sig')} text, or is cut off. Set --encoding."
-        ) from None
+    """Yield the lines with their ends, all as "\\n"."""
+    with _open_text(file, encoding) as stream:
+        while line := _read_line(stream, file):
+            yield line
 
 
 @dataclass(frozen=True)
-class Text:
+class DelimitedText:
+    """A delimited file from one line on."""
+
     file: File
     encoding: str
-    skipped: int  # lines
+    skipped_lines: int
     separator: str = ","
 
     def lines(self) -> Iterator[str]:
-        return islice(read_lines(self.file, self.encoding), self.skipped, None)
+        return islice(read_lines(self.file, self.encoding), self.skipped_lines, None)
+
+    def blocks(self, n_characters: int) -> Iterator[str]:
+        """Yield whole lines, about `n_characters` at a time."""
+        with _open_text(self.file, self.encoding) as stream:
+            for _ in range(self.skipped_lines):
+                _read_line(stream, self.file)
+            while block := stream.read(n_characters) + _read_line(stream, self.file):
+                yield block
 
     def rows(self) -> Iterator[tuple[int, Row, bool]]:
         """Each row with the number of its last line, and whether that line has its end."""
@@ -74,7 +154,7 @@ class Text:
                 taken.append(line)
                 yield line
 
-        number = self.skipped
+        number = self.skipped_lines
         try:
             for row in parse_lines(lines(), self.separator):
                 if len(taken) > 1:  # only a properly closed quote may span lines

@@ -3,20 +3,23 @@
 import re
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
-
-import pyarrow as pa
 
 from ...errors import InputError, suggest
 from ..arrays import cell_text, table_of_rows
-from ..context import Context
 from ..limits import check_memory
 from ..names import fold
+from ..notes import Notes
+from ..request import Batch, ReadRequest
 from ..sources.files import File
 from .layout import HEAD_ROWS, find_layout
 
+MIN_SHEET_SHARE = 0.25  # of the largest sheet's cells, for a sheet to be taken for the data
+BYTES_PER_CELL = 64
 
-def read_workbook(file: File, context: Context) -> Iterator[pa.Table]:
+
+def read_workbook(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     _check_extent(file)
@@ -24,27 +27,29 @@ def read_workbook(file: File, context: Context) -> Iterator[pa.Table]:
         book = CalamineWorkbook.from_filelike(stream)
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
-    if context.settings.sheet:
-        name = _named_sheet(context.settings.sheet, names, file)
+    if request.settings.sheet:
+        name = _named_sheet(request.settings.sheet, names, file)
     else:
         visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
-        if (name := context.reading.get("sheet", "")) not in names:
+        name = request.schema.sheet or ""
+        if name not in names:
             name = _first_large_sheet(book, visible)
         if len(names) > 1:
-            context.assume("the sheet {} (--sheet)", name)
-    context.reading["sheet"] = name
-    context.other_sheets = [other for other in names if other != name]
+            notes.assume("the sheet {} (--sheet)", name)
 
-    sheet, skipped = book.get_sheet_by_name(name), context.settings.skip_rows
+    sheet = book.get_sheet_by_name(name)
+    skipped = request.settings.skip_rows
     rows = sheet.to_python(skip_empty_area=True)
     rows = rows[max(0, skipped - sheet.start[0]) :] if skipped and sheet.start else rows
     head = [[_written(cell) for cell in row] for row in rows[:HEAD_ROWS]]
-    layout = find_layout(head, context, f"The sheet {name!r} of {file.name}")
+    layout = find_layout(head, request, notes, f"The sheet {name!r} of {file.name}")
     body = [
         [None if cell == "" else cell for cell in row[: len(layout.names)]] for row in rows[layout.start :]
     ]
+    other_sheets = tuple(other for other in names if other != name)
+    source = replace(layout.to_source_info(), sheet=name, other_sheets=other_sheets)
     if body:
-        yield table_of_rows(body, layout.names)
+        yield Batch(table_of_rows(body, layout.names), source)
 
 
 def _written(cell: object) -> str:
@@ -56,7 +61,7 @@ def _first_large_sheet(book: Any, names: list[str]) -> str:
     if len(names) == 1:
         return names[0]
     sizes = [sheet.width * sheet.height for sheet in map(book.get_sheet_by_name, names)]
-    return next(name for name, size in zip(names, sizes, strict=True) if 4 * size >= max(sizes))
+    return next(name for name, size in zip(names, sizes, strict=True) if size >= MIN_SHEET_SHARE * max(sizes))
 
 
 def _named_sheet(wanted: str, names: list[str], file: File) -> str:
@@ -69,7 +74,7 @@ def _named_sheet(wanted: str, names: list[str], file: File) -> str:
 
 
 def _check_extent(file: File) -> None:
-    """The parser fills the whole rectangle, so one stray cell far from the table can exhaust the memory."""
+    """The parser fills the whole rectangle, so one cell far from the table can exhaust the memory."""
     if file.head(2) != b"PK":
         return
     with zipfile.ZipFile(file.path) as archive:
@@ -80,4 +85,4 @@ def _check_extent(file: File) -> None:
                 if corner:
                     width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
                     reach = f"{file.name}, whose cells reach to {(corner[1] + corner[2]).decode()},"
-                    check_memory(64 * width * int(corner[2]), reach)
+                    check_memory(BYTES_PER_CELL * width * int(corner[2]), reach)

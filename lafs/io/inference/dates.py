@@ -1,4 +1,4 @@
-"""Dates in the usual spellings."""
+"""Dates in the usual formats."""
 
 import re
 import warnings
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ...errors import InputError
 
+MAX_SHORT_YEAR = 68  # a year of two digits above this is in the 1900s, as for strptime
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 _TIME = (
@@ -30,12 +31,13 @@ _WORDED = re.compile(
 
 
 def looks_like_date(text: str) -> bool:
-    return any(form.fullmatch(text) for form in (_YEAR_FIRST, _YEAR_LAST, _WORDED, _YEAR_MONTH))
+    return any(pattern.fullmatch(text) for pattern in (_YEAR_FIRST, _YEAR_LAST, _WORDED, _YEAR_MONTH))
 
 
-def order_shown(texts: list[str]) -> tuple[str | None, str | None]:
+def infer_order(texts: list[str]) -> tuple[str | None, str | None]:
     """The order of day and month that the texts prove, and a text whose meaning depends on the order."""
-    orders, example = [], None
+    orders = []
+    example = None
     for parts in filter(None, map(_YEAR_LAST.fullmatch, texts)):
         first, second = int(parts[1]), int(parts[3])
         if first > 12 or second > 12:
@@ -56,33 +58,37 @@ def iso_dates(texts: pa.Array) -> pa.Array | None:
     return None
 
 
-def parse_dates(texts: list[str], form: str | None) -> pd.Series:
-    """UTC times without a zone, NaT where a text is no date. `form` is an order or a strptime pattern.
+def parse_dates(texts: list[str], date_format: str | None) -> pd.Series:
+    """UTC times without a zone, NaT where a text is no date. `date_format` is an order or a strptime pattern.
 
     >>> parse_dates(["02/01/2024", "31 Jan 2024 10:00+01:00", "soon"], "dmy").astype(str).tolist()
     ['2024-01-02 00:00:00', '2024-01-31 09:00:00', nan]
     """
-    is_pattern = form is not None and form not in ORDERS
-    dates = _converted(pd.Series(texts if is_pattern else [None] * len(texts), dtype=object), form or "")
-    spelled = pd.Series([_unambiguous(text, form) for text in texts], dtype=object)
+    is_pattern = date_format is not None and date_format not in ORDERS
+    dates = _converted(
+        pd.Series(texts if is_pattern else [None] * len(texts), dtype=object), date_format or ""
+    )
+    rewritten = pd.Series([_unambiguous(text, date_format) for text in texts], dtype=object)
     for fallback in ("ISO8601", "mixed"):
-        dates = dates.fillna(_converted(spelled[dates.isna()], fallback))
+        dates = dates.fillna(_converted(rewritten[dates.isna()], fallback))
     return dates
 
 
-def _converted(texts: pd.Series, form: str) -> pd.Series:
+def _converted(texts: pd.Series, date_format: str) -> pd.Series:
     if texts.isna().all():
         return pd.Series(pd.NaT, texts.index, "datetime64[us]")
     try:
         with warnings.catch_warnings(action="ignore"):
-            dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
+            dates = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
     except (ValueError, re.error):
-        raise InputError(f"--date-format {form!r} is not dmy, mdy, ymd or a pattern like %d.%m.%Y.") from None
+        raise InputError(
+            f"--date-format {date_format!r} is not dmy, mdy, ymd or a pattern like %d.%m.%Y."
+        ) from None
     return dates.dt.tz_localize(None).dt.as_unit("us")
 
 
 def _unambiguous(text: str, order: str | None) -> str | None:
-    """The text in a spelling that pandas cannot take two ways."""
+    """The text in a format that pandas cannot take two ways."""
     if parts := _YEAR_FIRST.fullmatch(text):
         year, month, day = parts[1], parts[3], parts[4]
     elif parts := _YEAR_LAST.fullmatch(text):
@@ -93,7 +99,9 @@ def _unambiguous(text: str, order: str | None) -> str | None:
             day, month = month, day
         elif order != "dmy" and int(day) != int(month):
             return None
-        year = year if len(year) == 4 else f"{19 if int(year) > 68 else 20}{year:0>2}"
+        if len(year) < 4:
+            century = 19 if int(year) > MAX_SHORT_YEAR else 20
+            year = f"{century}{year:0>2}"
     else:
         return text if looks_like_date(text) else None
     time = re.sub(r"^(,? at |, )", " ", parts["time"] or "")

@@ -2,13 +2,29 @@
 
 import re
 from collections.abc import Collection
+from enum import Enum, auto
 
 import numpy as np
 import pandas as pd
 
-from ...data.column_types import column_type_of_dtype
-from ..context import Context
+from ...data.column_types import column_type_of, column_type_of_dtype
+from ...data.row_ids import MIN_ROWS_FOR_ID, integers_count_rows, texts_name_rows
 from ..names import ID_WORD
+from ..notes import Notes
+
+MIN_DISTINCT_SHARE_IF_NAMED = 0.9  # under a name such as user_id
+MIN_DISTINCT_INTEGER_SHARE = 0.98
+MAX_EXACT_INTEGER = 2**53  # floats cannot tell longer ids apart
+MIN_LONG_CODE = 100_000
+MIN_ROWS_FOR_SORTED_COUNT = 10
+MIN_ROWS_FOR_COUNT_WITH_HOLES = 50
+MAX_UNNAMED_SPAN_PER_ROW = 1.25
+MAX_COUNTERS = 3  # more are a table of ranks
+MAX_DOUBTFUL_COLUMNS = 5
+SCREENING_ROWS = 64
+MIN_PREFIXES = 5
+PREFIX_SAMPLE_ROWS = 50_000
+MAX_DISTINCT_PREFIXES_IN_SAMPLE = 45_000
 
 _SAVED_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|level_0|\.\.\.1|rownames?")
 # These also occur in the names of measurements, so the values must look like a count as well.
@@ -16,94 +32,128 @@ _COUNTER_WORD = re.compile(
     r"(?i)id$|#|^(record|obs|sample|case|subject|patient|customer)$"
     r"|(^|[\W_])(index|idx|row|order|no|nr|num|number|key|serial|seq)($|[\W_])"
 )
-_FEW_ROWS = 20  # below this, distinct values prove nothing
 
 
-def find_row_ids(frame: pd.DataFrame, rows: np.ndarray, kept: Collection[str], context: Context) -> list[str]:
-    """The columns to leave out. Those in doubt stay, with a note. `rows` (n,) are positions in the file."""
-    first = frame.columns[0]
-    ids: list[str] = []
-    counters: list[str] = []
-    doubtful: list[str] = []
-    if not getattr(context.settings, "group", None) and "group" in frame and "group" not in kept:
-        context.note("Took 'group' as a feature. If it names subjects, split by it with --group group.")
-    for name in _candidates(frame, context):
-        if name in kept:
-            continue
-        values = frame[name].dropna()
-        if values.empty:
-            continue
-        is_text = column_type_of_dtype(values.dtype) == "category"
-        if not is_text and (column_type_of_dtype(values.dtype) != "number" or (values % 1).any()):
-            continue
-        distinct = values.nunique()
-        unnamed = name == first and name in context.unnamed
-        if _SAVED_INDEX.fullmatch(name) or (unnamed and (distinct == len(frame) or not is_text)):
-            ids.append(name)
-        elif ID_WORD.search(name):
-            # Floats cannot tell very long ids apart.
-            if distinct >= 0.9 * len(values) > 1 or (not is_text and values.max() > 2**53):
-                ids.append(name)
-            elif distinct >= _FEW_ROWS and not getattr(context.settings, "group", None):
-                context.note(
-                    "The values of {} repeat. If they name subjects, split by one with --group.", name
-                )
-        elif is_text:
-            if distinct >= 0.95 * len(values) and len(values) >= _FEW_ROWS:
-                ids.append(name)
-        elif distinct >= 0.98 * len(frame):
-            named, span = bool(_COUNTER_WORD.search(name)), float(values.max()) - float(values.min()) + 1
-            # Rows without a label may have left wide gaps in the count.
-            in_step = len(rows) >= _FEW_ROWS and set(np.unique(frame[name] - rows)) in ({0}, {1})
-            if in_step or _counts_rows(values.to_numpy(float), span, named):
-                (ids if named else counters).append(name)
-            elif len(frame) >= _FEW_ROWS and (named or span == distinct or _same_long_length(values)):
-                doubtful.append(name)
-    ids += counters if len(counters) <= 3 else []  # many are a table of ranks
+class _Verdict(Enum):
+    FEATURE = auto()
+    ROW_ID = auto()
+    COUNTER = auto()  # counts the rows, under a name that does not say so
+    DOUBTFUL = auto()
+    REPEATING_ID = auto()
+
+
+def find_row_ids(
+    frame: pd.DataFrame,
+    rows: np.ndarray,
+    notes: Notes,
+    *,
+    kept: Collection[str],
+    unnamed: Collection[str],
+    has_groups: bool,
+) -> list[str]:
+    """Return the columns to leave out. Doubtful ones stay, with a note. `rows` (n,) are file positions."""
+    if not has_groups and "group" in frame and "group" not in kept:
+        notes.add("Took 'group' as a feature. If it names subjects, split by it with --group group.")
+    found: dict[_Verdict, list[str]] = {verdict: [] for verdict in _Verdict}
+    for name in _candidates(frame, unnamed):
+        if name not in kept:
+            is_unnamed_first = name == frame.columns[0] and name in unnamed
+            found[_judge(frame[name], rows, is_unnamed_first)].append(name)
+
+    if found[_Verdict.REPEATING_ID] and not has_groups:
+        notes.add(
+            "The values of {} repeat. If they name subjects, split by one with --group.",
+            *found[_Verdict.REPEATING_ID],
+        )
+    ids = found[_Verdict.ROW_ID]
+    if len(found[_Verdict.COUNTER]) <= MAX_COUNTERS:
+        ids += found[_Verdict.COUNTER]
     for name in ids:
-        if name in context.unnamed:
-            context.note(f"Left out the unnamed first column as a saved index (--keep {name} keeps it).")
-        elif column_type_of_dtype(frame[name].dtype) == "category" and not ID_WORD.search(name):
-            context.note("Left out {}: nearly every row has its own text (--keep overrides this).", name)
+        is_text = column_type_of(frame[name]) == "category"
+        if name in unnamed:
+            notes.add(f"Left out the unnamed first column as a saved index (--keep {name} keeps it).")
+        elif is_text and not ID_WORD.search(name):
+            notes.add("Left out {}: nearly every row has its own text (--keep overrides this).", name)
         else:
-            context.note("Left out as row ids: {} (--keep overrides this).", name)
-        _hint_at_groups(frame[name], context)
-    if 0 < len(doubtful) <= 5:
-        context.note(
-            "Kept {}, which may be a row id: each row has its own number. If so, use --drop.", *doubtful
+            notes.add("Left out as row ids: {} (--keep overrides this).", name)
+        if is_text and not has_groups:
+            _suggest_prefix_groups(frame[name], notes)
+    if 0 < len(found[_Verdict.DOUBTFUL]) <= MAX_DOUBTFUL_COLUMNS:
+        notes.add(
+            "Kept {}, which may be a row id: each row has its own number. If so, use --drop.",
+            *found[_Verdict.DOUBTFUL],
         )
     return ids
 
 
-def _candidates(frame: pd.DataFrame, context: Context) -> list[str]:
-    """A quick sieve, as most columns of a wide table have fractions or repeats in their first rows."""
-    kinds = np.array([column_type_of_dtype(dtype) for dtype in frame.dtypes])
-    head = np.sort(frame.iloc[:64, kinds == "number"].to_numpy(float), axis=0)
-    passes = kinds == "category"
-    passes[kinds == "number"] = (head == np.round(head)).all(axis=0) & np.diff(head, axis=0).all(axis=0)
+def _candidates(frame: pd.DataFrame, unnamed: Collection[str]) -> list[str]:
+    """A quick screen, as most columns of a wide table have fractions or repeats in their first rows."""
+    column_types = np.array([column_type_of_dtype(dtype) for dtype in frame.dtypes])
+    is_number = column_types == "number"
+    head = np.sort(frame.iloc[:SCREENING_ROWS, is_number].to_numpy(float), axis=0)
+    passes = column_types == "category"
+    passes[is_number] = (head == np.round(head)).all(axis=0) & np.diff(head, axis=0).all(axis=0)
     return [
         name
         for name, passed in zip(frame.columns.tolist(), passes, strict=True)
-        if passed or name in context.unnamed or ID_WORD.search(name) or _SAVED_INDEX.fullmatch(name)
+        if passed or name in unnamed or ID_WORD.search(name) or _SAVED_INDEX.fullmatch(name)
     ]
 
 
-def _counts_rows(values: np.ndarray, span: float, named: bool) -> bool:
-    """Whether distinct whole numbers, in any order, fill their range the way row numbers do."""
-    rows, least = len(values), values.min()
-    if named:
-        return span <= (2 if rows >= _FEW_ROWS else 1) * rows
-    if rows < _FEW_ROWS:
-        return bool(rows >= 10 and least in (0, 1) and (np.diff(values) == 1).all())
+def _judge(column: pd.Series, rows: np.ndarray, is_unnamed_first: bool) -> _Verdict:
+    name = str(column.name)
+    values = column.dropna()
+    is_text = column_type_of(values) == "category"
+    is_integer = column_type_of(values) == "number" and not (values % 1).any()
+    if values.empty or not (is_text or is_integer):
+        return _Verdict.FEATURE
+    n_distinct = values.nunique()
+    if _SAVED_INDEX.fullmatch(name) or (is_unnamed_first and (is_integer or n_distinct == len(column))):
+        return _Verdict.ROW_ID
+    if ID_WORD.search(name):
+        is_distinct = n_distinct >= MIN_DISTINCT_SHARE_IF_NAMED * len(values) > 1
+        if is_distinct or (is_integer and values.max() > MAX_EXACT_INTEGER):
+            return _Verdict.ROW_ID
+        return _Verdict.REPEATING_ID if n_distinct >= MIN_ROWS_FOR_ID else _Verdict.FEATURE
+    if is_text:
+        return _Verdict.ROW_ID if texts_name_rows(n_distinct, len(values)) else _Verdict.FEATURE
+    if n_distinct < MIN_DISTINCT_INTEGER_SHARE * len(column):
+        return _Verdict.FEATURE
+    return _judge_distinct_integers(column, rows, n_distinct)
+
+
+def _judge_distinct_integers(column: pd.Series, rows: np.ndarray, n_distinct: int) -> _Verdict:
+    values = column.dropna().to_numpy(float)
+    span = values.max() - values.min() + 1
+    has_enough_rows = len(column) >= MIN_ROWS_FOR_ID
+    # Rows without a label may have left wide holes in the count.
+    follows_rows = has_enough_rows and set(np.unique(column - rows)) in ({0}, {1})
+    if _COUNTER_WORD.search(str(column.name)):
+        if follows_rows or span <= len(values) or integers_count_rows(span, len(values)):
+            return _Verdict.ROW_ID
+        return _Verdict.DOUBTFUL if has_enough_rows else _Verdict.FEATURE
+    if follows_rows or _is_unnamed_count(values, span):
+        return _Verdict.COUNTER
+    if has_enough_rows and (span == n_distinct or _are_long_codes(values)):
+        return _Verdict.DOUBTFUL
+    return _Verdict.FEATURE
+
+
+def _is_unnamed_count(values: np.ndarray, span: float) -> bool:
+    """Whether distinct integers count the rows so plainly that no name needs to confirm it."""
+    n_rows = len(values)
+    start = values.min()
+    if n_rows < MIN_ROWS_FOR_ID:
+        return bool(n_rows >= MIN_ROWS_FOR_SORTED_COUNT and start in (0, 1) and (np.diff(values) == 1).all())
     # Years or ages may each occur once too, but they do not start at 0, 1 or 1001.
-    starts_like_a_count = 0 <= least <= 1 + max(span - rows, 0) or (
-        least % 1000 <= 1 and least > 0 and least // 1000 != 2
-    )
-    return span <= (1.25 if rows >= 50 else 1) * rows and starts_like_a_count
+    starts_near_zero = 0 <= start <= 1 + max(span - n_rows, 0)
+    starts_at_thousand = start > 0 and start % 1000 <= 1 and start // 1000 != 2
+    max_span = MAX_UNNAMED_SPAN_PER_ROW * n_rows if n_rows >= MIN_ROWS_FOR_COUNT_WITH_HOLES else n_rows
+    return bool(span <= max_span and (starts_near_zero or starts_at_thousand))
 
 
-def _same_long_length(values: pd.Series) -> bool:
-    return bool(values.min() >= 1e5 and len(str(int(values.min()))) == len(str(int(values.max()))))
+def _are_long_codes(values: np.ndarray) -> bool:
+    return bool(values.min() >= MIN_LONG_CODE and len(str(int(values.min()))) == len(str(int(values.max()))))
 
 
 def prefixes(ids: pd.Series) -> pd.Series:
@@ -115,13 +165,14 @@ def prefixes(ids: pd.Series) -> pd.Series:
     return ids.astype("str").str.replace(r"^(.+)[_\-./:# ][^_\-./:# ]*$", r"\1", regex=True)
 
 
-def _hint_at_groups(ids: pd.Series, context: Context) -> None:
-    if column_type_of_dtype(ids.dtype) == "category" and not getattr(context.settings, "group", None):
-        if len(ids) > 50_000 and prefixes(ids[:50_000].astype(object)).nunique() > 45_000:
+def _suggest_prefix_groups(ids: pd.Series, notes: Notes) -> None:
+    if len(ids) > PREFIX_SAMPLE_ROWS:
+        sample = ids[:PREFIX_SAMPLE_ROWS].astype(object)
+        if prefixes(sample).nunique() > MAX_DISTINCT_PREFIXES_IN_SAMPLE:
             return
-        count = prefixes(ids).nunique()
-        if 5 <= count <= len(ids) / 2:
-            context.note(
-                f"The prefix of {ids.name!r} repeats: {count:,} prefixes in {len(ids):,} rows. "
-                f"If each is one subject, keep its rows in one fold with --group {f'{ids.name}:prefix'!r}."
-            )
+    count = prefixes(ids).nunique()
+    if MIN_PREFIXES <= count <= len(ids) / 2:
+        notes.add(
+            f"The prefix of {ids.name!r} repeats: {count:,} prefixes in {len(ids):,} rows. "
+            f"If each is one subject, keep its rows in one fold with --group {f'{ids.name}:prefix'!r}."
+        )

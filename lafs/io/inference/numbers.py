@@ -27,7 +27,9 @@ class Number(NamedTuple):
     @property
     def mark(self) -> str | None:
         """The decimal mark that this text proves."""
-        return "," if self.point is None else "." if self.comma is None else None
+        if self.point is None:
+            return ","
+        return "." if self.comma is None else None
 
     @property
     def ambiguous(self) -> bool:
@@ -51,12 +53,16 @@ def parse_number(text: str) -> Number | None:
     minuses = [parts["sign"], parts["inner_sign"], parts["last_sign"]].count("-") + bracketed
     unit = (parts["before"] or "") + (parts["after"] or "")
     exponent = int((parts["exponent"] or "e0")[1:]) - 2 * (unit == "%")
-    point, comma = (
-        float(f"{'-' * minuses}{parts['digits'].translate(_NO_GROUPING[mark])}e{exponent}")
-        if minuses < 2 and form.fullmatch(parts["digits"])
-        else None
-        for mark, form in ((".", _WITH_POINT), (",", _WITH_COMMA))
-    )
+    if minuses > 1:
+        return None
+
+    def value(mark: str, pattern: re.Pattern[str]) -> float | None:
+        if not pattern.fullmatch(parts["digits"]):
+            return None
+        return float(f"{'-' * minuses}{parts['digits'].translate(_NO_GROUPING[mark])}e{exponent}")
+
+    point = value(".", _WITH_POINT)
+    comma = value(",", _WITH_COMMA)
     return None if point is None and comma is None else Number(point, comma, unit)
 
 

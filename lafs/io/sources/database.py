@@ -10,8 +10,7 @@ import pyarrow as pa
 from ...config.data import ReadSettings, is_url, without_credentials
 from ...errors import InputError
 from ..arrays import table_of_rows
-from ..context import Context
-from ..limits import batch_rows
+from ..limits import rows_per_batch
 from ..names import tidy, unique_names
 from .credentials import expand, guarded
 
@@ -29,15 +28,16 @@ def is_database(settings: ReadSettings) -> bool:
     return bool(settings.query)
 
 
-def read_query(context: Context) -> Iterator[pa.Table]:
+def read_query(settings: ReadSettings) -> Iterator[pa.Table]:
     """Nothing is committed. Rows are fetched in batches, with a server-side cursor where there is one."""
-    location, query = context.settings.data, context.settings.query or ""
+    location = settings.data
+    query = settings.query or ""
     with ExitStack() as cleanup:
         result = guarded(lambda: _execute(location, query, cleanup), location, query)
         if not result.returns_rows:
             raise InputError("The query returns no table. Use a SELECT statement.")
         names = unique_names(map(tidy, result.keys()))
-        while rows := guarded(lambda: result.fetchmany(batch_rows(len(names))), location, query):
+        while rows := guarded(lambda: result.fetchmany(rows_per_batch(len(names))), location, query):
             yield table_of_rows(rows, names)
 
 

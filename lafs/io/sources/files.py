@@ -21,9 +21,12 @@ import pyarrow as pa
 
 from ...config.data import Format, is_url, without_credentials
 from ...errors import InputError, format_names, suggest
-from ..context import Context
 from ..limits import MAX_FILES, check_memory
+from ..notes import Notes
+from ..request import ReadRequest
 from .credentials import expand, guarded
+
+MAX_DISK_SHARE = 0.9  # of the free space, for a downloaded or unpacked copy
 
 SUFFIXES: dict[Format, tuple[str, ...]] = {
     "csv": (".csv", ".tsv", ".tab", ".psv", ".txt", ".data", ".dat"),
@@ -52,7 +55,7 @@ class File:
     name: str  # for messages: no credentials
     named_format: Format | None  # what the file's suffix says
     partitions: dict[str, str]  # from folders such as year=2024
-    alone: bool  # the only file of the table
+    is_only_file: bool
 
     def head(self, size: int) -> bytes:
         with self.path.open("rb") as stream:
@@ -64,19 +67,20 @@ class File:
             return stream.read()
 
 
-def open_files(context: Context) -> Iterator[File]:
+def open_files(request: ReadRequest, notes: Notes) -> Iterator[File]:
     """The table's files, sorted by name. Each is valid until the next is asked for."""
-    location = context.settings.data
-    shown, expanded = without_credentials(location), expand(location)
+    location = request.settings.data
+    redacted = without_credentials(location)
+    expanded = expand(location)
     find = _find_remote if is_url(expanded) else _find_local
-    opener, root, paths = guarded(partial(find, expanded, shown), location)
+    opener, root, paths = guarded(partial(find, expanded, redacted), location)
     if len(paths) > MAX_FILES:
-        raise InputError(f"{shown} holds {len(paths):,} files and the limit is {MAX_FILES:,}. Merge them.")
+        raise InputError(f"{redacted} holds {len(paths):,} files and the limit is {MAX_FILES:,}. Merge them.")
     if len(paths) > 1:
-        context.note(f"Read {len(paths):,} files as one table.")
+        notes.add(f"Read {len(paths):,} files as one table.")
     for path in paths:
         inner = PurePosixPath(path.removeprefix(root))
-        name = shown if path == root else f"{inner.name} in {shown}"
+        name = redacted if path == root else f"{inner.name} in {redacted}"
         folders = [part.partition("=") for part in inner.parent.parts]
         partitions = {key: unquote(value) for key, equals, value in folders if equals}
         file = File(Path(path), name, _named_format(path), partitions, len(paths) == 1)
@@ -84,7 +88,7 @@ def open_files(context: Context) -> Iterator[File]:
             if opener or not file.path.is_file():  # a pipe can be read only once
                 source: Any = partial(opener or open, path, "rb")
                 file = replace(file, path=guarded(partial(_copy, source, name, cleanup), location))
-            yield _unpacked(file, guarded(partial(file.head, 8), location), cleanup, context)
+            yield _unpacked(file, guarded(partial(file.head, 8), location), cleanup, request)
 
 
 def _named_format(path: str) -> Format | None:
@@ -96,39 +100,43 @@ def _glob_root(pattern: str) -> str:
     return re.split(r"[*?\[]", pattern)[0].rpartition("/")[0]
 
 
-def _find_local(location: str, shown: str) -> tuple[Any, str, list[str]]:
+def _find_local(location: str, redacted: str) -> tuple[Any, str, list[str]]:
     path = Path(location).expanduser().absolute()
     root = path.as_posix()
     if path.exists() and not path.is_dir():
         return None, root, [root]
     if path.is_dir():
-        return None, root, _tables_among([p.as_posix() for p in path.rglob("*") if p.is_file()], root, shown)
+        return (
+            None,
+            root,
+            _tables_among([p.as_posix() for p in path.rglob("*") if p.is_file()], root, redacted),
+        )
     if not re.search(r"[*?\[]", location):
         beside = [p.name for p in path.parent.glob("*") if _named_format(p.name)]
         hint = suggest(path.name, beside) if beside else "Check the path."
-        raise InputError(f"There is no file {shown}. {hint}")
+        raise InputError(f"There is no file {redacted}. {hint}")
     folder = next(parent for parent in path.parents if parent.is_dir())  # its name may hold brackets
     matches = glob.glob(path.relative_to(folder).as_posix(), root_dir=folder, recursive=True)  # noqa: PTH207
     files = [(folder / match).as_posix() for match in matches if (folder / match).is_file()]
-    return None, folder.as_posix(), _tables_among(files, folder.as_posix(), shown, any_suffix=True)
+    return None, folder.as_posix(), _tables_among(files, folder.as_posix(), redacted, any_suffix=True)
 
 
-def _find_remote(url: str, shown: str) -> tuple[Any, str, list[str]]:
+def _find_remote(url: str, redacted: str) -> tuple[Any, str, list[str]]:
     import fsspec
 
     system, path = fsspec.core.url_to_fs(url)
     if url.lower().startswith(("http://", "https://")):  # here "?" is no wildcard; size 0 streams
         return partial(system.open, block_size=0), path, [path]
     if system.isdir(path):
-        return system.open, path, _tables_among(system.find(path), path, shown)
+        return system.open, path, _tables_among(system.find(path), path, redacted)
     if re.search(r"[*?\[]", path) and not system.exists(path):
         root = _glob_root(path)
         files = [name for name, info in system.glob(path, detail=True).items() if info["type"] == "file"]
-        return system.open, root, _tables_among(files, root, shown, any_suffix=True)
+        return system.open, root, _tables_among(files, root, redacted, any_suffix=True)
     return system.open, path, [path]
 
 
-def _tables_among(paths: list[str], root: str, shown: str, any_suffix: bool = False) -> list[str]:
+def _tables_among(paths: list[str], root: str, redacted: str, any_suffix: bool = False) -> list[str]:
     """Leave out hidden files, markers such as _SUCCESS, Excel's lock files and prose."""
     tables = [
         path
@@ -137,23 +145,24 @@ def _tables_among(paths: list[str], root: str, shown: str, any_suffix: bool = Fa
         and (any_suffix or _named_format(path) or _PACKED_SUFFIX.search(path))
     ]
     if not tables:
-        raise InputError(f"Found no table file in {shown}. Check the path, or name one file.")
+        raise InputError(f"Found no table file in {redacted}. Check the path, or name one file.")
     return sorted(tables)
 
 
-def _unpacked(file: File, magic: bytes, cleanup: ExitStack, context: Context) -> File:
-    source = next((partial(o, str(file.path)) for m, o in _UNPACKERS.items() if magic.startswith(m)), None)
+def _unpacked(file: File, magic: bytes, cleanup: ExitStack, request: ReadRequest) -> File:
+    source = None
+    for signature, unpack in _UNPACKERS.items():
+        if magic.startswith(signature):
+            source = partial(unpack, str(file.path))
     try:
         if magic.startswith(b"PK\x03\x04"):
             archive = cleanup.enter_context(zipfile.ZipFile(file.path))
             if member := _zipped_table(archive, file.name):
-                source, file = (
-                    partial(archive.open, member),
-                    replace(file, named_format=_named_format(member)),
-                )
+                source = partial(archive.open, member)
+                file = replace(file, named_format=_named_format(member))
         if source is None:
             return file
-        return replace(file, path=_copy(source, file.name, cleanup, in_memory=not context.streaming))
+        return replace(file, path=_copy(source, file.name, cleanup, request.check_fits))
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise damaged(file, "zip" if magic.startswith(b"PK") else "compressed", error) from None
 
@@ -170,22 +179,28 @@ def _zipped_table(archive: zipfile.ZipFile, name: str) -> str | None:
     return tables[0]
 
 
-def _copy(source: Callable[[], IO[bytes]], name: str, cleanup: ExitStack, in_memory: bool = False) -> Path:
+def _copy(
+    source: Callable[[], IO[bytes]],
+    name: str,
+    cleanup: ExitStack,
+    check_fits: Callable[[float, str], None] | None = None,
+) -> Path:
+    """Copy a stream into a temporary file, which `cleanup` removes."""
     path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="lafs-"))) / "table"
-    room = shutil.disk_usage(path.parent).free * 0.9
+    room = shutil.disk_usage(path.parent).free * MAX_DISK_SHARE
     with source() as stream, path.open("wb") as copy:
         while block := stream.read(1 << 24):
             copy.write(block)
-            if in_memory:
-                check_memory(2 * copy.tell(), f"The start of {name}, unpacked,")
+            if check_fits:
+                check_fits(2 * copy.tell(), f"The start of {name}, unpacked,")
             if copy.tell() > room:
                 raise InputError(f"{name} does not fit in the temporary folder. Set TMPDIR to a larger disk.")
     return path
 
 
-def damaged(file: File, form: str, error: BaseException) -> InputError:
+def damaged(file: File, format_name: str, error: BaseException) -> InputError:
     reason = " ".join(str(error).replace(str(file.path), "it").split())[:200] or type(error).__name__
     return InputError(
-        f"{file.name} cannot be read as {form} data ({reason}). It may be cut off or damaged: "
+        f"{file.name} cannot be read as {format_name} data ({reason}). It may be cut off or damaged: "
         "save or copy it again, or set --format."
     )

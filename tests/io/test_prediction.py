@@ -1,5 +1,4 @@
 import io
-import json
 import sqlite3
 from contextlib import closing
 
@@ -9,21 +8,24 @@ import pytest
 
 from lafs.config.data import ReadSettings
 from lafs.data.column_types import column_type_of
+from lafs.data.schema import TableSchema
 from lafs.errors import InputError
 from lafs.io import limits
-from lafs.io.chunks import read_chunks
+from lafs.io.notes import Notes
+from lafs.io.prediction import read_for_prediction
 from lafs.io.writing import write_csv
 
 
+def read_batches(settings, column_types):
+    return read_for_prediction(settings, TableSchema(column_types), Notes())
+
+
 @pytest.fixture
-def replay(read, save):
+def replay(read, read_again, save):
     """Train on one text, and read another as its model would."""
 
     def replay(training, new, flags=None, **training_flags):
-        dataset = read(training, **training_flags)
-        kinds = {name: column_type_of(column) for name, column in dataset.features.items()}
-        settings = ReadSettings(data=save(new, "new"), **flags or {})
-        return pd.concat(read_chunks(settings, kinds, json.loads(json.dumps(dataset.schema.to_json()))))
+        return read_again(read(training, **training_flags), save(new, "new"), **flags or {})
 
     return replay
 
@@ -72,10 +74,10 @@ def test_svmlight_columns_keep_their_index(replay):
     assert frame.to_dict("list") == {"f1": [0], "f2": [5], "f3": [0]}
 
 
-def test_a_header_alone_gives_no_chunk_but_must_have_the_columns(save):
-    assert list(read_chunks(ReadSettings(data=save("a,b\n")), {"a": "number"})) == []
+def test_a_header_alone_gives_no_batch_but_must_have_the_columns(save):
+    assert list(read_batches(ReadSettings(data=save("a,b\n")), {"a": "number"})) == []
     with pytest.raises(InputError, match="needs: 'c'"):
-        list(read_chunks(ReadSettings(data=save("a,b\n")), {"a": "number", "c": "number"}))
+        list(read_batches(ReadSettings(data=save("a,b\n")), {"a": "number", "c": "number"}))
 
 
 def test_no_row_with_data_is_dropped(replay):
@@ -84,7 +86,7 @@ def test_no_row_with_data_is_dropped(replay):
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet", "jsonl", "db"])
-def test_sources_stream_in_order_and_every_chunk_has_the_same_kinds(tmp_path, monkeypatch, form):
+def test_sources_stream_in_order_and_every_batch_has_the_same_types(tmp_path, monkeypatch, form):
     monkeypatch.setattr(limits, "BATCH_CELLS", 1)
     late = {"code": 7, "flag": True, "on": "2024-01-31", "x": 1.5}
     frame = pd.DataFrame([{"n": at, **(late if at > 150 else {})} for at in range(250)])
@@ -98,12 +100,12 @@ def test_sources_stream_in_order_and_every_chunk_has_the_same_kinds(tmp_path, mo
         frame.to_json(path, orient="records", lines=True)
     else:
         getattr(frame.convert_dtypes(), f"to_{form}")(path)
-    kinds = {"x": "number", "on": "date", "flag": "boolean", "code": "category", "n": "number"}
-    chunks = list(read_chunks(settings, kinds))
-    assert [len(chunk) for chunk in chunks] == [100, 100, 50]
-    assert all({name: column_type_of(column) for name, column in chunk.items()} == kinds for chunk in chunks)
-    assert pd.concat(chunks)["n"].tolist() == list(range(250))
-    assert chunks[-1].iloc[-1].tolist() == [1.5, pd.Timestamp("2024-01-31"), True, "7", 249]
+    types = {"x": "number", "on": "date", "flag": "boolean", "code": "category", "n": "number"}
+    batchs = list(read_batches(settings, types))
+    assert [len(batch) for batch in batchs] == [100, 100, 50]
+    assert all({name: column_type_of(column) for name, column in batch.items()} == types for batch in batchs)
+    assert pd.concat(batchs)["n"].tolist() == list(range(250))
+    assert batchs[-1].iloc[-1].tolist() == [1.5, pd.Timestamp("2024-01-31"), True, "7", 249]
 
 
 def test_written_csv_holds_no_formula():

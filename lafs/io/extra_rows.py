@@ -1,0 +1,125 @@
+"""Rows that exports add to a CSV file or a sheet: repeated headers, totals and footers."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .arrays import has_data, is_number, is_text, stack
+from .names import fold
+from .notes import Notes
+from .request import Batch
+
+MAX_FOOTER_ROWS = 5
+MIN_ROWS_WITH_FOOTER = 3
+MAX_HEADER_CELLS_COMPARED = 5
+MAX_QUOTED_CHARACTERS = 60
+
+_TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|average|mean")
+_SCIENTIFIC = re.compile(r"\s*[+-]?[\d.,]+[eE][+-]?\d+\s*")
+
+
+class ExtraRowFilter:
+    """Leaves out the extra rows of a table's files, batch by batch, and names them in the notes."""
+
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
+        self._n_read = 0
+        self._n_passed = 0
+        self._repeated_headers: list[int] = []  # row numbers
+
+    def filter_file(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """Yield one file's batches. The last ones are held back until it is clear that they end it."""
+        held: list[Batch] = []
+        for batch in batches:
+            if not batch.source.is_grid:
+                yield batch
+                continue
+            held.append(self._without_repeated_header(batch))
+            if len(held) > 2 and has_data(held[-1].table).sum() > MAX_FOOTER_ROWS:
+                yield from map(self._counted, held[:-2])
+                held = held[-2:]
+        if held:
+            end = stack([batch.table for batch in held])
+            yield self._counted(replace(held[-1], table=self._without_footer(end)))
+
+    def note_repeated_headers(self) -> None:
+        if self._repeated_headers:
+            self._notes.add(
+                f"Left out the header where it repeats ({len(self._repeated_headers):,} of the rows, "
+                f"first data row {self._repeated_headers[0]:,})."
+            )
+
+    def _counted(self, batch: Batch) -> Batch:
+        self._n_passed += len(batch.table)
+        return batch
+
+    def _without_repeated_header(self, batch: Batch) -> Batch:
+        """Files that were joined end to end keep their headers."""
+        first_number = self._n_read + 1
+        self._n_read += len(batch.table)
+        repeats = _repeats_header(batch)
+        if not repeats.any():
+            return batch
+        self._repeated_headers += (np.flatnonzero(repeats) + first_number).tolist()
+        return replace(batch, table=batch.table.filter(~repeats))
+
+    def _without_footer(self, table: pa.Table) -> pa.Table:
+        for _ in range(MAX_FOOTER_ROWS):
+            table = table.slice(0, len(np.trim_zeros(has_data(table), "b")))
+            if not len(table) or self._n_passed + len(table) < MIN_ROWS_WITH_FOOTER:
+                break
+            last = len(table) - 1
+            caption = find_caption(table, last)
+            if caption is None:
+                break
+            column, text = caption
+            if pc.sum(pc.equal(column, text)).as_py() > 1:  # a value that other rows have too
+                break
+            self._notes.add("Left out the row {} below the table.", text[:MAX_QUOTED_CHARACTERS])
+            table = table.slice(0, last)
+        return table
+
+
+def _repeats_header(batch: Batch) -> np.ndarray:
+    """(n,) True for each row whose first cells are the columns' names."""
+    table = batch.table
+    named = [name for name in table.column_names if name not in batch.source.unnamed_columns]
+    named = named[:MAX_HEADER_CELLS_COMPARED]
+    can_repeat = (
+        batch.source.has_header
+        and _has_letters("".join(named))
+        and all(is_text(table[name].type) for name in named)
+    )
+    repeats = np.full(len(table), bool(can_repeat))
+    for name in named:
+        if repeats.any():
+            cells = pc.utf8_ltrim(pc.utf8_trim_whitespace(table[name]), "\ufeff")
+            repeats &= pc.equal(cells, name).fill_null(False).to_numpy()
+    return repeats
+
+
+def find_caption(table: pa.Table, row: int) -> tuple[pa.ChunkedArray, str] | None:
+    """If a row is a remark or a row of totals, return the column and the text of its first cell."""
+    cells = [(column, column[row].as_py()) for column in table.itercolumns() if column[row].is_valid]
+    if not cells or table.num_columns < 2:
+        return None
+    column, text = cells[0]
+    if not isinstance(text, str) or not _has_letters(text):
+        return None
+    stands_alone = len(cells) == 1 and table.num_columns > 2 and table[0][row].is_valid
+    is_remark = stands_alone and " " in text.strip()
+    # Totals are numbers, which tells them from a record that happens to be called Total.
+    is_total = _TOTAL.fullmatch(fold(text).rstrip(":")) and all(_is_figure(*cell) for cell in cells[1:])
+    return (column, text) if is_remark or is_total else None
+
+
+def _is_figure(column: pa.ChunkedArray, cell: object) -> bool:
+    return is_number(column.type) or not _has_letters(str(cell)) or bool(_SCIENTIFIC.fullmatch(str(cell)))
+
+
+def _has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))

@@ -1,0 +1,125 @@
+"""From an Arrow table to a frame whose every column is a number, a boolean, a date or a category."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...config.data import ReadSettings
+from ...data.column_types import ColumnType
+from ...data.schema import TableSchema
+from ...errors import InputError
+from ..arrays import as_text, is_number, is_text
+from ..notes import Notes
+from ..request import SourceInfo
+from .converters import converter_for
+from .missing import MissingTexts
+from .schema import infer_schema
+from .text_column import TextColumn
+
+
+def convert_table(
+    table: pa.Table,
+    row_numbers: np.ndarray,
+    known: TableSchema,
+    settings: ReadSettings,
+    source: SourceInfo,
+    notes: Notes,
+) -> tuple[pd.DataFrame, TableSchema]:
+    """Infer what `known` leaves open, and convert the table with the result. Returns both.
+
+    `row_numbers` (n,) serve messages. A boolean column with missing values gets pandas' nullable dtype.
+    """
+    known = replace(known, missing=tuple(settings.missing) or known.missing)
+    missing = MissingTexts(known.missing)
+    typed: dict[str, Any] = {}
+    text_columns: list[TextColumn] = []
+    for name, stored in zip(table.column_names, table.columns, strict=True):
+        declared_type = known.column_types.get(name)
+        if declared_type is None and pa.types.is_dictionary(stored.type):
+            declared_type = "category"
+        cells = _simplified(stored, declared_type)
+        if cells is None and declared_type:
+            raise InputError(f"Column {name!r} holds lists or bytes. Give it one plain value in each row.")
+        if cells is None:
+            notes.add("Left out {}: lists and bytes cannot be features.", name)
+        elif is_text(cells.type):
+            text_columns.append(
+                TextColumn(name, cells, declared_type, missing, row_numbers, source.is_headerless)
+            )
+        else:
+            typed[name] = cells
+
+    schema = infer_schema(text_columns, known, settings, source, notes)
+    for column in text_columns:
+        typed[column.name] = converter_for(column.name, schema).convert(column, notes)
+    del text_columns  # frees their cached views before the frame is built
+
+    _blank_missing_codes(typed, schema.missing)
+    frame = _to_frame({name: typed[name] for name in table.column_names if name in typed}, len(row_numbers))
+    _refuse_infinity(frame, row_numbers)
+    return frame, schema
+
+
+def _to_frame(columns: dict[str, Any], n_rows: int) -> pd.DataFrame:
+    if not columns:
+        return pd.DataFrame(index=range(n_rows))
+    nullable = [name for name, column in columns.items() if column.null_count and column.type == pa.bool_()]
+    frame = pa.table(columns).to_pandas(use_threads=False)
+    return frame.astype(dict.fromkeys(nullable, "boolean")) if nullable else frame
+
+
+def _simplified(column: pa.ChunkedArray, declared_type: ColumnType | None) -> Any:
+    """The column in its final type, or as text that is still to be read; None if it is neither."""
+    stored = column.type
+    if stored == pa.string() or (
+        declared_type in (None, "number") and is_number(stored) and stored != pa.float16()
+    ):
+        return column
+    if pa.types.is_nested(stored):
+        return None
+    if pa.types.is_duration(stored):
+        column = pc.divide(
+            column.cast(pa.duration("us"), safe=False).cast(pa.int64()).cast(pa.float64()), 1e6
+        )
+    elif pa.types.is_decimal(stored):
+        column = column.cast(pa.string())
+        column = column if declared_type == "category" else column.cast(pa.float64())
+    elif stored == pa.float16():
+        column = column.cast(pa.float32())
+    if declared_type in (None, "number") and is_number(column.type):
+        return column
+    if stored == pa.bool_() and declared_type in (None, "boolean"):
+        return column
+    if declared_type in (None, "date") and (pa.types.is_timestamp(stored) or pa.types.is_date(stored)):
+        return column.cast(pa.timestamp("us"), safe=False)  # Arrow stores UTC, so this only drops the zone
+    try:
+        return as_text(column)
+    except pa.ArrowException:
+        return None
+
+
+def _blank_missing_codes(typed: dict[str, Any], missing: tuple[str, ...]) -> None:
+    """A code such as -999 is missing however it is written or stored."""
+    codes = []
+    for text in missing:
+        with suppress(ValueError):
+            codes.append(float(text))
+    for name, column in typed.items():
+        if codes and is_number(column.type):
+            is_code = pc.is_in(column.cast(pa.float64(), safe=False), pa.array(codes))
+            typed[name] = pc.if_else(is_code, None, column)
+
+
+def _refuse_infinity(frame: pd.DataFrame, row_numbers: np.ndarray) -> None:
+    infinite = np.isinf(frame.select_dtypes("floating"))
+    if (columns := infinite.any()).any():
+        name = columns.idxmax()
+        raise InputError(
+            f"Column {name!r} holds infinity in data row {row_numbers[infinite[name].argmax()]:,}. "
+            "Correct the value, or read it as missing with --missing inf,-inf."
+        )

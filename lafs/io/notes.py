@@ -1,0 +1,28 @@
+"""What the reader tells the user: its assumptions, and what it left out."""
+
+from ..errors import format_names
+
+
+class Notes:
+    """Collects sentences, each once. The `{}` of a sentence lists the names from all of its calls."""
+
+    def __init__(self) -> None:
+        self._sentences: dict[str, dict[str, None]] = {}
+        self._assumptions: dict[str, dict[str, None]] = {}
+
+    def add(self, sentence: str, *names: str) -> None:
+        self._sentences.setdefault(sentence, {}).update(dict.fromkeys(names))
+
+    def assume(self, phrase: str, *names: str) -> None:
+        """Like `add`, for a guess. All guesses share one sentence."""
+        self._assumptions.setdefault(phrase, {}).update(dict.fromkeys(names))
+
+    def to_list(self) -> list[str]:
+        sentences = _with_names(self._sentences)
+        if self._assumptions:
+            sentences.insert(0, f"Assumed {'; '.join(_with_names(self._assumptions))}.")
+        return sentences
+
+
+def _with_names(texts: dict[str, dict[str, None]]) -> list[str]:
+    return [text.replace("{}", format_names(names), 1) if names else text for text, names in texts.items()]

@@ -1,0 +1,90 @@
+"""What a format's reader is asked for, and what it returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..config.data import ReadSettings
+from ..data.schema import TableSchema
+from .limits import check_memory, rows_per_batch
+from .names import fold
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    settings: ReadSettings
+    schema: TableSchema = field(default_factory=TableSchema)  # what training inferred, if anything
+    frame: Any = None  # a table in memory, which is read in place of `settings.data`
+    expected_columns: tuple[str, ...] = ()  # they help to find the header, and stay as they are written
+    only_columns: tuple[str, ...] | None = None  # a format may leave all others unread
+    batch_cells: int | None = None  # the size of a batch; None if the caller holds all rows at once
+    keep_sparse: bool = False
+
+    def needs(self, column: str) -> bool:
+        return self.only_columns is None or fold(column) in self._folded_columns
+
+    @cached_property
+    def _folded_columns(self) -> frozenset[str]:
+        return frozenset(map(fold, self.only_columns or ()))
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """The configured texts for a missing value."""
+        return tuple(self.settings.missing) or self.schema.missing
+
+    def batch_rows(self, n_rows: int, n_columns: int) -> int:
+        """Return how many of a file's rows go into one batch."""
+        if self.batch_cells is None:
+            return max(n_rows, 1)
+        return rows_per_batch(n_columns, self.batch_cells)
+
+    def check_fits(self, n_bytes: float, what: str) -> None:
+        """Refuse a file whose rows are to be held at once, and need more memory than is free."""
+        if self.batch_cells is None:
+            check_memory(n_bytes, what)
+
+
+@dataclass(frozen=True)
+class Matrix:
+    values: Any  # (n, d), dense or CSR
+    names: list[str]
+    labels: np.ndarray | None  # (n,)
+
+
+@dataclass(frozen=True)
+class SourceInfo:
+    """What a format found out about one file, query or frame."""
+
+    is_only_source: bool = True  # False for one of several files
+    encoding: str | None = None  # unless it is a Unicode one
+    separator: str | None = None
+    decimal: str | None = None  # set if the parser has already converted numbers with this mark
+    sheet: str | None = None
+    other_sheets: tuple[str, ...] = ()
+    has_header: bool | None = None  # None for the formats that always name their columns
+    label_is_last: bool = False  # by the format's convention
+    lacks_final_newline: bool = False
+    is_single_object: bool = False  # the whole table is one JSON object
+    unnamed_columns: frozenset[str] = frozenset()  # they were given positional names
+    unread_columns: tuple[str, ...] = ()
+    sparse: Matrix | None = None  # with `keep_sparse`, the features that stayed out of the batches
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether it is CSV or a sheet, where people add rows that hold no data."""
+        return self.has_header is not None
+
+    @property
+    def is_headerless(self) -> bool:
+        return self.has_header is False
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows of one source. Its columns are text, or have the types that the format stores."""
+
+    table: pa.Table
+    source: SourceInfo = SourceInfo()
