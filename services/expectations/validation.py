@@ -47,7 +47,9 @@ def _between(column: str, least: float | None, most: float | None) -> Any:
 def _run_checks(
     checks: Sequence[Check], measures: pd.DataFrame, name_by: str | None = None
 ) -> list[tuple[Check, Any]]:
-    suite = suite_of("standing", [_between(check.measure, check.least, check.most) for check in checks])
+    suite = suite_of(
+        "standing", [_between(check.measure, check.min_value, check.max_value) for check in checks]
+    )
     results = {r.expectation_config.kwargs["column"]: r for r in run_suite(suite, measures, name_by=name_by)}
     return [(check, results[check.measure]) for check in checks]
 

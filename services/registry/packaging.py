@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from ... import __file__ as library_file
 from ...data.schema import TableSchema
-from ...io.inference.cells import GAPS
+from ...io.inference.missing import MISSING_AMONG_VALUES
 from ...models.predictor import Predictor
 from ..environment import environment
 
@@ -23,7 +23,9 @@ def save_mlflow_model(folder: Path, predictor: Predictor, schema: TableSchema) -
     reading = schema.to_json()
     units = {name: unit for name, unit in reading.get("units", {}).items() if name in predictor.features}
     model_config = {
-        "missing": sorted(GAPS | {text.strip().lower() for text in reading.get("missing", [])}),
+        "missing": sorted(
+            MISSING_AMONG_VALUES | {text.strip().lower() for text in reading.get("missing", [])}
+        ),
         "percentages": [name for name, unit in units.items() if unit == "%"],
     }
     # MLflow would otherwise ship the uv project of the working directory as the model's environment.
