@@ -19,7 +19,7 @@ from lafs.io.dataset import read_dataset
 
 
 def mixed_rows(rng: np.random.Generator, start: int, rows: int) -> dict[str, np.ndarray]:
-    """An export as a warehouse writes it: a text id, a time, numbers with gaps, counts and categories."""
+    """An export as a warehouse writes it: a text id, a time, numbers with missing values, counts and categories."""
     numbers = rng.normal(size=(80, rows)).round(5)
     numbers[:20][rng.random((20, rows)) < 0.05] = np.nan
     return {
@@ -38,7 +38,8 @@ def wide_rows(rng: np.random.Generator, start: int, rows: int) -> dict[str, np.n
 
 
 def write(path: Path, make: Callable[..., dict[str, np.ndarray]], rows: int, megabytes: float) -> None:
-    rng, start = np.random.default_rng(0), 0
+    rng = np.random.default_rng(0)
+    start = 0
     with path.open("wb") as file:
         while file.tell() < megabytes * 1e6:
             table = pa.table(
@@ -50,7 +51,8 @@ def write(path: Path, make: Callable[..., dict[str, np.ndarray]], rows: int, meg
 
 
 def timed(read: Callable[[Path], pd.DataFrame], path: Path) -> tuple[float, float, tuple[int, int]]:
-    cpu, wall = time.process_time(), time.perf_counter()
+    cpu = time.process_time()
+    wall = time.perf_counter()
     shape = read(path).shape
     return time.process_time() - cpu, time.perf_counter() - wall, shape
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .arrays import has_data, is_number, is_text, stack
+from .arrays import as_text, has_data, is_number, is_text, stack
 from .names import fold
 from .notes import Notes
 from .request import Batch
@@ -89,15 +89,13 @@ def _repeats_header(batch: Batch) -> np.ndarray:
     table = batch.table
     named = [name for name in table.column_names if name not in batch.source.unnamed_columns]
     named = named[:MAX_HEADER_CELLS_COMPARED]
-    can_repeat = (
-        batch.source.has_header
-        and _has_letters("".join(named))
-        and all(is_text(table[name].type) for name in named)
-    )
-    repeats = np.full(len(table), bool(can_repeat))
-    for name in named:
+    # A name such as 2019 may have been parsed as a number, but one with letters only fits in text.
+    with_letters = [name for name in named if _has_letters(name)]
+    can_repeat = with_letters and all(is_text(table[name].type) for name in with_letters)
+    repeats = np.full(len(table), bool(batch.source.has_header and can_repeat))
+    for name in sorted(named, key=_has_letters, reverse=True):
         if repeats.any():
-            cells = pc.utf8_ltrim(pc.utf8_trim_whitespace(table[name]), "\ufeff")
+            cells = pc.utf8_ltrim(pc.utf8_trim_whitespace(as_text(table[name])), "\ufeff")
             repeats &= pc.equal(cells, name).fill_null(False).to_numpy()
     return repeats
 

@@ -18,6 +18,11 @@ def test_any_encoding_and_line_end_reads_the_same(tmp_path, encoding, line_end):
     assert (config.data, config.target, config.k) == (str(tmp_path / "t.csv"), "größe", [10])
 
 
+def test_another_encoding_gets_a_message(tmp_path):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        load_config(write(tmp_path, "data: t.csv\ntarget: größe", "cp1252"))
+
+
 @pytest.mark.parametrize("written", ["10,20", "10, 20", "[10, 20]", "['10', 20.0]", "\n- 10\n- 20"])
 def test_a_list_may_be_written_in_many_ways(tmp_path, written):
     assert load_config(write(tmp_path, f"data: t.csv\nk: {written}")).k == [10, 20]

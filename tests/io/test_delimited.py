@@ -49,8 +49,8 @@ def test_guesses_share_one_note_that_names_their_flags(read):
     content = ("Report\n" + FORMS["semicolons and decimal commas"]).encode("cp1252")
     [note] = read(content, target="outcome").notes
     assert all(flag in note for flag in ("--encoding", "--separator", "--skip-rows", "--decimal"))
-    told = {"encoding": "cp1252", "separator": "semicolon", "skip_rows": 1, "decimal": "comma"}
-    assert read(content, target="outcome", **told).notes == []
+    configured = {"encoding": "cp1252", "separator": "semicolon", "skip_rows": 1, "decimal": "comma"}
+    assert read(content, target="outcome", **configured).notes == []
 
 
 def test_one_late_byte_settles_the_encoding(read):
@@ -75,7 +75,7 @@ def test_numeric_names_are_a_header(read, header):
     assert (dataset.names, len(dataset)) == (names, 3)
 
 
-def test_a_stray_word_in_the_first_row_is_not_taken_for_a_header(read):
+def test_an_invalid_value_in_the_first_row_is_not_taken_for_a_header(read):
     with pytest.raises(InputError, match=r"'ask' in column 'size', data row 1"):
         read("city,size,y\nRome,ask,a\nBonn,1.5,b\nOslo,2.5,c\nBern,3.5,b\n")
     with pytest.raises(InputError, match=r"'ask' in column 'c1'.*--header-rows"):
@@ -96,7 +96,7 @@ def test_repeated_empty_and_foreign_names(read):
 
 
 @pytest.mark.parametrize(("late", "value"), [("NA", None), ("$7", 7), ('"1,234"', 1234)])
-def test_a_large_file_may_change_its_spelling_late(read, late, value):
+def test_a_large_file_may_change_its_number_format_late(read, late, value):
     content = "key,a,region,y\n" + "007,1.5,NA,0\n8,?,,1\n" * 60_000 + f"9,{late},EU,1\n"
     dataset = read(content, group="key", missing="?")
     assert dataset.features["a"].fillna(-1).iloc[[0, 1, -1]].tolist() == [1.5, -1, value or -1]

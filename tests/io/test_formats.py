@@ -135,7 +135,7 @@ def test_the_limits_on_lines_and_files(read, tmp_path, monkeypatch):
         read_dataset(DataSettings(data=tmp_path))
 
 
-def test_a_stray_cell_in_the_far_corner_of_a_sheet_is_refused(read):
+def test_a_cell_in_the_far_corner_of_a_sheet_is_refused(read):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "a", "x"
     with pytest.raises(InputError, match="reach to XFD1048576"):
@@ -163,11 +163,11 @@ def test_sheets_are_chosen_and_labels_come_from_another(read):
             read(content, "table.xlsx", target=target)
 
 
-def test_stored_types_become_the_four_kinds(read):
+def test_stored_types_become_the_four_column_types(read):
     table = pa.table(
         {
             "small": pa.array([1.5, 2], pa.float32()),
-            "gappy": [1, None],
+            "nullable": [1, None],
             "price": [Decimal("1.10"), None],
             "text number": ["1.5", " "],
             "code": pa.array(["7", "8"]).dictionary_encode(),
@@ -191,7 +191,7 @@ def test_json_fields_may_nest_change_type_and_come_late(read):
     assert dataset.features["b.c"].isna().tolist() == [True, False]
 
 
-def test_arff_with_gaps_dates_and_a_nominal_event(read):
+def test_arff_with_missing_values_dates_and_a_nominal_event(read):
     header = '@relation r\n@attribute on date "yyyy-MM-dd"\n@attribute k {none,a}\n@attribute t real\n'
     content = header + "@attribute e {0,1}\n@data\n2024-01-31,none,5,1\n?,?,7,0\n"
     dataset = read(content, "table.arff", time="t", event="e")

@@ -108,6 +108,50 @@ def test_sources_stream_in_order_and_every_batch_has_the_same_types(tmp_path, mo
     assert batchs[-1].iloc[-1].tolist() == [1.5, pd.Timestamp("2024-01-31"), True, "7", 249]
 
 
+def test_rows_that_hold_no_data_are_left_out_and_named(read, read_again, save):
+    content = "a,b,y\n1,5,0\n2,6,1\nSubtotal,11,\na,b,y\nunknown,7,0\n3,8,1\nTotal,26,\n4 rows selected\n"
+    dataset = read(content.replace("Subtotal,11,\n", ""))
+    notes = Notes()
+    assert read_again(dataset, save(content), notes=notes)["b"].tolist() == [5, 6, 7, 8]
+    assert notes.to_list()[-3:] == [
+        "Left out the row '4 rows selected', 'Total' below the table.",
+        "Left out the row 'Subtotal' within the table.",
+        "Left out the header where it repeats (1 of the rows, first data row 4).",
+    ]
+
+
+def test_a_column_must_be_in_one_of_the_files(read, read_again, save, tmp_path):
+    dataset = read("a,b,c,y\n1,2,3,0\n2,3,4,1\n")
+    save("a,b,y\n1,2,0\n", "new/1.csv")
+    save("a,b,y\n3,4,0\n", "new/2.csv")
+    with pytest.raises(InputError, match="needs: 'c'"):
+        read_again(dataset, tmp_path / "new")
+    save("A,b,C\n5,6,7\n", "new/3.csv")
+    np.testing.assert_array_equal(read_again(dataset, tmp_path / "new")["c"], [np.nan, np.nan, 7])
+
+
+def test_a_declared_boolean_with_missing_values(replay):
+    content = "a,b,y\nyes,1,0\n,1,1\nNo,1,1\n"
+    np.testing.assert_array_equal(
+        replay(content, content, types="a=boolean")["a"].astype(float), [1, np.nan, 0]
+    )
+
+
+def test_a_column_keeps_its_own_decimal_mark_among_any_others(read, read_again, save):
+    content = "a;b;c;d;y\n0,5;$1.5;$2.5;1,000;0\n1,250;$2.5;$3.5;2,000;1\n"
+    frame = read_again(read(content), save(content), columns=["a", "d"])
+    assert frame.to_dict("list") == {"a": [0.5, 1.25], "d": [1000, 2000]}
+
+
+def test_a_large_csv_file_is_read_as_it_is_scored(save, monkeypatch):
+    monkeypatch.setattr("lafs.io.formats.arrow_csv.MIN_BLOCK_CHARACTERS", 1)
+    content = "a,b\n" + "1,2\n" * 20_000 + "1,2,3\n"
+    batches = read_batches(ReadSettings(data=save(content)), {"a": "number"})
+    assert len(next(batches)) < 20_000
+    with pytest.raises(InputError, match="Line 20,002"):
+        list(batches)
+
+
 def test_written_csv_holds_no_formula():
     frame = pd.DataFrame({"=name": pd.Categorical(["=1+1", " @x", "-1", None]), "n": [-1.5, 2, 3, 4]})
     write_csv(frame, buffer := io.StringIO())

@@ -4,12 +4,17 @@ import csv
 import gzip
 import io
 import os
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from lafs.config.data import DataSettings
+from lafs.io import limits
+from lafs.io.dataset import read_dataset
 from lafs.io.formats import arrow_csv
+from lafs.io.notes import Notes
 
 WORDS = ["Köln", "New York", "a,b", "x;y", 'say "hi"', "p|q", "naïve", "it's", "B2"]
 NAMES = ["size", "größe", "a b", "x,1", "Rate (%)", "q;r", "2019", "V-9", "€"]
@@ -87,3 +92,53 @@ def test_round_trip(read, read_again, tmp_path, monkeypatch, seed):
     assert dataset.target.classes[dataset.target.values].tolist() == frame["outcome"].tolist()
 
     assert cells(read_again(dataset, tmp_path / "table.csv")) == cells(expected)
+
+
+def write_export(rng, frame, path):
+    """One part of a table, with the rows and columns that exports add. Returns the captions added."""
+    header = ["key", *(pick(rng, [str.upper, str])(name) if name.isascii() else name for name in frame)]
+    rows = [["k", *("" if pd.isna(cell) else cell for cell in row)] for row in frame.to_numpy(object)]
+    for _ in range(rng.integers(3)):
+        rows.insert(rng.integers(3, len(rows)), pick(rng, [header, [], [""] * len(header)]))
+    footers = {"Total": ["Total", 12.5, *[""] * (len(header) - 2)], "7 rows selected": ["7 rows selected"]}
+    captions = [caption for caption in footers if rng.random() < 0.5]
+    rows = [header, *rows, *(footers[caption] for caption in captions)]
+    padding = [""] * rng.integers(3)
+    text = io.StringIO()
+    csv.writer(text, delimiter=pick(rng, ",;\t")).writerows(row and [*row, *padding] for row in rows)
+    path.write_bytes(text.getvalue().encode(pick(rng, ["utf-8", "utf-16", "cp1252"])))
+    return captions
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ROUND_TRIPS", 60))))
+def test_whatever_training_reads_prediction_reads_to_the_same_values(read_again, tmp_path, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(arrow_csv, "MIN_BYTES_TO_PARSE_NUMBERS", pick(rng, [0, 1 << 20]))
+    monkeypatch.setattr(arrow_csv, "MIN_BLOCK_CHARACTERS", pick(rng, [50, 500, 1 << 20]))
+    monkeypatch.setattr(arrow_csv, "BLOCK_CHARACTERS_PER_COLUMN", 1)
+    monkeypatch.setattr(limits, "BATCH_CELLS", 1)
+    frame = random_table(rng).assign(flag=lambda rows: rng.choice([True, False, None], len(rows)))
+    parts, captions = [], []
+    for number in range(rng.integers(1, 4)):
+        lacks_a_column = number > 0 and rng.random() < 0.5
+        parts.append(frame.drop(columns="flag") if lacks_a_column else frame)
+        if rng.random() < 0.25:
+            parts[-1].assign(key="k").to_parquet(tmp_path / f"{number}.parquet")
+        else:
+            captions += write_export(rng, parts[-1], tmp_path / f"{number}.csv")
+
+    dataset = read_dataset(DataSettings(data=tmp_path, target="outcome", drop="key"))
+    assert cells(dataset.features) == cells(pd.concat(parts).drop(columns="outcome"))
+
+    # A model needs only some of the columns. Training drops the empty rows, for want of a label.
+    columns = [name for name in dataset.names if rng.random() < 0.7]
+    dataset = replace(dataset, schema=with_label(dataset.schema))
+    notes = Notes()
+    again = read_again(dataset, tmp_path, columns=[*columns, "outcome"], notes=notes)
+    assert again[again["outcome"].isna()].isna().all(axis=None)
+    assert cells(again.dropna(subset="outcome")[columns]) == cells(dataset.features[columns])
+    assert all(caption in " ".join(notes.to_list()) for caption in captions)
+
+
+def with_label(schema):
+    return replace(schema, column_types={**schema.column_types, "outcome": "category"})

@@ -60,12 +60,12 @@ def test_a_mark_that_nothing_settles_is_asked_for(read_column, text, point, comm
     assert read_column([text, "950"], ";", decimal=",").features["x"][0] == comma
 
 
-@pytest.mark.parametrize("stray", ["<0.5", "12 kg", "1.5.5"])
-def test_a_stray_text_among_numbers_is_named_and_can_be_settled(read_column, stray):
-    texts = ["1.5", "2.5", stray, "3.5"]
-    with pytest.raises(InputError, match=f"'{stray}' in column 'x', data row 3.*--missing.*--types"):
+@pytest.mark.parametrize("invalid", ["<0.5", "12 kg", "1.5.5"])
+def test_an_invalid_value_among_numbers_is_named_and_can_be_settled(read_column, invalid):
+    texts = ["1.5", "2.5", invalid, "3.5"]
+    with pytest.raises(InputError, match=f"'{invalid}' in column 'x', data row 3.*--missing.*--types"):
         read_column(texts)
-    np.testing.assert_array_equal(read_column(texts, missing=[stray]).features["x"], [1.5, 2.5, NAN, 3.5])
+    np.testing.assert_array_equal(read_column(texts, missing=[invalid]).features["x"], [1.5, 2.5, NAN, 3.5])
     assert read_column(texts, types="X=category").features["x"].tolist() == texts
     assert read_column(texts, drop="x").names == ["other"]
 
