@@ -1,5 +1,4 @@
 import io
-import json
 import sqlite3
 from contextlib import closing
 
@@ -9,21 +8,24 @@ import pytest
 
 from lafs.config.data import ReadSettings
 from lafs.data.column_types import column_type_of
+from lafs.data.schema import TableSchema
 from lafs.errors import InputError
 from lafs.io import limits
-from lafs.io.chunks import read_chunks
+from lafs.io.notes import Notes
+from lafs.io.prediction import read_for_prediction
 from lafs.io.writing import write_csv
 
 
+def read_batches(settings, column_types):
+    return read_for_prediction(settings, TableSchema(column_types), Notes())
+
+
 @pytest.fixture
-def replay(read, save):
+def replay(read, read_again, save):
     """Train on one text, and read another as its model would."""
 
     def replay(training, new, flags=None, **training_flags):
-        dataset = read(training, **training_flags)
-        kinds = {name: column_type_of(column) for name, column in dataset.features.items()}
-        settings = ReadSettings(data=save(new, "new"), **flags or {})
-        return pd.concat(read_chunks(settings, kinds, json.loads(json.dumps(dataset.schema.to_json()))))
+        return read_again(read(training, **training_flags), save(new, "new"), **flags or {})
 
     return replay
 
@@ -72,10 +74,10 @@ def test_svmlight_columns_keep_their_index(replay):
     assert frame.to_dict("list") == {"f1": [0], "f2": [5], "f3": [0]}
 
 
-def test_a_header_alone_gives_no_chunk_but_must_have_the_columns(save):
-    assert list(read_chunks(ReadSettings(data=save("a,b\n")), {"a": "number"})) == []
+def test_a_header_alone_gives_no_batch_but_must_have_the_columns(save):
+    assert list(read_batches(ReadSettings(data=save("a,b\n")), {"a": "number"})) == []
     with pytest.raises(InputError, match="needs: 'c'"):
-        list(read_chunks(ReadSettings(data=save("a,b\n")), {"a": "number", "c": "number"}))
+        list(read_batches(ReadSettings(data=save("a,b\n")), {"a": "number", "c": "number"}))
 
 
 def test_no_row_with_data_is_dropped(replay):
@@ -84,7 +86,7 @@ def test_no_row_with_data_is_dropped(replay):
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet", "jsonl", "db"])
-def test_sources_stream_in_order_and_every_chunk_has_the_same_kinds(tmp_path, monkeypatch, form):
+def test_sources_stream_in_order_and_every_batch_has_the_same_types(tmp_path, monkeypatch, form):
     monkeypatch.setattr(limits, "BATCH_CELLS", 1)
     late = {"code": 7, "flag": True, "on": "2024-01-31", "x": 1.5}
     frame = pd.DataFrame([{"n": at, **(late if at > 150 else {})} for at in range(250)])
@@ -98,12 +100,56 @@ def test_sources_stream_in_order_and_every_chunk_has_the_same_kinds(tmp_path, mo
         frame.to_json(path, orient="records", lines=True)
     else:
         getattr(frame.convert_dtypes(), f"to_{form}")(path)
-    kinds = {"x": "number", "on": "date", "flag": "boolean", "code": "category", "n": "number"}
-    chunks = list(read_chunks(settings, kinds))
-    assert [len(chunk) for chunk in chunks] == [100, 100, 50]
-    assert all({name: column_type_of(column) for name, column in chunk.items()} == kinds for chunk in chunks)
-    assert pd.concat(chunks)["n"].tolist() == list(range(250))
-    assert chunks[-1].iloc[-1].tolist() == [1.5, pd.Timestamp("2024-01-31"), True, "7", 249]
+    types = {"x": "number", "on": "date", "flag": "boolean", "code": "category", "n": "number"}
+    batchs = list(read_batches(settings, types))
+    assert [len(batch) for batch in batchs] == [100, 100, 50]
+    assert all({name: column_type_of(column) for name, column in batch.items()} == types for batch in batchs)
+    assert pd.concat(batchs)["n"].tolist() == list(range(250))
+    assert batchs[-1].iloc[-1].tolist() == [1.5, pd.Timestamp("2024-01-31"), True, "7", 249]
+
+
+def test_rows_that_hold_no_data_are_left_out_and_named(read, read_again, save):
+    content = "a,b,y\n1,5,0\n2,6,1\nSubtotal,11,\na,b,y\nunknown,7,0\n3,8,1\nTotal,26,\n4 rows selected\n"
+    dataset = read(content.replace("Subtotal,11,\n", ""))
+    notes = Notes()
+    assert read_again(dataset, save(content), notes=notes)["b"].tolist() == [5, 6, 7, 8]
+    assert notes.to_list()[-3:] == [
+        "Left out the row '4 rows selected', 'Total' below the table.",
+        "Left out the row 'Subtotal' within the table.",
+        "Left out the header where it repeats (1 of the rows, first data row 4).",
+    ]
+
+
+def test_a_column_must_be_in_one_of_the_files(read, read_again, save, tmp_path):
+    dataset = read("a,b,c,y\n1,2,3,0\n2,3,4,1\n")
+    save("a,b,y\n1,2,0\n", "new/1.csv")
+    save("a,b,y\n3,4,0\n", "new/2.csv")
+    with pytest.raises(InputError, match="needs: 'c'"):
+        read_again(dataset, tmp_path / "new")
+    save("A,b,C\n5,6,7\n", "new/3.csv")
+    np.testing.assert_array_equal(read_again(dataset, tmp_path / "new")["c"], [np.nan, np.nan, 7])
+
+
+def test_a_declared_boolean_with_missing_values(replay):
+    content = "a,b,y\nyes,1,0\n,1,1\nNo,1,1\n"
+    np.testing.assert_array_equal(
+        replay(content, content, types="a=boolean")["a"].astype(float), [1, np.nan, 0]
+    )
+
+
+def test_a_column_keeps_its_own_decimal_mark_among_any_others(read, read_again, save):
+    content = "a;b;c;d;y\n0,5;$1.5;$2.5;1,000;0\n1,250;$2.5;$3.5;2,000;1\n"
+    frame = read_again(read(content), save(content), columns=["a", "d"])
+    assert frame.to_dict("list") == {"a": [0.5, 1.25], "d": [1000, 2000]}
+
+
+def test_a_large_csv_file_is_read_as_it_is_scored(save, monkeypatch):
+    monkeypatch.setattr("lafs.io.formats.arrow_csv.MIN_BLOCK_CHARACTERS", 1)
+    content = "a,b\n" + "1,2\n" * 20_000 + "1,2,3\n"
+    batches = read_batches(ReadSettings(data=save(content)), {"a": "number"})
+    assert len(next(batches)) < 20_000
+    with pytest.raises(InputError, match="Line 20,002"):
+        list(batches)
 
 
 def test_written_csv_holds_no_formula():
