@@ -10,27 +10,74 @@ from .target import Target
 
 @dataclass(frozen=True)
 class Problem:
-    """A checked selection problem with n rows and the user's d columns, in the user's order.
+    """A checked selection problem, which `RankingSelector.fit` builds and passes to `_rank`.
 
-    `values` is float32, NaN where missing, never infinite, and read-only: it may be the user's own array.
-    A numeric column may be shifted or scaled, so that float32 keeps its detail. A categorical column
-    holds codes 0, 1, ... with the most frequent category first.
+    The columns are the user's, in the user's order. Rows of weight 0 have been left out.
+
+    Attributes
+    ----------
+    values : ndarray or csc_array of shape (n_samples, n_features)
+        float32, NaN where missing, and never infinite. It is sparse if X was. Do not write to it: it may
+        be the user's own array. A numeric column may be shifted or scaled, so that float32 keeps its
+        detail. A categorical column holds codes 0, 1, ... with the most frequent category first.
+    categorical : ndarray of bool, of shape (n_features,)
+        Which columns hold category codes.
+    target : Target
+        Its `task`, its `values` (class codes, numbers or times) and, for survival, its `event`.
+    weights : ndarray of shape (n_samples,) or None
+        Sample weights times class weights: positive, with mean 1. None if all are equal.
+    k : int
+        The size of the largest subset that will be asked for.
+    forced : ndarray of bool, of shape (n_features,)
+        The columns in `keep`, and the others of their groups.
+    groups : ndarray of int, of shape (n_features,)
+        Columns with the same number are kept or dropped together.
+    seed : int
+        The seed for all of the method's random draws.
+    threads : int
+        How many threads the method may use.
+
+    Examples
+    --------
+    >>> from lafs.selectors.base import RankingSelector, by_score
+    >>> class VarianceSelector(RankingSelector):
+    ...     def _rank(self, problem):
+    ...         print(problem.values.shape, problem.target.task, problem.k)
+    ...         return by_score(np.nanvar(problem.values, axis=0))
+    >>> selector = VarianceSelector(k=1).fit([[1, 5], [2, 0], [3, 9]], ["no", "yes", "no"])
+    (3, 2) classification 1
     """
 
-    values: np.ndarray | sparse.csc_array  # (n, d)
-    categorical: np.ndarray  # (d,) bool
+    values: np.ndarray | sparse.csc_array
+    categorical: np.ndarray
     target: Target
-    weights: np.ndarray | None  # (n,) positive with mean 1: sample weights times class weights
-    k: int  # the largest subset that will be asked for
-    forced: np.ndarray  # (d,) bool: columns that are kept whatever their worth
-    groups: np.ndarray  # (d,) int: columns with one number are kept or dropped together
+    weights: np.ndarray | None
+    k: int
+    forced: np.ndarray
+    groups: np.ndarray
     seed: int
     threads: int
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """A method's answer. The selector then moves forced columns to the front and gathers groups."""
+    """What `_rank` returns. `by_score` and `by_order` build one.
 
-    order: np.ndarray  # (d,) column positions, best first
-    scores: np.ndarray  # (d,) by column position; finite and >= 0, on any scale
+    The selector then puts forced columns first and constant ones last, and gathers each group.
+
+    Attributes
+    ----------
+    order : ndarray of int, of shape (n_features,)
+        Every column's position, best first.
+    scores : ndarray of shape (n_features,)
+        Importances by column position: finite and non-negative, on any scale.
+
+    Examples
+    --------
+    >>> ranking = Ranking(order=np.array([1, 0]), scores=np.array([0.2, 3.0]))
+    >>> ranking.scores[ranking.order]
+    array([3. , 0.2])
+    """
+
+    order: np.ndarray
+    scores: np.ndarray

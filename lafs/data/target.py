@@ -10,17 +10,32 @@ from ..errors import InputError, format_names, suggest
 Task = Literal["classification", "regression", "survival"]
 TASKS: tuple[Task, ...] = ("classification", "regression", "survival")
 MAX_GUESSED_CLASSES = 30
+MAX_AMBIGUOUS_VALUES = 100  # more distinct whole numbers than this are regression, without a note
 
 
 @dataclass(frozen=True)
 class Target:
-    """`values` (n,) holds class codes 0..C-1, the response, or the time to event or censoring."""
+    """A checked target of n rows.
+
+    Attributes
+    ----------
+    task : {"classification", "regression", "survival"}
+        The kind of target.
+    values : ndarray of shape (n,)
+        Class codes from 0, the response, or the time to the event or to censoring.
+    classes : ndarray of shape (n_classes,) or None
+        For classification, the user's own labels, sorted.
+    event : ndarray of shape (n,) or None
+        For survival, True where the event was seen.
+    note : str or None
+        If the task had to be guessed, a sentence that says what was chosen.
+    """
 
     task: Task
     values: np.ndarray
-    classes: np.ndarray | None = None  # (C,) the user's own labels, sorted
-    event: np.ndarray | None = None  # (n,) True where the event was seen
-    note: str | None = None  # says what was chosen when the task had to be guessed
+    classes: np.ndarray | None = None
+    event: np.ndarray | None = None
+    note: str | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -30,20 +45,22 @@ class Target:
         return 0 if self.classes is None else len(self.classes)
 
     def take(self, rows: Any) -> "Target":
-        """Some of the rows. The classes stay, also those that no longer occur."""
-        return replace(self, values=self.values[rows], event=None if self.event is None else self.event[rows])
+        """Return the target of these rows. It keeps all classes, even those that no longer occur."""
+        event = None if self.event is None else self.event[rows]
+        return replace(self, values=self.values[rows], event=event)
 
     def as_y(self) -> np.ndarray:
-        """The `y` of a selector's `fit`: class codes, numbers, or a structured array."""
+        """Return the `y` of a selector's `fit`: class codes, numbers, or a structured array."""
         if self.event is None:
             return self.values
         y = np.empty(len(self), dtype=[("event", bool), ("time", float)])
-        y["event"], y["time"] = self.event, self.values
+        y["event"] = self.event
+        y["time"] = self.values
         return y
 
 
 def parse_target(y: Any, task: str = "auto") -> Target:
-    """Check `y` and settle its task. An index is ignored: rows count by position.
+    """Check `y` and determine its task. An index is ignored: rows count by position.
 
     >>> parse_target(["spam", "ham", "spam"]).values
     array([1, 0, 1])
@@ -57,12 +74,14 @@ def parse_target(y: Any, task: str = "auto") -> Target:
     frame = _as_frame(y)
     if len(frame) < 2:
         raise InputError(f"The target has {len(frame)} sample(s). Give at least 2 rows.")
-    if missing := int(frame.isna().any(axis=1).sum()):
-        raise InputError(f"The target is missing (NaN) in {missing:,} row(s). Drop those rows.")
+    n_missing = int(frame.isna().any(axis=1).sum())
+    if n_missing:
+        raise InputError(f"The target is missing (NaN) in {n_missing:,} row(s). Drop those rows.")
     if task == "survival" or frame.shape[1] != 1:
         return _parse_survival(frame, task)
 
-    column, note = frame.iloc[:, 0].infer_objects(), None
+    column = frame.iloc[:, 0].infer_objects()
+    note = None
     if column.dtype.kind in "mM":
         raise InputError("The target holds dates or durations. Convert it to numbers, such as days.")
     if column.dtype.kind == "c":
@@ -84,7 +103,7 @@ def parse_target(y: Any, task: str = "auto") -> Target:
 
 
 def check_varies(target: Target) -> None:
-    """Refuse a target from which nothing can be learnt."""
+    """Raise InputError if the target has one value only or, for survival, no event."""
     if target.event is not None:
         if not target.event.any():
             raise InputError("The target has no event: every row is censored. Check the event column.")
@@ -107,22 +126,23 @@ def _as_frame(y: Any) -> Any:
 
 
 def _guess_task(column: Any) -> tuple[Task, str | None]:
+    """Return the task that the values suggest, and a note if they could mean another."""
     from pandas.api.types import infer_dtype
 
-    distinct = column.nunique()
+    n_distinct = column.nunique()
     if infer_dtype(column) not in ("integer", "floating", "decimal", "mixed-integer-float"):
-        if 2 < distinct == len(column):
+        if 2 < n_distinct == len(column):
             raise InputError("The target has a different label in every row. Is it the right column?")
         return "classification", None
-    if distinct <= 2:
+    if n_distinct <= 2:
         return "classification", None
-    if (column.to_numpy(float) % 1).any() or distinct > 100:
+    if (column.to_numpy(float) % 1).any() or n_distinct > MAX_AMBIGUOUS_VALUES:
         return "regression", None
-    as_classes = distinct <= min(MAX_GUESSED_CLASSES, len(column) / 2)
+    as_classes = n_distinct <= min(MAX_GUESSED_CLASSES, len(column) / 2)
     chosen: Task = "classification" if as_classes else "regression"
     other = "regression" if as_classes else "classification"
     return chosen, (
-        f"The target has {distinct} distinct whole numbers, so the task was taken to be {chosen}. "
+        f"The target has {n_distinct} distinct whole numbers, so the task was taken to be {chosen}. "
         f"Set the task to {other} if that is wrong."
     )
 
@@ -143,11 +163,14 @@ def _finite_numbers(column: Any, what: str) -> np.ndarray:
 
 
 def _parse_survival(frame: Any, task: str) -> Target:
-    flags = [name for name, dtype in frame.dtypes.items() if dtype.kind == "b"]
+    boolean_columns = [name for name, dtype in frame.dtypes.items() if dtype.kind == "b"]
     if {"time", "event"} <= set(frame.columns):
-        time, event = frame["time"], frame["event"]
-    elif frame.shape[1] == 2 and len(flags) == 1:  # scikit-survival's arrays name their fields freely
-        time, event = frame.drop(columns=flags).iloc[:, 0], frame[flags[0]]
+        time = frame["time"]
+        event = frame["event"]
+    elif frame.shape[1] == 2 and len(boolean_columns) == 1:
+        # scikit-survival's arrays name their fields freely.
+        time = frame.drop(columns=boolean_columns).iloc[:, 0]
+        event = frame[boolean_columns[0]]
     else:
         raise InputError(
             f"y has {frame.shape[1]} column(s). Give one column for classification or regression, "
@@ -155,7 +178,8 @@ def _parse_survival(frame: Any, task: str) -> Target:
         )
     if task not in ("auto", "survival"):
         raise InputError(f"y holds times and events, but the task is {task}. Set the task to survival.")
-    times, events = _finite_numbers(time, "The survival time"), _finite_numbers(event, "The event")
+    times = _finite_numbers(time, "The survival time")
+    events = _finite_numbers(event, "The event")
     if (times < 0).any():
         raise InputError("Some survival times are negative. Count them from the start of observation.")
     if not np.isin(events, (0, 1)).all():

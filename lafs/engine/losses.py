@@ -90,12 +90,14 @@ class SquaredError(Loss):
 
 
 class CoxLikelihood(Loss):
-    """The partial likelihood among the rows of a batch, with Breslow's rule for tied times."""
+    """The partial likelihood among the rows of a batch, with Breslow's rule for tied times.
+
+    `lafs-paper` differentiates `per_row` with autograd.
+    """
 
     def __init__(self, target: Target, weights: np.ndarray, device: torch.device) -> None:
         assert target.event is not None
-        expected = Cox(target, weights).expected_events(np.zeros(len(target)))
-        self.residuals = _standardise(target.event - expected, weights)  # martingale residuals
+        self.residuals = _standardise(Cox(target, weights).martingale_residuals(), weights)
         self.moments = torch.tensor(np.unique(target.values, return_inverse=True)[1], device=device)
         self.events = torch.tensor(target.event, dtype=torch.float32, device=device)
         self.start = torch.zeros(1, device=device)

@@ -2,6 +2,8 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,47 +15,74 @@ from ..engine.elimination import Elimination, eliminate
 from ..engine.scan import Coverage
 from ..engine.settings import Settings
 from ..engine.sizing import choose_size
-from .arguments import check_count, check_range
 from .base import RankingSelector
+from .checks import Check, check_count, check_non_negative, one_of
+from .docstrings import fill_docstring
+
+MAX_ENTROPY_WEIGHT = 1000
 
 
+@fill_docstring
 @dataclass(eq=False, repr=False, kw_only=True)
 class LAFSSelector(RankingSelector):
-    """Learns attention over the columns in one differentiable fit, dropping the weakest as it goes.
+    """Select columns by attention that is learnt in one fit. This is the method `lafs`.
 
-    >>> import numpy as np
-    >>> X = np.random.default_rng(0).standard_normal((500, 40))
-    >>> selector = LAFSSelector(k=2, random_state=0).fit(X, X[:, 3] * X[:, 7] > 0)
-    >>> selector.get_support(indices=True).tolist(), selector.interactions_[0].columns
-    ([3, 7], (3, 7))
+    A small network trains on the columns through softmax attention, and the weakest columns are dropped as
+    it trains. The order of dropping is the ranking, so one fit serves every size.
+
+    With `k="auto"`, it keeps the smallest subset that loses nothing measurable on held-out rows. If no
+    subset beats chance, it warns and keeps only the columns in `keep`.
 
     Parameters
     ----------
-    k : how many columns to keep. "auto" is the smallest size that loses nothing measurable on
-        held-out rows; where the columns predict nothing, it warns and keeps none.
-    steps : optimiser steps, for up to 1,000 rows. Larger tables get up to four times as many.
-    entropy_weight : how strongly the attention is pushed towards few columns.
-    device : "auto", "cpu" or "cuda".
-    The others are those of `RankingSelector`.
+    {shared_parameters}
+    steps : int, default=400
+        Optimiser steps for up to 1,000 rows. Larger tables get up to four times as many.
+    entropy_weight : float, default=0.02
+        The weight of the entropy penalty. Larger values concentrate the attention on fewer columns.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        Where to train. "auto" uses CUDA if it is available.
 
     Attributes
     ----------
-    elimination_path_ : (d,) the step at which each column was dropped; 0 if it never entered the network.
-    history_ : a frame of `step`, `units` (columns or groups) left, training `loss` and attention `entropy`.
-    interactions_ : (columns, z) pairs, strongest first: positions of columns that act through a product.
-    scan_coverage_ : a frame of how far the search for products of each `order` went.
-    size_trials_ : for k="auto", a frame of `size`, held-out `loss` and the `error` of its gap to the best.
+    {shared_attributes}
+    elimination_path_ : ndarray of shape (n_features,)
+        The step at which each column was dropped, or 0 if it never entered the network.
+    history_ : DataFrame
+        By `step`: the `units` (columns or groups) left, the training `loss` and the attention's `entropy`.
+    interactions_ : list of (columns, z)
+        Positions of columns that act through their product, and its z-score. The strongest is first.
+    scan_coverage_ : DataFrame
+        How far the search for products of each `order` went.
+    size_trials_ : DataFrame
+        Each `size` tried, its held-out `loss`, and the standard `error` of its difference from the best.
+        Defined only for `k="auto"`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).standard_normal((500, 40))
+    >>> selector = LAFSSelector(k=2, random_state=0).fit(X, X[:, 3] * X[:, 7] > 0)
+    >>> selector.get_support(indices=True)
+    array([3, 7])
+    >>> selector.interactions_[0].columns
+    (3, 7)
     """
 
     steps: int = Settings.steps
     entropy_weight: float = Settings.entropy
     device: str = "auto"
 
-    _settings = Settings()
+    _parameter_checks: ClassVar[dict[str, Check]] = {
+        **RankingSelector._parameter_checks,
+        "steps": check_count,
+        "entropy_weight": partial(check_non_negative, below=MAX_ENTROPY_WEIGHT),
+        "device": one_of("auto", "cpu", "cuda"),
+    }
+
+    _settings = Settings()  # the ablation benchmark replaces this
 
     def _eliminate(self, problem: Problem) -> Elimination:
-        check_count("steps", self.steps)
-        check_range("entropy_weight", self.entropy_weight, 0, 1000)
         settings = replace(self._settings, steps=int(self.steps), entropy=float(self.entropy_weight))
         if self.k == "auto":
             problem = replace(problem, k=1)  # k only widens the shortlist

@@ -15,35 +15,49 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.problem import Problem, Ranking
 from ..data.target import TASKS, Target, Task, check_varies, parse_target
 from ..errors import InputError, format_names
-from .arguments import ColumnFinder, check_count, largest_size, row_weights, seed_of, thread_count
+from .arguments import ColumnFinder, resolve_k, resolve_seed, resolve_threads, row_weights
+from .checks import Check, check_count, check_k, check_n_jobs, check_random_state
+from .docstrings import fill_docstring
 from .encoding import encode
-from .tables import as_table, column_labels, refuse_infinity, take_columns, take_rows
+from .numeric_text import warn_about_numeric_text
+from .tables import as_table, check_no_infinity, column_labels, take_columns, take_rows
 from .threads import blas_threads
+
+__all__ = ["Problem", "Ranking", "RankingSelector", "by_order", "by_score"]
 
 logger = logging.getLogger(__name__)
 
 
 # As a dataclass, a subclass lists only its own parameters and gets the `__init__` that scikit-learn reads.
+@fill_docstring
 @dataclass(eq=False, repr=False)
 class RankingSelector(SelectorMixin, BaseEstimator):
-    """Ranks the d columns of a table and keeps the best k. A method supplies `_rank`.
+    """Base class of the selectors, which rank the columns of a table and keep the best k.
+
+    A subclass implements `_rank`, which takes a `Problem` and returns a `Ranking`. This class checks and
+    encodes the input, and applies `keep` and `column_groups`. A subclass with parameters of its own is a
+    ``@dataclass(eq=False, repr=False, kw_only=True)`` that lists them as fields.
 
     Parameters
     ----------
-    k : how many columns to keep. None keeps 10, or all of a narrower table.
-    task : "auto", "classification", "regression" or "survival".
-    keep : names or positions of columns that rank first and count towards k.
-    column_groups : lists of names or positions; each list is kept or dropped whole.
-    class_weight : "balanced", or a dict of weights by label.
-    random_state : the seed.
-    n_jobs : threads. None is one, and -1 is all cores.
+    {shared_parameters}
 
     Attributes
     ----------
-    ranking_ : (d,) a permutation of 1..d; 1 is best.
-    feature_importances_ : (d,) at least 0, with sum 1.
-    k_ : the number of columns kept, which is above k where k would split a group.
-    task_ : the task that was solved.
+    {shared_attributes}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from scipy import sparse
+    >>> from lafs.selectors.base import RankingSelector, by_score
+    >>> class CompletenessSelector(RankingSelector):
+    ...     def _rank(self, problem):
+    ...         values = problem.values.toarray() if sparse.issparse(problem.values) else problem.values
+    ...         return by_score(np.isfinite(values).mean(axis=0))
+    >>> X = [[1, 5], [np.nan, 6], [3, 7]]
+    >>> CompletenessSelector(k=1).fit(X, [0, 1, 1]).ranking_
+    array([2, 1])
     """
 
     k: int | str | None = None
@@ -55,24 +69,65 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     random_state: Any = None
     n_jobs: int | None = None
 
-    nested: ClassVar[bool] = True  # whether the best m of one fit are the method's subset of size m
+    nested: ClassVar[bool] = True
     tasks: ClassVar[tuple[Task, ...]] = TASKS
+
+    # `fit` runs these first. The other parameters are checked against X and y, in `_build_problem`.
+    _parameter_checks: ClassVar[dict[str, Check]] = {
+        "k": check_k,
+        "random_state": check_random_state,
+        "n_jobs": check_n_jobs,
+    }
 
     @abstractmethod
     def _rank(self, problem: Problem) -> Ranking:
-        """Order the columns of a checked problem."""
+        """Return the order and the scores of the problem's columns."""
 
     def _choose_k(self, problem: Problem, ranking: Ranking) -> int:
-        """The size for k="auto". `ranking` has the forced columns first and the groups gathered."""
+        """Return the size for k="auto". `ranking` has the forced columns first and the groups gathered."""
         raise InputError(f"{type(self).__name__} cannot choose k. Give a number, or use the method 'lafs'.")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Rank the columns of X (n, d) for y (n,). Rows pair by position. A weight of 0 drops a row."""
+        """Rank the columns of X. The rows of X, y and the weights are paired by position.
+
+        Parameters
+        ----------
+        X : dataframe, array-like or sparse matrix of shape (n_samples, n_features)
+            The table. It may hold numbers, booleans, dates, text, categories and missing values.
+        y : array-like of shape (n_samples,)
+            Class labels or numbers. For survival, a frame or structured array with `time` and `event`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. A row of weight 0 is left out.
+
+        Returns
+        -------
+        self : RankingSelector
+            The fitted selector.
+
+        Raises
+        ------
+        InputError
+            If a parameter, X, y or the weights cannot be used.
+
+        Warns
+        -----
+        UserWarning
+            If a text column holds numbers, since text is treated as categories.
+
+        Examples
+        --------
+        >>> from lafs import make_selector
+        >>> make_selector("mi", k=1).fit([[0, 0], [1, 0], [0, 1], [1, 1]], [0, 0, 1, 1]).ranking_
+        array([2, 1])
+        """
+        for name, check in self._parameter_checks.items():
+            check(name, getattr(self, name))
         labels = column_labels(X)
-        names = labels if labels is not None and all(isinstance(label, str) for label in labels) else None
-        problem, constant = self._pose(X, names, self._parse_target(y), sample_weight)
+        has_names = labels is not None and all(isinstance(label, str) for label in labels)
+        names = labels if has_names else None
+        problem, constant = self._build_problem(X, names, self._parse_target(y), sample_weight)
         with blas_threads(problem.threads):
-            ranking = _arrange(self._rank(problem), problem, constant)
+            ranking = _apply_constraints(self._rank(problem), problem, constant)
             k = self._choose_k(problem, ranking) if self.k == "auto" else problem.k
 
         self.n_features_in_ = len(ranking.order)
@@ -83,34 +138,74 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         self.task_ = problem.target.task
         self.ranking_ = np.argsort(ranking.order) + 1
         self.feature_importances_ = ranking.scores
+        n_forced = int(problem.forced.sum())
         group_ends = np.flatnonzero(np.diff(problem.groups[ranking.order], append=-1)) + 1
-        self._sizes = group_ends[group_ends >= problem.forced.sum()]
-        self.k_ = len(self.subset(k)) if k else int(problem.forced.sum())
+        self._sizes = group_ends[group_ends >= n_forced]  # the sizes that a subset can have
+        self.k_ = len(self.subset(k)) if k else n_forced
         return self
 
     def subset(self, m: int) -> np.ndarray:
-        """Positions of the best m columns, best first. Groups stay whole and forced columns stay in."""
+        """Return the positions of the best m columns, best first.
+
+        Parameters
+        ----------
+        m : int
+            The size, from 1 to `n_features_in_`.
+
+        Returns
+        -------
+        positions : ndarray of int
+            There are more than m if that is needed to hold a whole group or all of `keep`.
+
+        Examples
+        --------
+        >>> from lafs import make_selector
+        >>> make_selector("mi").fit([[0, 0], [1, 0], [0, 1], [1, 1]], [0, 0, 1, 1]).subset(2)
+        array([1, 0])
+        """
         check_is_fitted(self, "ranking_")
         check_count("The subset's size", m)
         if m > self.n_features_in_:
             raise InputError(f"The subset's size is {m}, but X had {self.n_features_in_} column(s).")
-        return np.argsort(self.ranking_)[: self._sizes[np.searchsorted(self._sizes, m)]]
+        size = self._sizes[np.searchsorted(self._sizes, m)]
+        return np.argsort(self.ranking_)[:size]
 
     def transform(self, X: Any) -> Any:
-        """The kept columns in their order at `fit`. A frame stays a frame, and is matched by name."""
-        kept, labels, table = self.get_support(indices=True), column_labels(X), as_table(X)
+        """Reduce X to the kept columns, in the order that they had in `fit`.
+
+        Parameters
+        ----------
+        X : dataframe, array-like or sparse matrix
+            After a fit on a frame, a frame is matched by name and needs only the kept columns.
+            Anything else is matched by position.
+
+        Returns
+        -------
+        selected : dataframe, ndarray or sparse matrix of shape (n_samples, k_)
+            The values and dtypes are unchanged. After a fit on a frame, a frame stays a frame.
+
+        Examples
+        --------
+        >>> from lafs import make_selector
+        >>> selector = make_selector("mi", k=1).fit([[0, 0], [1, 0], [0, 1], [1, 1]], [0, 0, 1, 1])
+        >>> selector.transform([[7, 8]])
+        array([[8]])
+        """
+        kept = self.get_support(indices=True)
+        labels = column_labels(X)
+        table = as_table(X)
         if labels is not None and self._labels is not None:
-            wanted, kept = self._labels[kept], pd.Index(labels).get_indexer(self._labels[kept])
-            if (kept < 0).any():
-                raise InputError(
-                    f"X lacks the selected column(s) {format_names(wanted[kept < 0])}. Add them."
-                )
+            kept_labels = self._labels[kept]
+            kept = pd.Index(labels).get_indexer(kept_labels)
+            absent = kept_labels[kept < 0]
+            if len(absent):
+                raise InputError(f"X lacks the selected column(s) {format_names(absent)}. Add them.")
         elif table.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {table.shape[1]} features, but {type(self).__name__} "
                 f"is expecting {self.n_features_in_} features as input."
             )
-        refuse_infinity(table)
+        check_no_infinity(table)
         selected = take_columns(X, kept)
         # After a fit on an array, a frame's names would contradict `get_feature_names_out`.
         return np.asarray(selected) if labels is not None and self._labels is None else selected
@@ -118,37 +213,41 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     def _parse_target(self, y: Any) -> Target:
         target = parse_target(y, self.task)
         if target.task not in self.tasks:
+            described = "continuous" if target.task == "regression" else f"for {target.task}"
             raise InputError(
                 f"{type(self).__name__} does {' and '.join(self.tasks)} only, "
-                f"and the target is {'continuous' if target.task == 'regression' else 'for ' + target.task}. "
-                "Choose another method."
+                f"and the target is {described}. Choose another method."
             )
         if target.note:
             logger.info(target.note)
         return target
 
-    def _pose(
+    def _build_problem(
         self, X: Any, names: np.ndarray | None, target: Target, sample_weight: Any
     ) -> tuple[Problem, np.ndarray]:
-        """The problem, and which of its columns are constant."""
+        """Return the checked problem, and a mask of its constant columns."""
         table = as_table(X)
-        n, d = table.shape
-        if n == 0 or d == 0:
-            what = "feature" if n else "sample"
+        n_rows, n_columns = table.shape
+        if n_rows == 0 or n_columns == 0:
+            what = "feature" if n_rows else "sample"
             raise InputError(f"X has 0 {what}(s) (shape={table.shape}) while a minimum of 1 is required.")
-        if n != len(target):
-            raise InputError(f"X has {n:,} rows and y has {len(target):,}. Give one label for each row.")
-        finder = ColumnFinder(names, d)
-        kept, groups = finder.mask(self.keep), finder.groups(self.column_groups)
-        k = largest_size(self.k, d, int(kept.sum()))
+        if n_rows != len(target):
+            raise InputError(f"X has {n_rows:,} rows and y has {len(target):,}. Give one label for each row.")
+        finder = ColumnFinder(names, n_columns)
+        kept = finder.mask(self.keep)
+        groups = finder.groups(self.column_groups)
+        k = resolve_k(self.k, n_columns, int(kept.sum()))
 
         weights = row_weights(sample_weight, self.class_weight, target)
         if not weights.all():
-            refuse_infinity(table)
+            check_no_infinity(table)  # also in the rows left out, as `transform` would
             rows = np.flatnonzero(weights)
-            table, target, weights = take_rows(table, rows), target.take(rows), weights[rows]
+            table = take_rows(table, rows)
+            target = target.take(rows)
+            weights = weights[rows]
             check_varies(target)
         encoded = encode(table)
+        warn_about_numeric_text(table, encoded.categorical)
         problem = Problem(
             values=encoded.values,
             categorical=encoded.categorical,
@@ -157,8 +256,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             k=k,
             forced=np.isin(groups, groups[kept]),
             groups=groups,
-            seed=seed_of(self.random_state),
-            threads=thread_count(self.n_jobs),
+            seed=resolve_seed(self.random_state),
+            threads=resolve_threads(self.n_jobs),
         )
         return problem, encoded.constant
 
@@ -169,30 +268,71 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
 
 def by_score(scores: np.ndarray) -> Ranking:
-    """The highest score first. Of equal scores the earlier column wins, and a negative one counts as 0."""
+    """Rank the columns by score, highest first. Of equal scores, the earlier column wins.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (n_features,)
+        Finite scores on any scale.
+
+    Returns
+    -------
+    ranking : Ranking
+        Negative scores keep their order, but are reported as 0.
+
+    Examples
+    --------
+    >>> by_score(np.array([0.5, -1.0, 2.0]))
+    Ranking(order=array([2, 0, 1]), scores=array([0.5, 0. , 2. ]))
+    """
     return Ranking(np.argsort(-scores, kind="stable"), np.maximum(scores, 0))
 
 
 def by_order(order: np.ndarray, scores: np.ndarray) -> Ranking:
-    """For an order that is not that of the scores: lifts each score to the best that ranks below it."""
-    lifted = np.empty(len(order))
-    lifted[order[::-1]] = np.maximum.accumulate(np.maximum(scores, 0)[order[::-1]])
-    return Ranking(order, lifted)
+    """Rank the columns in a given order, such as the reverse of the order of elimination.
+
+    Parameters
+    ----------
+    order : ndarray of shape (n_features,)
+        Every column's position, best first.
+    scores : ndarray of shape (n_features,)
+        Finite scores by column position. They need not agree with the order.
+
+    Returns
+    -------
+    ranking : Ranking
+        Each score is raised to the highest one that ranks below it, so that the scores follow the order.
+
+    Examples
+    --------
+    >>> by_order(np.array([0, 1, 2]), np.array([1.0, 3.0, 2.0])).scores
+    array([3., 3., 2.])
+    """
+    worst_first = order[::-1]
+    monotone = np.empty(len(order))
+    monotone[worst_first] = np.maximum.accumulate(np.maximum(scores, 0)[worst_first])
+    return Ranking(order, monotone)
 
 
-def _arrange(ranking: Ranking, problem: Problem, constant: np.ndarray) -> Ranking:
-    """Forced columns first, constant ones last, and each group at the place of its best member."""
-    d = len(constant)
-    place = np.argsort(ranking.order) + d * constant - 2 * d * problem.forced
-    best_of_group = np.full(d, 2 * d)
-    np.minimum.at(best_of_group, problem.groups, place)
+def _apply_constraints(ranking: Ranking, problem: Problem, constant: np.ndarray) -> Ranking:
+    """Put forced columns first, constant ones last, and each group at its best member's rank.
+
+    The scores are scaled to sum to 1.
+    """
+    n_columns = len(constant)
+    sort_key = np.argsort(ranking.order) + n_columns * constant - 2 * n_columns * problem.forced
+    best_key_of_group = np.full(n_columns, 2 * n_columns)
+    np.minimum.at(best_key_of_group, problem.groups, sort_key)
+    order = np.lexsort((sort_key, best_key_of_group[problem.groups]))
     scores = np.where(constant, 0, ranking.scores).astype(float)
     if not scores.any():
-        scores = np.ones(d) if constant.all() else (~constant).astype(float)
-    return Ranking(np.lexsort((place, best_of_group[problem.groups])), scores / scores.sum())
+        scores = np.ones(n_columns) if constant.all() else (~constant).astype(float)
+    return Ranking(order, scores / scores.sum())

@@ -1,7 +1,7 @@
 """Selection by LightGBM's importances: from one fit, or by recursive elimination."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import lightgbm
 import numpy as np
@@ -9,54 +9,95 @@ from scipy import sparse
 
 from ..data.problem import Problem, Ranking
 from ..data.responses import Cox, response, weights_of
-from ..errors import check_choice
-from .arguments import check_count, check_range, is_whole
 from .base import RankingSelector, by_order, by_score
+from .checks import Check, check_count_or_fraction, is_integer, one_of
+from .docstrings import fill_docstring
 
-TREES = 100
+N_TREES = 100
+MAX_COX_STEP = 2.0  # of a leaf's log hazard; unbounded steps diverge on strong signals
 
 
+@fill_docstring
 class GainSelector(RankingSelector):
-    """Ranks the columns by their gain in one LightGBM fit."""
+    """Select columns by their total gain in one LightGBM fit. This is the method `lgbm-gain`.
+
+    Parameters
+    ----------
+    {shared_parameters}
+
+    Attributes
+    ----------
+    {shared_attributes}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(200, 5))
+    >>> GainSelector(k=1, random_state=0).fit(X, X[:, 3] > 0).get_support(indices=True)
+    array([3])
+    """
 
     def _rank(self, problem: Problem) -> Ranking:
         return by_score(_importances(problem, np.arange(problem.values.shape[1]), "gain"))
 
 
+@fill_docstring
 @dataclass(eq=False, repr=False, kw_only=True)
 class RFESelector(RankingSelector):
-    """Refits LightGBM and drops the least important columns, down to one.
+    """Select columns by recursive feature elimination with LightGBM. This is the method `rfe-lgbm`.
 
-    `step` is the share of the remaining columns to drop each time, or their number if it is a whole number.
-    `importance` is "gain" or "split". `RankingSelector` describes the other parameters.
+    It refits and drops the least important columns until one is left.
+
+    Parameters
+    ----------
+    {shared_parameters}
+    step : float or int, default=0.1
+        The share of the remaining columns to drop in each round or, if it is an integer, their number.
+    importance : {"gain", "split"}, default="gain"
+        LightGBM's measure of importance.
+
+    Attributes
+    ----------
+    {shared_attributes}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(200, 5))
+    >>> RFESelector(k=1, random_state=0).fit(X, X[:, 3] > 0).get_support(indices=True)
+    array([3])
     """
 
     step: float = 0.1
     importance: str = "gain"
 
+    _parameter_checks: ClassVar[dict[str, Check]] = {
+        **RankingSelector._parameter_checks,
+        "step": check_count_or_fraction,
+        "importance": one_of("gain", "split"),
+    }
+
     def _rank(self, problem: Problem) -> Ranking:
-        check_choice("importance", self.importance, ("gain", "split"))
-        if is_whole(self.step):
-            check_count("step", self.step)
-        else:
-            check_range("step", self.step, 0, 1)
-        active = len(problem.forced)
-        order, scores = np.arange(active), np.zeros(active)
-        last, model_changed = max(1, int(problem.forced.sum())), True
+        n_active = problem.values.shape[1]
+        order = np.arange(n_active)
+        scores = np.zeros(n_active)
+        min_active = max(1, int(problem.forced.sum()))
+        needs_refit = True
         while True:
-            if model_changed:
-                columns = order[:active]
-                scores[columns] = _importances(problem, columns, self.importance)
-                order[:active] = columns[np.lexsort((-scores[columns], ~problem.forced[columns]))]
-            dropped = int(self.step) if is_whole(self.step) else max(1, int(self.step * active))
-            if active - dropped <= last:
+            if needs_refit:
+                active = order[:n_active]
+                scores[active] = _importances(problem, active, self.importance)
+                order[:n_active] = active[np.lexsort((-scores[active], ~problem.forced[active]))]
+            n_dropped = int(self.step) if is_integer(self.step) else max(1, int(self.step * n_active))
+            if n_active - n_dropped <= min_active:
                 return by_order(order, scores)
-            # Without columns that no tree used, a refit would only grow the same trees again.
-            model_changed = bool(scores[order[active - dropped : active]].any())
-            active -= dropped
+            # If no tree used the dropped columns, a refit would grow the same trees again.
+            needs_refit = bool(scores[order[n_active - n_dropped : n_active]].any())
+            n_active -= n_dropped
 
 
-def _importances(problem: Problem, columns: np.ndarray, kind: str) -> np.ndarray:
+def _importances(problem: Problem, columns: np.ndarray, importance_type: str) -> np.ndarray:
+    """Fit LightGBM on these columns, and return their importances."""
     n, d = problem.values.shape
     values = problem.values if np.array_equal(columns, np.arange(d)) else problem.values[:, columns]
     labels, objective = _objective(problem)
@@ -71,20 +112,21 @@ def _importances(problem: Problem, columns: np.ndarray, kind: str) -> np.ndarray
         "force_col_wise": True,
         "verbosity": -1,
     }
-    rows = lightgbm.Dataset(
+    dataset = lightgbm.Dataset(
         sparse.csc_matrix(values) if sparse.issparse(values) else values,
         labels,
         weight=problem.weights,
         categorical_feature=np.flatnonzero(problem.categorical[columns]).tolist(),
         params=params,
     ).construct()
-    if not any(rows.feature_num_bin(column) for column in range(len(columns))):
+    if not any(dataset.feature_num_bin(column) for column in range(len(columns))):
         return np.zeros(len(columns))
-    booster = lightgbm.train(params | objective, rows, TREES, keep_training_booster=True)
-    return booster.feature_importance(kind).astype(float)
+    booster = lightgbm.train(params | objective, dataset, N_TREES, keep_training_booster=True)
+    return booster.feature_importance(importance_type).astype(float)
 
 
 def _objective(problem: Problem) -> tuple[np.ndarray, dict[str, Any]]:
+    """Return LightGBM's labels, and the parameters that set its objective."""
     target = problem.target
     if target.task == "regression":
         return response(problem), {"objective": "regression"}
@@ -94,8 +136,8 @@ def _objective(problem: Problem) -> tuple[np.ndarray, dict[str, Any]]:
         return target.values, {"objective": "multiclass", "num_class": target.n_classes}
     cox = Cox(target, weights_of(problem))
 
-    def gradient_and_curvature(risks: np.ndarray, _: lightgbm.Dataset) -> tuple[np.ndarray, np.ndarray]:
-        expected = cox.expected_events(risks)
-        return cox.weights * (expected - cox.events), cox.weights * expected
+    def gradient_and_hessian(log_hazards: np.ndarray, _: lightgbm.Dataset) -> tuple[np.ndarray, np.ndarray]:
+        gradient, hessian = cox.derivatives(log_hazards)
+        return cox.weights * gradient, cox.weights * hessian
 
-    return cox.events, {"objective": gradient_and_curvature, "max_delta_step": 2.0}
+    return cox.events, {"objective": gradient_and_hessian, "max_delta_step": MAX_COX_STEP}

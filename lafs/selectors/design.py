@@ -1,4 +1,4 @@
-"""A problem as a dense matrix without gaps or categories, for methods that know only numbers."""
+"""The design matrix: a problem as dense numbers, with no missing values or categories."""
 
 from dataclasses import dataclass
 
@@ -20,52 +20,65 @@ class Design:
 
 
 def build_design(problem: Problem, standardize: bool = True) -> Design:
-    """Fill gaps with the mean and flag them, and give each frequent category an indicator."""
-    n, d = problem.values.shape
-    shares = weights_of(problem) / n
-    inputs, extras, owners = np.empty((d, n), np.float32), [], [np.arange(d)]
-    for at, columns in dense_chunks(problem.values):
-        columns, gaps = columns.astype(float), np.isnan(columns)
-        for local in np.flatnonzero(problem.categorical[at] | gaps.any(axis=1)):
-            block = _expand(columns[local], gaps[local], problem.categorical[at][local], shares)
-            columns[local] = block[0]
-            extras.append((_standardized(block[1:], shares) if standardize else block[1:]).astype(np.float32))
-            owners.append(np.full(len(block) - 1, at.start + local))
-        inputs[at] = _standardized(columns, shares) if standardize else columns
+    """Impute missing values with the mean and flag them, and give each frequent category an indicator."""
+    n_rows, n_columns = problem.values.shape
+    weights = weights_of(problem) / n_rows
+
+    def scaled(block: np.ndarray) -> np.ndarray:
+        return _standardize(block, weights) if standardize else block
+
+    inputs = np.empty((n_columns, n_rows), np.float32)
+    extra_inputs = []
+    owners = [np.arange(n_columns)]
+    for chunk, columns in dense_chunks(problem.values):
+        columns = columns.astype(float)
+        missing = np.isnan(columns)
+        categorical = problem.categorical[chunk]
+        for i in np.flatnonzero(categorical | missing.any(axis=1)):
+            block = _encode_column(columns[i], missing[i], categorical[i], weights)
+            columns[i] = block[0]
+            extra_inputs.append(scaled(block[1:]).astype(np.float32))
+            owners.append(np.full(len(block) - 1, chunk.start + i))
+        inputs[chunk] = scaled(columns)
     owner = np.concatenate(owners)
-    if extras:
-        inputs = np.concatenate([inputs, *extras])
-    if extras and standardize:  # many indicators must not win by their number alone
+    if extra_inputs:
+        inputs = np.concatenate([inputs, *extra_inputs])
+    if extra_inputs and standardize:  # many indicators must not win by their number alone
         inputs *= np.where(problem.categorical, np.bincount(owner) ** -0.25, 1)[owner, None]
     return Design(inputs, owner)
 
 
-def _expand(column: np.ndarray, gaps: np.ndarray, categorical: bool, shares: np.ndarray) -> np.ndarray:
-    """(m, n) inputs for one column."""
-    if gaps.all():
+def _encode_column(
+    column: np.ndarray, missing: np.ndarray, categorical: bool, weights: np.ndarray
+) -> np.ndarray:
+    """Return one column's (m, n) inputs: its values or indicators, then a flag if it has missing values."""
+    if missing.all():
         return np.zeros((1, len(column)))
     if categorical:
-        levels = int(column[~gaps].max()) + 1
-        block = column == np.arange(1 if levels == 2 else min(levels, MAX_INDICATORS))[:, None]
+        n_categories = int(column[~missing].max()) + 1
+        n_indicators = 1 if n_categories == 2 else min(n_categories, MAX_INDICATORS)
+        block = column == np.arange(n_indicators)[:, None]
     else:
-        block = np.where(gaps, np.average(column[~gaps], weights=shares[~gaps]), column)[None]
-    return np.vstack([block, gaps] if gaps.any() else [block]).astype(float)
+        mean = np.average(column[~missing], weights=weights[~missing])
+        block = np.where(missing, mean, column)[None]
+    return np.vstack([block, missing] if missing.any() else [block]).astype(float)
 
 
-def _standardized(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    rows = rows - rows[:, :1]  # makes a constant exactly zero
-    rows -= (rows @ shares)[:, None]
-    deviation = np.sqrt(rows**2 @ shares)
-    return rows / np.where(deviation > 0, deviation, 1)[:, None]
+def _standardize(inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Give each of the (m, n) inputs mean 0 and variance 1, under weights that sum to 1."""
+    inputs = inputs - inputs[:, :1]  # makes a constant exactly zero
+    inputs -= (inputs @ weights)[:, None]
+    std = np.sqrt(inputs**2 @ weights)
+    return inputs / np.where(std > 0, std, 1)[:, None]
 
 
 def by_first_input(order: np.ndarray, owner: np.ndarray) -> np.ndarray:
-    """The columns in the order in which their first input appears."""
+    """Return the columns in the order in which their first input appears."""
     return np.argsort(np.unique(owner[order], return_index=True)[1])
 
 
 def best_of_inputs(scores: np.ndarray, owner: np.ndarray) -> np.ndarray:
-    """(d,) each column's highest score among its inputs, and at least 0."""
+    """Return (d,) each column's highest score among its inputs, and at least 0."""
     best = np.zeros(owner.max() + 1)
     np.maximum.at(best, owner, scores)
     return best

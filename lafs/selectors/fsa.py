@@ -2,28 +2,51 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit, softmax
 
 from ..data.problem import Problem, Ranking
 from ..data.responses import Cox, response, weights_of
-from .arguments import check_count, check_range
 from .base import RankingSelector, by_order
+from .checks import Check, check_count, check_non_negative
 from .design import build_design
+from .docstrings import fill_docstring
 
-RIDGE = 1e-3
+L2_PENALTY = 1e-3
+POWER_ITERATIONS = 5  # after columns were dropped; otherwise one is enough
 
 # From the outputs (C, n): the loss's gradient for each row (C, n), and a bound on its curvature.
 Derivatives = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | float]]
 
 
+@fill_docstring
 @dataclass(eq=False, repr=False, kw_only=True)
 class FSASelector(RankingSelector):
-    """Fits a linear model by gradient descent while dropping its smallest coefficients on a schedule.
+    """Select columns by feature selection with annealing. This is the method `fsa`.
 
-    The schedule aims at k, so subsets are not nested: fit once for each size. `epochs` and `annealing`
-    are the paper's N and mu. `RankingSelector` describes the other parameters.
+    It fits a linear model by gradient descent, and drops the smallest coefficients on a schedule.
+    The schedule aims at `k`, so the subsets are not nested: fit once for each size.
+
+    Parameters
+    ----------
+    {shared_parameters}
+    epochs : int, default=500
+        Gradient steps on the whole table: the paper's N.
+    annealing : float, default=300
+        The paper's mu. Larger values drop columns sooner.
+
+    Attributes
+    ----------
+    {shared_attributes}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(200, 5))
+    >>> FSASelector(k=1, random_state=0).fit(X, X[:, 3] > 0).get_support(indices=True)
+    array([3])
     """
 
     nested = False
@@ -31,36 +54,56 @@ class FSASelector(RankingSelector):
     epochs: int = 500
     annealing: float = 300
 
+    _parameter_checks: ClassVar[dict[str, Check]] = {
+        **RankingSelector._parameter_checks,
+        "epochs": check_count,
+        "annealing": check_non_negative,
+    }
+
     def _rank(self, problem: Problem) -> Ranking:
-        check_count("epochs", self.epochs)
-        check_range("annealing", self.annealing, 0)
-        design, d = build_design(problem), len(problem.forced)
-        inputs, owner = design.inputs, design.owner
-        shares = (weights_of(problem) / inputs.shape[1]).astype(np.float32)
-        n_outputs, derivatives = _loss(problem)
-        beta, bias = np.zeros((n_outputs, len(inputs)), np.float32), np.zeros((n_outputs, 1), np.float32)
-        steepest = np.random.default_rng(0).standard_normal(len(inputs), np.float32)
-        order, scores, active, shrunk = np.arange(d), np.zeros(d), d, True
+        n_rows, n_columns = problem.values.shape
+        design = build_design(problem)
+        inputs = design.inputs
+        owner = design.owner
+        weights = (weights_of(problem) / n_rows).astype(np.float32)
+        n_outputs, derivatives = _make_loss(problem)
+        coef = np.zeros((n_outputs, len(inputs)), np.float32)
+        intercept = np.zeros((n_outputs, 1), np.float32)
+        eigenvector = np.random.default_rng(0).standard_normal(len(inputs), np.float32)
+        order = np.arange(n_columns)
+        scores = np.zeros(n_columns)
+        n_active = n_columns
+        shrunk = True
 
         for epoch in range(1, self.epochs + 1):
-            gradient, bound = derivatives(beta @ inputs + bias)
-            gradient, curvature = (gradient * shares).astype(np.float32), (bound * shares).astype(np.float32)
-            steepest, largest = _largest_curvature(inputs, curvature, steepest, rounds=5 if shrunk else 1)
-            beta -= (gradient @ inputs.T + RIDGE * beta) / (largest + RIDGE)
-            bias -= gradient.sum(axis=1, keepdims=True) / curvature.sum()
+            gradient, curvature = derivatives(coef @ inputs + intercept)
+            gradient = (gradient * weights).astype(np.float32)
+            curvature = (curvature * weights).astype(np.float32)
+            n_iterations = POWER_ITERATIONS if shrunk else 1
+            eigenvector, eigenvalue = _power_iteration(inputs, curvature, eigenvector, n_iterations)
+            # The inverse of the largest eigenvalue is a step size that is safe on any table.
+            coef -= (gradient @ inputs.T + L2_PENALTY * coef) / (eigenvalue + L2_PENALTY)
+            intercept -= gradient.sum(axis=1, keepdims=True) / curvature.sum()
 
-            left = max(columns_left(epoch, d, problem.k, self.epochs, self.annealing), problem.forced.sum())
-            if (shrunk := left < active) or epoch == self.epochs:
-                columns = order[:active]
-                scores[columns] = np.sqrt(np.bincount(owner, (beta**2).sum(axis=0), d))[columns]
-                order[:active] = columns[np.lexsort((-scores[columns], ~problem.forced[columns]))]
-                active, stays = left, np.isin(owner, order[:left])
-                inputs, owner, beta, steepest = inputs[stays], owner[stays], beta[:, stays], steepest[stays]
+            scheduled = columns_left(epoch, n_columns, problem.k, self.epochs, self.annealing)
+            n_left = max(scheduled, int(problem.forced.sum()))
+            shrunk = n_left < n_active
+            if shrunk or epoch == self.epochs:
+                active = order[:n_active]
+                norms = np.sqrt(np.bincount(owner, (coef**2).sum(axis=0), n_columns))
+                scores[active] = norms[active]
+                order[:n_active] = active[np.lexsort((-scores[active], ~problem.forced[active]))]
+                n_active = n_left
+                kept = np.isin(owner, order[:n_active])
+                inputs = inputs[kept]
+                owner = owner[kept]
+                coef = coef[:, kept]
+                eigenvector = eigenvector[kept]
         return by_order(order, scores)
 
 
 def columns_left(epoch: int, d: int, k: int, epochs: int, annealing: float) -> int:
-    """The paper's M_e.
+    """Return how many of d columns remain after an epoch: the paper's M_e.
 
     >>> [columns_left(epoch, d=1000, k=10, epochs=500, annealing=300) for epoch in (1, 2, 10, 250)]
     [458, 298, 83, 10]
@@ -68,17 +111,19 @@ def columns_left(epoch: int, d: int, k: int, epochs: int, annealing: float) -> i
     return k + int((d - k) * max(0, (epochs - 2 * epoch) / (2 * epoch * annealing + epochs)))
 
 
-def _largest_curvature(
-    inputs: np.ndarray, curvature: np.ndarray, direction: np.ndarray, rounds: int
+def _power_iteration(
+    inputs: np.ndarray, curvature: np.ndarray, vector: np.ndarray, n_iterations: int
 ) -> tuple[np.ndarray, float]:
-    """Power iteration on the Hessian's bound. Its inverse is a step that is safe on any table."""
-    direction = direction + np.float32(1e-6)  # its weight may have been on columns that are gone
-    for _ in range(rounds):
-        direction = inputs @ (curvature * (direction / (np.linalg.norm(direction) or 1) @ inputs))
-    return direction, float(np.linalg.norm(direction))
+    """Estimate the leading eigenvector and eigenvalue of the bound on the Hessian, starting at `vector`."""
+    vector = vector + np.float32(1e-6)  # it is zero if all its weight was on dropped columns
+    for _ in range(n_iterations):
+        unit_vector = vector / (np.linalg.norm(vector) or 1)
+        vector = inputs @ (curvature * (unit_vector @ inputs))
+    return vector, float(np.linalg.norm(vector))
 
 
-def _loss(problem: Problem) -> tuple[int, Derivatives]:
+def _make_loss(problem: Problem) -> tuple[int, Derivatives]:
+    """Return the model's number of outputs, and the derivatives of the task's loss."""
     target = problem.target
     if target.task == "regression":
         y = response(problem)
@@ -91,7 +136,7 @@ def _loss(problem: Problem) -> tuple[int, Derivatives]:
     cox = Cox(target, weights_of(problem))
 
     def derivatives(outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        expected = cox.expected_events(outputs[0])
-        return (expected - cox.events)[None], expected
+        gradient, curvature = cox.derivatives(outputs[0])
+        return gradient[None], curvature
 
     return 1, derivatives

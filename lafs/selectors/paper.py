@@ -3,42 +3,69 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from ..data.problem import Problem, Ranking
 from ..data.responses import response, weights_of
 from ..engine.device import choose_device, torch_threads
+from ..engine.losses import CoxLikelihood
 from ..errors import InputError
-from .arguments import check_count, check_range
 from .base import RankingSelector, by_score
-from .design import Design, build_design
+from .checks import Check, check_count, check_fraction, check_non_negative, one_of
+from .design import build_design
+from .docstrings import fill_docstring
 from .paper_network import AttentionNetwork
 
-# From a batch's output (B, C), labels (B, L) and weights (B, 1): the gradient (B, C) of its weighted loss.
-LossGradient = Callable[[Tensor, Tensor, Tensor], Tensor]
+EVAL_BATCH_SIZE = 4096
+MIN_WEIGHT = 1e-30  # keeps a weight's logarithm finite in float32
+SUBNORMAL = 1e-40  # in float32
+
+# From a batch's output (batch_size, n_outputs) and row numbers (batch_size,): each row's loss.
+TaskLoss = Callable[[Tensor, Tensor], Tensor]
 
 
+@fill_docstring
 @dataclass(eq=False, repr=False, kw_only=True)
 class PaperLAFSSelector(RankingSelector):
-    """Trains `ClassNet(a * x)` with `a = softmax(AttnNet(x))` and ranks the columns by their mean attention.
+    """Select columns by their mean attention in the published network. This is the method `lafs-paper`.
+
+    On standardised x, it trains `ClassNet(a * x)` with `a = softmax(AttnNet(x))`. The loss is the task's
+    loss plus `entropy_weight` times the mean entropy of `a`.
 
     Parameters
     ----------
-    epochs, batch_size, learning_rate, weight_decay : those of Adam's training.
-    hidden : the width of each net's one hidden layer.
-    dropout : the share of AttnNet's hidden units dropped in training.
-    entropy_weight : the paper's lambda.
-    device : "auto", "cpu" or "cuda".
-
-    `RankingSelector` describes the other parameters and attributes.
+    {shared_parameters}
+    epochs : int, default=50
+        Passes over the training rows.
+    batch_size : int, default=64
+        Rows in each step.
+    learning_rate : float, default=0.005
+        Adam's learning rate.
+    weight_decay : float, default=1e-5
+        Adam's L2 penalty.
+    hidden : int, default=128
+        The width of each network's one hidden layer.
+    dropout : float, default=0.5
+        The dropout rate of AttnNet's hidden layer.
+    entropy_weight : float, default=0.001
+        The paper's lambda. Larger values concentrate the attention on fewer columns.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        Where to train. "auto" uses CUDA if it is available.
 
     Attributes
     ----------
-    attention_ : (n, d) each training row's attention, with dropout off. A row sums to 1.
+    {shared_attributes}
+    attention_ : ndarray of shape (n_samples, n_features)
+        The attention of each training row of positive weight, with dropout off. A row sums to 1.
 
+    Examples
+    --------
+    >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(200, 5))
     >>> PaperLAFSSelector(k=1, random_state=0).fit(X, X[:, 3] > 0).get_support(indices=True)
     array([3])
@@ -53,67 +80,95 @@ class PaperLAFSSelector(RankingSelector):
     entropy_weight: float = 0.001
     device: str = "auto"
 
+    _parameter_checks: ClassVar[dict[str, Check]] = {
+        **RankingSelector._parameter_checks,
+        "epochs": check_count,
+        "batch_size": check_count,
+        "learning_rate": check_non_negative,
+        "weight_decay": check_non_negative,
+        "hidden": check_count,
+        "dropout": check_fraction,
+        "entropy_weight": check_non_negative,
+        "device": one_of("auto", "cpu", "cuda"),
+    }
+
     def _rank(self, problem: Problem) -> Ranking:
-        for name in ("epochs", "batch_size", "hidden"):
-            check_count(name, getattr(self, name))
-        for name in ("learning_rate", "weight_decay", "entropy_weight"):
-            check_range(name, getattr(self, name), 0)
-        check_range("dropout", self.dropout, 0, 1)
-        device, design = choose_device(self.device), build_design(problem)
-        with torch_threads(problem.threads), _without_subnormals(problem.threads), torch.inference_mode():
-            attention = self._learn_attention(problem, design, device)
+        with (
+            torch_threads(problem.threads),
+            _flush_subnormals(problem.threads),
+            torch.inference_mode(False),  # the caller may have switched autograd off
+            torch.enable_grad(),
+        ):
+            attention = self._learn_attention(problem, choose_device(self.device))
         if not np.isfinite(attention).all():
             raise InputError("Training diverged. Lower learning_rate or entropy_weight.")
         self.attention_ = attention
         return by_score(weights_of(problem) @ attention)
 
-    def _learn_attention(self, problem: Problem, design: Design, device: torch.device) -> np.ndarray:
-        def tensor(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(np.ascontiguousarray(array, np.float32)).to(device)
-
+    def _learn_attention(self, problem: Problem, device: torch.device) -> np.ndarray:
+        """Train the network, and return the (n, d) attention of the training rows."""
         rng = np.random.default_rng(problem.seed)
-        label_columns, loss_gradient = _loss(problem)
-        inputs, labels, weights = map(tensor, (design.inputs.T, label_columns, weights_of(problem)[:, None]))
-        network = AttentionNetwork(design.owner, self.hidden, max(1, problem.target.n_classes), rng, device)
-        rescale = np.float32(1 / (1 - self.dropout))
+        design = build_design(problem)
+        x = _as_tensor(design.inputs.T, device)
+        weights = _as_tensor(weights_of(problem), device)
+        task_loss = _make_task_loss(problem, device)
+        n_outputs = max(1, problem.target.n_classes)
+        network = AttentionNetwork(design.owner, self.hidden, n_outputs, self.dropout, rng).to(device)
+        optimizer = torch.optim.Adam(
+            network.parameters(), lr=self.learning_rate, weight_decay=self.weight_decay, fused=True
+        )
+
         for _ in range(self.epochs):
-            shuffled = torch.from_numpy(rng.permutation(len(inputs))).to(device)
-            batches = (part[shuffled].split(self.batch_size) for part in (inputs, labels, weights))
-            for x, y, weight in zip(*batches, strict=True):
-                kept = rng.random((len(x), self.hidden), np.float32) >= self.dropout
-                seen, share = network.forward(x, tensor(kept * rescale)), weight / len(x)
-                network.backward(seen, loss_gradient(seen.output, y, share), self.entropy_weight * share)
-                network.step(self.learning_rate, self.weight_decay)
-        return torch.cat([network.attention(x) for x in inputs.split(4096)]).cpu().numpy()
+            shuffled = torch.from_numpy(rng.permutation(len(x))).to(device)
+            for rows in shuffled.split(int(self.batch_size)):
+                output, entropy = network(x[rows])
+                losses = task_loss(output, rows) + self.entropy_weight * entropy
+                loss = (weights[rows] * losses).mean()
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.step()
+
+        network.eval()
+        with torch.no_grad():
+            attention = torch.cat([network.attention(batch) for batch in x.split(EVAL_BATCH_SIZE)])
+        return attention.cpu().numpy()
 
 
-def _loss(problem: Problem) -> tuple[np.ndarray, LossGradient]:
-    """Cross entropy as published. Squared error and the Cox likelihood extend it to the other tasks."""
+def _make_task_loss(problem: Problem, device: torch.device) -> TaskLoss:
+    """Return cross-entropy, as published, or for the other tasks squared error or the Cox likelihood."""
     target = problem.target
     if target.task == "classification":
-        one_hot = target.values[:, None] == np.arange(target.n_classes)
-        return one_hot, lambda output, y, weight: output.softmax(1).sub_(y).mul_(weight)
-    if target.event is None:
-        return response(problem)[:, None], lambda output, y, weight: (output - y).mul_(weight)
-    return np.column_stack([np.unique(target.values, return_inverse=True)[1], target.event]), _cox_gradient
+        labels = torch.tensor(target.values, dtype=torch.long, device=device)
+        return lambda output, rows: cross_entropy(output, labels[rows], reduction="none")
+    if target.task == "regression":
+        y = _as_tensor(response(problem), device)
+        return lambda output, rows: (output[:, 0] - y[rows]).square() / 2
+
+    cox = CoxLikelihood(target, weights_of(problem), device)
+    log_weights = _as_tensor(weights_of(problem), device).clamp_min(MIN_WEIGHT).log()
+
+    def cox_loss(output: Tensor, rows: Tensor) -> Tensor:
+        # The offset makes each row count in the risk sets by its weight.
+        log_hazards = output[:, 0] + log_weights[rows]
+        return cox.per_row(log_hazards.view(1, 1, -1), rows)[0]
+
+    return cox_loss
 
 
-def _cox_gradient(output: Tensor, y: Tensor, weight: Tensor) -> Tensor:
-    """Among the rows of the batch, with Breslow's handling of ties."""
-    time, events = y[:, :1], y[:, 1:] * weight
-    log_hazards = (output + weight.clamp_min(1e-30).log()).T
-    return torch.where(time <= time.T, log_hazards, -torch.inf).softmax(1).T @ events - events
+def _as_tensor(array: np.ndarray, device: torch.device) -> Tensor:
+    return torch.from_numpy(np.ascontiguousarray(array, np.float32)).to(device)
 
 
 @contextmanager
-def _without_subnormals(threads: int) -> Iterator[None]:
-    """Weight decay takes idle weights to subnormal numbers, on which a CPU is many times slower."""
+def _flush_subnormals(threads: int) -> Iterator[None]:
+    """Treat subnormal numbers as zero. Weight decay produces them, and they make a CPU many times slower."""
+    already_flushing = bool(torch.tensor(SUBNORMAL, dtype=torch.float32) * 2 == 0)
     # Threads started meanwhile would inherit the mode and keep it, so it is for fits that start none.
-    switch = threads == 1 and bool(torch.tensor(1e-40, dtype=torch.float32) * 2 > 0)
-    if switch:
-        torch.set_flush_denormal(True)
+    if threads > 1 or already_flushing:
+        yield
+        return
+    torch.set_flush_denormal(True)
     try:
         yield
     finally:
-        if switch:
-            torch.set_flush_denormal(False)
+        torch.set_flush_denormal(False)

@@ -24,53 +24,78 @@ DEFAULT_METHODS = ("lafs", "lafs-paper", "mi", "mrmr", "rfe-lgbm", "lgbm-gain", 
 
 
 def check_method(name: str) -> None:
-    """Refuse what is neither a method's name nor the import path of a selector class."""
+    """Raise InputError unless `name` is a method's name or the import path of a selector class."""
     if name not in METHODS:
         _find_class(name)
 
 
 def make_selector(name: str, **params: Any) -> "RankingSelector":
-    """An unfitted selector, by a method's name or the import path of a scikit-learn selector.
+    """Make an unfitted selector from a method's name or a class's import path.
 
+    Parameters
+    ----------
+    name : str
+        One of "lafs", "lafs-paper", "mi", "mrmr", "rfe-lgbm", "lgbm-gain", "fsa", "frf-fs" and "random",
+        or the import path of a `RankingSelector` subclass or of any scikit-learn selector.
+    **params : dict
+        The parameters of `RankingSelector`, such as `k` and `random_state`, and the method's own.
+        For a scikit-learn selector, `estimator` and `score_func` may be import paths.
+
+    Returns
+    -------
+    selector : RankingSelector
+        A scikit-learn selector comes wrapped, so that it takes `k` and gives a ranking.
+
+    Raises
+    ------
+    InputError
+        If there is no such method, or it has no such parameter.
+
+    Examples
+    --------
     >>> make_selector("rfe-lgbm", k=5, random_state=0)
     RFESelector(k=5, random_state=0)
     """
     from .base import RankingSelector
 
-    found = _find_class(METHODS.get(name, name), ours=name in METHODS)
-    if issubclass(found, RankingSelector):
-        _check_parameters(name, params, found)
-        return found(**params)
+    selector_class = _find_class(METHODS.get(name, name), built_in=name in METHODS)
+    if issubclass(selector_class, RankingSelector):
+        _check_parameters(name, params, selector_class)
+        return selector_class(**params)
 
     from .wrapped import WrappedSelector
 
     shared = {key: params.pop(key) for key in signature(RankingSelector).parameters if key in params}
-    _check_parameters(name, params, found)
-    return WrappedSelector.around(found, params, **shared)
+    _check_parameters(name, params, selector_class)
+    return WrappedSelector.around(selector_class, params, **shared)
 
 
-def _find_class(path: Any, ours: bool = False) -> Any:
+def _find_class(path: Any, built_in: bool = False) -> Any:
     text = str(path)
-    module, _, attribute = text.rpartition(":" if ":" in text else ".")
-    if ours:
-        return getattr(import_module(module, __package__), attribute)
-    if not all(part.isidentifier() for part in (*module.split("."), attribute)):
+    module_name, _, attribute = text.rpartition(":" if ":" in text else ".")
+    if built_in:
+        return getattr(import_module(module_name, __package__), attribute)
+    if not all(part.isidentifier() for part in (*module_name.split("."), attribute)):
         raise InputError(f"There is no method {path!r}. {suggest(path, METHODS)}")
     try:
-        home = import_module(module)
+        module = import_module(module_name)
     except ImportError as error:
         raise InputError(
             f"The method {path!r} cannot be imported: {error}. Install it or mend the path."
         ) from None
-    found = getattr(home, attribute, None)
-    if found is None:
-        classes = [name for name in dir(home) if name[0].isupper()]
+    selector_class = getattr(module, attribute, None)
+    if selector_class is None:
+        classes = [name for name in dir(module) if name[0].isupper()]
         raise InputError(
-            f"{module} has no {attribute!r}. {suggest(attribute, classes) if classes else ''}".strip()
+            f"{module_name} has no {attribute!r}. {suggest(attribute, classes) if classes else ''}".strip()
         )
-    if not (isinstance(found, type) and hasattr(found, "fit") and hasattr(found, "get_support")):
+    if not (
+        isinstance(selector_class, type)
+        and hasattr(selector_class, "fit")
+        and hasattr(selector_class, "get_support")
+    ):
         raise InputError(f"{path!r} is no scikit-learn selector. Name a class with `fit` and `get_support`.")
-    return found
+    return selector_class
 
 
 def _check_parameters(name: str, params: dict[str, Any], selector_class: type) -> None:

@@ -1,4 +1,4 @@
-"""The kinds of table that a selector accepts, brought down to three."""
+"""Converts any accepted table to a NumPy array, a sparse matrix or a pandas frame, and slices it."""
 
 from collections.abc import Iterable
 from typing import Any, TypeAlias
@@ -18,7 +18,7 @@ def is_frame(X: Any) -> bool:
 
 
 def as_table(X: Any) -> Table:
-    """A numeric array, a sparse matrix or a pandas frame, sharing X's memory where it can."""
+    """Return X as a numeric array, a sparse matrix or a pandas frame, sharing X's memory where it can."""
     if is_frame(X):
         frame = X if isinstance(X, pd.DataFrame) else X.to_pandas()
         all_sparse = frame.size and all(_is_sparse_with_zeros(dtype) for dtype in frame.dtypes)
@@ -45,7 +45,7 @@ def _as_array(X: Any) -> np.ndarray:
 
 
 def column_labels(X: Any) -> np.ndarray | None:
-    """A frame's column labels, which are distinct and either all text or all something else."""
+    """Return a frame's column labels, or None for an array. Refuse repeated or partly textual labels."""
     if hasattr(type(X), "collect"):
         raise InputError("X is a lazy frame. Give X.collect().")
     if not is_frame(X):
@@ -64,14 +64,16 @@ def take_rows(table: Table, rows: np.ndarray) -> Table:
 
 
 def take_columns(X: Any, columns: np.ndarray) -> Any:
-    """Those columns of X, in X's own kind of container and with their dtypes."""
+    """Return those columns of X, in X's own kind of container and with their dtypes."""
     if isinstance(X, pd.DataFrame):
         return X.iloc[:, columns]
     if is_frame(X):
         return X.select(columns.tolist()) if hasattr(X, "column_names") else X[:, columns.tolist()]
     if sparse.issparse(X):
-        return (X if X.format == "csc" else X.tocsr())[:, columns]
-    return (X if isinstance(X, np.ndarray) else np.asarray(as_table(X)))[:, columns]
+        matrix = X if X.format == "csc" else X.tocsr()
+        return matrix[:, columns]
+    array = X if isinstance(X, np.ndarray) else np.asarray(as_table(X))
+    return array[:, columns]
 
 
 def infinity_error(columns: Iterable[Any]) -> InputError:
@@ -81,7 +83,7 @@ def infinity_error(columns: Iterable[Any]) -> InputError:
     )
 
 
-def refuse_infinity(table: Table) -> None:
+def check_no_infinity(table: Table) -> None:
     if isinstance(table, pd.DataFrame):
         kinds = np.array([dtype.kind for dtype in table.dtypes])
         floats = table.iloc[:, kinds == "f"]
@@ -91,8 +93,7 @@ def refuse_infinity(table: Table) -> None:
     elif isinstance(table, np.ndarray):
         found = list(np.flatnonzero(np.isinf(table).any(axis=0)))
     else:
-        found = list(
-            np.unique(np.searchsorted(table.indptr, np.flatnonzero(np.isinf(table.data)), "right") - 1)
-        )
+        stored_at = np.flatnonzero(np.isinf(table.data))
+        found = list(np.unique(np.searchsorted(table.indptr, stored_at, "right") - 1))
     if found:
         raise infinity_error(found)

@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 _lock = Lock()
 _limits = ExitStack()
-_running = 0
+_n_running_fits = 0
 
 
 @cache
@@ -19,16 +19,19 @@ def _blas() -> ThreadpoolController:
 
 @contextmanager
 def blas_threads(threads: int) -> Iterator[None]:
-    """The setting is the process's, so of overlapping fits the first sets it and the last restores it."""
-    global _running
+    """Limit the threads of BLAS inside the block.
+
+    The limit applies to the whole process. When fits overlap, the first sets it and the last restores it.
+    """
+    global _n_running_fits
     with _lock:
-        if _running == 0:
+        if _n_running_fits == 0:
             _limits.enter_context(_blas().limit(limits=threads))
-        _running += 1
+        _n_running_fits += 1
     try:
         yield
     finally:
         with _lock:
-            _running -= 1
-            if _running == 0:
+            _n_running_fits -= 1
+            if _n_running_fits == 0:
                 _limits.close()

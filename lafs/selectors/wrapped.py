@@ -18,25 +18,61 @@ from ..data.responses import response
 from ..errors import InputError
 from .base import RankingSelector, by_order
 from .design import best_of_inputs, build_design, by_first_input
+from .docstrings import fill_docstring
 
 SIZE_PARAMETERS = ("k", "n_features_to_select", "max_features")
-# These cut a list of scores that does not depend on the size.
-SCORE_CUTTERS = (feature_selection.SelectKBest, feature_selection.SelectFromModel)
+# These keep the top of a list of scores that does not depend on the size.
+TOP_SCORE_SELECTORS = (feature_selection.SelectKBest, feature_selection.SelectFromModel)
 
 
+@fill_docstring
 @dataclass(eq=False, repr=False, kw_only=True)
 class WrappedSelector(RankingSelector):
-    """Ranks first what `selector` selects, and orders by its ranks or scores where it has any.
+    """Give any scikit-learn selector a size `k`, a ranking, and tables of any kind.
 
-    The selector sees gaps filled and flagged, and categories as indicators.
-    `RankingSelector` describes the other parameters.
+    What `selector` selects ranks first, and its ranks or scores order the columns. It sees missing values
+    imputed and flagged, and categories as indicators. `make_selector` builds this from an import path.
+
+    Parameters
+    ----------
+    {shared_parameters}
+    selector : estimator
+        An unfitted selector with `fit` and `get_support`. A clone is fitted, with its `k`,
+        `n_features_to_select` or `max_features` set from `k`.
+
+    Attributes
+    ----------
+    {shared_attributes}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.feature_selection import SelectKBest
+    >>> X = np.random.default_rng(0).normal(size=(200, 5))
+    >>> WrappedSelector(k=1, selector=SelectKBest()).fit(X, X[:, 3] > 0).get_support(indices=True)
+    array([3])
     """
 
     selector: Any
 
     @classmethod
     def around(cls, selector_class: type, params: dict[str, Any], **shared: Any) -> Self:
-        """Build the selector from a config's values, where models and functions are import paths."""
+        """Build a selector from a config's values, and wrap it.
+
+        Parameters
+        ----------
+        selector_class : type
+            The scikit-learn selector's class.
+        params : dict
+            Its own parameters. `estimator` and `score_func` may be import paths.
+        **shared : dict
+            The parameters of `RankingSelector`.
+
+        Returns
+        -------
+        wrapped : WrappedSelector
+            The unfitted selector.
+        """
         params = {name: _resolve(name, value) for name, value in params.items()}
         if "estimator" in signature(selector_class).parameters:
             params.setdefault("estimator", None)
@@ -47,7 +83,7 @@ class WrappedSelector(RankingSelector):
 
     @property
     def nested(self) -> bool:  # type: ignore[override]
-        return type(self.selector) in SCORE_CUTTERS or self._size_parameter() is None
+        return type(self.selector) in TOP_SCORE_SELECTORS or self._size_parameter() is None
 
     def _size_parameter(self) -> str | None:
         return next((name for name in SIZE_PARAMETERS if name in self.selector.get_params(deep=False)), None)
@@ -56,15 +92,18 @@ class WrappedSelector(RankingSelector):
         design = build_design(problem, standardize=False)
         X = design.inputs.T.astype(float)
         y = response(problem) if problem.target.task == "survival" else problem.target.values
-        selector, weights = self._configured(problem, len(design.owner)), {}
+        selector = self._configured(problem, len(design.owner))
+        fit_params = {}
         if problem.weights is not None and _takes_weights(selector):
-            weights = {"sample_weight": problem.weights}
+            fit_params["sample_weight"] = problem.weights
         elif problem.weights is not None:
-            rows = np.random.default_rng(problem.seed).choice(len(y), len(y), p=problem.weights / len(y))
-            X, y = X[np.sort(rows)], y[np.sort(rows)]
+            rng = np.random.default_rng(problem.seed)
+            resampled = np.sort(rng.choice(len(y), len(y), p=problem.weights / len(y)))
+            X = X[resampled]
+            y = y[resampled]
         try:
             with np.errstate(divide="ignore", invalid="ignore"):  # the F statistic of a constant column
-                selector.fit(X, y, **weights)
+                selector.fit(X, y, **fit_params)
         except ValueError as error:
             raise InputError(
                 f"{type(selector).__name__} refused the table or a parameter: {error}"
@@ -72,29 +111,32 @@ class WrappedSelector(RankingSelector):
 
         support = np.asarray(selector.get_support(), bool)
         scores = _scores(selector, support)
-        if type(selector) in SCORE_CUTTERS:
+        if type(selector) in TOP_SCORE_SELECTORS:
             order = np.argsort(-scores, kind="stable")
         else:
             order = np.lexsort((-scores, getattr(selector, "ranking_", ~support), ~support))
         return by_order(by_first_input(order, design.owner), best_of_inputs(scores, design.owner))
 
     def _configured(self, problem: Problem, n_inputs: int) -> Any:
-        """A copy with the size, seed and threads set, and with defaults that suit the task."""
-        selector, by_class = clone(self.selector), problem.target.task == "classification"
+        """Return a clone with the size, seed and threads set, and with defaults that suit the task."""
+        selector = clone(self.selector)
+        is_classification = problem.target.task == "classification"
         params = selector.get_params(deep=False)
         if params.get("estimator", True) is None:
-            selector.set_params(estimator=RandomForestClassifier() if by_class else RandomForestRegressor())
-        if params.get("score_func") is feature_selection.f_classif and not by_class:
+            forest = RandomForestClassifier() if is_classification else RandomForestRegressor()
+            selector.set_params(estimator=forest)
+        if params.get("score_func") is feature_selection.f_classif and not is_classification:
             selector.set_params(score_func=feature_selection.f_regression)
         if size := self._size_parameter():
-            spare = isinstance(selector, feature_selection.SequentialFeatureSelector)  # refuses to keep all
-            selector.set_params(**{size: max(1, min(problem.k, n_inputs - spare))})
-        ours = {"random_state": problem.seed, "n_jobs": problem.threads}
+            must_drop_one = isinstance(selector, feature_selection.SequentialFeatureSelector)
+            selector.set_params(**{size: max(1, min(problem.k, n_inputs - must_drop_one))})
+        defaults = {"random_state": problem.seed, "n_jobs": problem.threads}
         if isinstance(params.get("estimator"), LogisticRegression):  # it warns that n_jobs does nothing
-            del ours["n_jobs"]
+            del defaults["n_jobs"]
         for name, value in selector.get_params().items():
-            if value is None and (last := name.rpartition("__")[2]) in ours:
-                selector.set_params(**{name: ours[last]})
+            own_name = name.rpartition("__")[2]
+            if value is None and own_name in defaults:
+                selector.set_params(**{name: defaults[own_name]})
         return selector
 
 
@@ -111,15 +153,16 @@ def _resolve(name: str, value: Any) -> Any:
 
 
 def _takes_weights(selector: Any) -> bool:
-    passes_on = type(selector) in (feature_selection.RFE, feature_selection.SelectFromModel)
-    return has_fit_parameter(selector.estimator if passes_on else selector, "sample_weight")
+    forwards_weights = type(selector) in (feature_selection.RFE, feature_selection.SelectFromModel)
+    return has_fit_parameter(selector.estimator if forwards_weights else selector, "sample_weight")
 
 
 def _scores(selector: Any, support: np.ndarray) -> np.ndarray:
-    """(p,) the first importances that the selector or its model shows, or else 1 for what it selected."""
+    """Return (p,) importances from the selector or its model. If neither has any, 1 marks the selected."""
     for holder in (selector, getattr(selector, "estimator_", None)):
         for name in ("scores_", "variances_", "feature_importances_", "coef_"):
-            if (found := getattr(holder, name, None)) is None:
+            found = getattr(holder, name, None)
+            if found is None:
                 continue
             found = np.abs(np.atleast_2d(found)).sum(axis=0) if name == "coef_" else np.asarray(found, float)
             found = np.nan_to_num(found, posinf=1e300, neginf=0)

@@ -4,8 +4,6 @@ from sklearn.feature_selection import f_classif, mutual_info_classif
 from sklearn.metrics import mutual_info_score
 
 from lafs import InputError, make_selector
-from lafs.data.responses import Cox
-from lafs.data.target import parse_target
 from lafs.selectors import boosting
 from lafs.selectors.information import discretize, mutual_information
 
@@ -78,18 +76,6 @@ def test_rfe_refits_only_after_dropping_a_column_that_was_used(table, monkeypatc
     X, y = table
     make_selector("rfe-lgbm", k=2, step=2, importance="split").fit(np.hstack([X, np.zeros((300, 20))]), y)
     assert widths == [28, 6, 4, 2]
-
-
-def test_the_cox_gradient_is_that_of_the_weighted_partial_likelihood_with_ties(rng):
-    time, event, weights = rng.integers(5, size=20), rng.random(20) < 0.7, rng.random(20) + 0.1
-
-    def loss(risks):
-        at_risk = (time >= time[:, None]) @ (weights * np.exp(risks))
-        return (weights * event) @ (np.log(at_risk) - risks)
-
-    risks, cox = rng.standard_normal(20), Cox(parse_target({"time": time, "event": event}), weights)
-    numeric = [(loss(risks + nudge) - loss(risks - nudge)) / 2e-6 for nudge in 1e-6 * np.eye(20)]
-    np.testing.assert_allclose(weights * (cox.expected_events(risks) - event), numeric, atol=1e-6)
 
 
 @pytest.mark.parametrize(

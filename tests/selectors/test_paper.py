@@ -3,42 +3,28 @@ import pytest
 import torch
 
 from lafs import PaperLAFSSelector
-from lafs.data.responses import Cox
-from lafs.data.target import parse_target
-from lafs.selectors.paper import _cox_gradient
 from lafs.selectors.paper_network import AttentionNetwork
 
 
-@pytest.mark.parametrize("owner", [[0, 1, 2], [0, 1, 2, 0, 0]])
-def test_training_steps_equal_those_of_autograd_and_torchs_adam(rng, owner):
-    network = AttentionNetwork(np.array(owner), 6, 3, rng, torch.device("cpu"))
-    layers = [[part.clone().requires_grad_() for part in layer[:2]] for layer in network.layers]
-    optimiser = torch.optim.Adam([part for layer in layers for part in layer], 0.01, weight_decay=0.1)
-    x, y = torch.tensor(rng.standard_normal((16, len(owner)), np.float32)), torch.arange(16) % 3
-    dropout = 2.0 * torch.tensor(rng.random((16, 6)) < 0.5)
-    (w1, b1), (w2, b2), (w3, b3), (w4, b4) = layers
-    for _ in range(3):
-        attention = (((x @ w1 + b1).relu() * dropout) @ w2 + b2).softmax(1)
-        logits = ((attention[:, owner] * x) @ w3 + b3).relu() @ w4 + b4
-        entropy = -(attention * attention.log()).sum(1).mean()
-        optimiser.zero_grad()
-        (torch.nn.functional.cross_entropy(logits, y) + 0.3 * entropy).backward()
-        optimiser.step()
-
-        seen = network.forward(x, dropout)
-        network.backward(seen, (seen.output.softmax(1) - torch.eye(3)[y]) / 16, 0.3 / 16)
-        network.step(0.01, 0.1)
-        for ours, (weight, bias) in zip(network.layers, layers, strict=True):
-            torch.testing.assert_close(tuple(ours), (weight.data, bias.data, weight.grad, bias.grad))
+@pytest.mark.parametrize("column_of_input", [[0, 1, 2], [0, 1, 2, 0, 0]])
+def test_the_network_computes_the_papers_equations(rng, column_of_input):
+    network = AttentionNetwork(np.array(column_of_input), 6, 3, 0.5, rng).eval()
+    x = torch.tensor(rng.standard_normal((16, len(column_of_input)), np.float32))
+    w1, b1, w2, b2, w3, b3, w4, b4 = network.parameters()
+    attention = ((x @ w1.T + b1).relu() @ w2.T + b2).softmax(1)
+    logits = ((attention[:, column_of_input] * x) @ w3.T + b3).relu() @ w4.T + b4
+    entropy = -(attention * attention.log()).sum(1)
+    torch.testing.assert_close(network(x), (logits, entropy))
+    torch.testing.assert_close(network.attention(x), attention)
+    assert not torch.allclose(network.train().attention(x), attention)
 
 
-def test_the_cox_gradient_of_a_batch_is_that_of_the_partial_likelihood(rng):
-    time, event, weights, risks = rng.integers(4, size=12), rng.random(12) < 0.7, *rng.random((2, 12))
-    cox = Cox(parse_target({"time": time, "event": event}), weights)
-    batch = (
-        torch.tensor(part) for part in (risks[:, None], np.column_stack([time, event]), weights[:, None])
-    )
-    np.testing.assert_allclose(_cox_gradient(*batch)[:, 0], weights * (cox.expected_events(risks) - event))
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_it_trains_where_the_caller_has_switched_autograd_off(table, mode):
+    selector = PaperLAFSSelector(epochs=2, random_state=0)
+    expected = selector.fit(*table).attention_
+    with mode():
+        np.testing.assert_array_equal(selector.fit(*table).attention_, expected)
 
 
 def test_importance_is_the_mean_of_each_rows_attention(table):
