@@ -1,5 +1,6 @@
 """LAFS as published: per-row softmax attention with an entropy penalty."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from .paper_network import AttentionNetwork
 EVAL_BATCH_SIZE = 4096
 MIN_WEIGHT = 1e-30  # keeps a weight's logarithm finite in float32
 SUBNORMAL = 1e-40  # in float32
+COMPILER_CACHE_VARIABLE = "TORCHINDUCTOR_CACHE_DIR"
 
 # From a batch's output (batch_size, n_outputs) and row numbers (batch_size,): each row's loss.
 TaskLoss = Callable[[Tensor, Tensor], Tensor]
@@ -96,6 +98,7 @@ class PaperLAFSSelector(RankingSelector):
         with (
             torch_threads(problem.threads),
             _flush_subnormals(problem.threads),
+            _restore_compiler_cache_variable(),
             torch.inference_mode(False),  # the caller may have switched autograd off
             torch.enable_grad(),
         ):
@@ -172,3 +175,14 @@ def _flush_subnormals(threads: int) -> Iterator[None]:
         yield
     finally:
         torch.set_flush_denormal(False)
+
+
+@contextmanager
+def _restore_compiler_cache_variable() -> Iterator[None]:
+    """Unset the environment variable that torch sets when a process makes its first optimiser."""
+    was_set = COMPILER_CACHE_VARIABLE in os.environ
+    try:
+        yield
+    finally:
+        if not was_set:
+            os.environ.pop(COMPILER_CACHE_VARIABLE, None)

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -41,3 +45,17 @@ def test_the_entropy_penalty_sharpens_the_attention(table):
         return PaperLAFSSelector(entropy_weight=weight, random_state=0).fit(*table).attention_.max(1).mean()
 
     assert peak(0.1) > peak(0) + 0.1
+
+
+def test_the_first_fit_in_a_process_leaves_the_environment_and_the_random_state_alone():
+    code = """
+import os, random, torch
+from lafs import PaperLAFSSelector
+def state():
+    return dict(os.environ), random.getstate(), torch.get_rng_state().tolist()
+before = state()
+PaperLAFSSelector(epochs=1).fit([[0], [1]], [0, 1])
+assert state() == before
+"""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("TORCHINDUCTOR")}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
