@@ -12,13 +12,12 @@ import argparse
 import numpy as np
 from scipy.stats import norm
 
-from lafs.config.promotion import PromotionSettings
 from lafs.data.target import Target
-from lafs.evaluation.metrics import score
+from lafs.evaluation.metrics import ABSOLUTE_MARGIN, METRICS, score
 from lafs.promotion.bootstrap import Candidates, Sample, paired_bootstrap
 
 CHAMPION_AUC = 0.85
-MARGIN = PromotionSettings().margin
+MARGIN = ABSOLUTE_MARGIN
 # New rows, candidates, and the share of the noise that the models have in common.
 SETTINGS = ((200, 1, 0.9), (200, 12, 0.9), (200, 12, 0.3), (1000, 1, 0.9), (1000, 4, 0.9))
 GAINS = (-0.02, -0.01, 0.0, 0.01, 0.02, 0.05)
@@ -38,7 +37,7 @@ def is_promoted(
 
     predictions = [model(auc) for _ in range(candidates)]
     scores = np.array([score("auc", target, each) for each in predictions])
-    eligible = Candidates("auc", [1] * candidates, scores, 0.0, predictions)
+    eligible = Candidates(METRICS["auc"], [1] * candidates, scores, 0.0, predictions)
     champion = None if first else model(CHAMPION_AUC)
     sample = Sample(target, seed=int(rng.integers(2**31)))
     result = paired_bootstrap(sample, eligible, champion, eligible.tested)

@@ -31,6 +31,7 @@ def init(
     plan = read_and_plan(config)
     dataset = plan.dataset
     values = plan.config.redacted() | {"task": dataset.target.task}
+    values["k"] = config.k or "auto"
     if dataset.target.task != "survival":
         values["target"] = dataset.target_name
     for key in ("data", "labels", "suite"):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..results import RunResult
 
 RUN_SECTIONS = (DataSettings, SelectionSettings, ComparisonSettings, ExecutionSettings, ReadSettings)
+_USUAL_METRICS = ("f1", "auc", "r2", "rmse")  # The report and --json have them all.
 
 
 @with_flags(*RUN_SECTIONS)
@@ -36,26 +37,31 @@ def _run(source: str, flags: dict[str, Any], as_json: bool) -> None:
 
 
 def show_result(result: "RunResult") -> None:
-    """The leaderboard, the verdict, and where to look next."""
-    show()
-    _show_leaderboard(result)
-    show()
-    for sentence in result.verdict:
-        show(sentence)
-    show(f"\nFeatures, best first: {', '.join(result.features)}", "bold")
-    show(f"Registered as {result.name} version {result.version}. `lafs ui` shows the run.")
+    """The leaderboard, the verdict, and where to look next. With no signal, the verdict alone."""
+    registered = f"Registered as {result.name} version {result.version}"
+    if result.beats_chance:
+        show()
+        _show_leaderboard(result)
+        show()
+        show("\n".join(result.verdict))
+        show(f"\nFeatures, best first: {', '.join(result.features)}", "bold")
+    else:
+        show(result.verdict[0], "bold")
+        show("\n".join(result.verdict[1:]))
+        registered += ", for the record only"
+    show(f"{registered}. `lafs ui` shows the run.")
     show(f"Report: {result.report}")
 
 
 def _show_leaderboard(result: "RunResult") -> None:
-    from ..evaluation.metrics import METRICS, metric_names
+    from ..evaluation.metrics import METRICS
     from ..evaluation.verdict import format_score
 
     def figure(value: float | None, metric: str) -> str:
         return "-" if value is None else format_score(value, metric)
 
     deciding = result.metric
-    others = [metric for metric in metric_names(result.task) if metric != deciding]
+    others = [name for name in _USUAL_METRICS if name in result.leaderboard and name != deciding]
     board = result.to_dict()["leaderboard"]
     rows = [
         [
@@ -70,7 +76,7 @@ def _show_leaderboard(result: "RunResult") -> None:
         ]
         for row in board
     ]
-    labels = [METRICS[metric].label for metric in (deciding, *others)]
+    labels = [METRICS[name].label if name in METRICS else name for name in (deciding, *others)]
     columns = ["method", "k", labels[0], "95% interval", *labels[1:], "stability", "select s", ""]
     rows += [[method, *["-"] * (len(columns) - 2), "failed"] for method in result.failures]
     show_table(columns, rows, bold=next(index for index, row in enumerate(board) if row["chosen"]))

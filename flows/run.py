@@ -11,7 +11,7 @@ from ..results import RunResult
 from ..services.run_context import RunContext, open_run_context
 from ..services.workspace.snapshots import Snapshot
 from ..tasks.compare import compare_methods, log_comparison
-from ..tasks.cross_validate import cross_validate, select_on_all_rows
+from ..tasks.cross_validate import cross_validate, select_on_all_rows, try_larger_sizes
 from ..tasks.register import register_challenger
 from ..tasks.report import write_report
 from ..tasks.validate import validate_table
@@ -33,8 +33,9 @@ def run_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> RunResul
 
 def train_challenger(context: RunContext) -> TrainedVersion:
     """The steps that a run and a retraining share."""
-    outcomes = cross_validate(context, recipes_to_compare(context.config))
+    outcomes = cross_validate(context, recipes_to_compare(context.config, len(context.dataset.names)))
     cross_validation = compare_methods(context, outcomes)
+    cross_validation = try_larger_sizes(context, cross_validation)
     log_comparison(context, cross_validation)
     selection = select_on_all_rows(context, cross_validation.comparison.chosen.method)
     version = register_challenger(context, cross_validation, selection)

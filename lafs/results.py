@@ -6,10 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from .config.run import RunConfig
 from .data.dataset import Dataset
 from .data.target import Task
 from .evaluation.cross_validation import CrossValidation
 from .evaluation.recipe import Selection
+from .evaluation.verdict import time_order_advice
+from .models.spec import ModelSpec
 from .promotion.decision import Decision
 from .report.page import render_report
 
@@ -43,6 +46,8 @@ class ComparisonResult:
         The outcome in plain sentences.
     warnings : list of str
         What validation found, possible leaks first.
+    beats_chance : bool
+        False if no set of columns clearly predicts the target. `features` is then arbitrary.
     """
 
     task: Task
@@ -55,6 +60,7 @@ class ComparisonResult:
     failures: dict[str, str]
     verdict: list[str]
     warnings: list[str]
+    beats_chance: bool = True
     _page: str = ""  # the report
 
     def to_dict(self) -> dict[str, Any]:
@@ -138,7 +144,7 @@ class RetrainResult(RunResult):
 
 
 def summarise_comparison(
-    name: str,
+    config: RunConfig,
     dataset: Dataset,
     cross_validation: CrossValidation,
     selection: Selection,
@@ -148,11 +154,13 @@ def summarise_comparison(
     """The result of a comparison, with its report."""
     comparison = cross_validation.comparison
     features = dataset.features.columns[selection.subsets[comparison.chosen.k]].tolist()
+    verdict = [*comparison.verdict(), *time_order_advice(dataset, features)]
     page = render_report(
-        name=name,
+        name=config.model_name,
+        model=ModelSpec(config.model).name,
         dataset=dataset,
-        comparison=comparison,
-        results=cross_validation.results,
+        cross_validation=cross_validation,
+        verdict=verdict,
         features=features,
         interactions=selection.interactions,
         warnings=warnings,
@@ -168,7 +176,8 @@ def summarise_comparison(
         features=features,
         leaderboard=_as_frame(comparison.leaderboard()),
         failures=comparison.failures,
-        verdict=comparison.verdict(),
+        verdict=verdict,
+        beats_chance=comparison.beats_chance,
         warnings=warnings,
         _page=page,
     )

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -97,9 +98,11 @@ def collect_garbage_rarely() -> None:
 @contextmanager
 def _environment_restored() -> Iterator[None]:
     before = dict(os.environ)
+    import_path = list(sys.path)
     try:
         yield
     finally:
+        sys.path[:] = import_path
         for name in os.environ.keys() - before.keys():
             del os.environ[name]
         os.environ.update(before)

@@ -10,7 +10,7 @@ from ..evaluation.planning import count_cores
 from ..results import ComparisonResult, summarise_comparison
 from ..validation.findings import messages
 from .execution.dispatch import run_without_prefect
-from .execution.jobs import run_final_selection, run_fold_jobs
+from .execution.evaluator import run_final_selection, run_fold_jobs, try_larger_sizes
 from .execution.workers import worker_pool
 from .expectations.validation import report_findings, validate_dataset
 from .intake import PlannedRun
@@ -29,10 +29,14 @@ def compare_locally(plan: PlannedRun) -> ComparisonResult:
         folds_file = store_folds(plan.folds, pool.folder)
         run_jobs = partial(run_without_prefect, pool=pool, cores=count_cores(config.n_jobs))
         run_limited = partial(run_jobs, time_limit=config.time_limit)
-        outcomes = run_fold_jobs(
-            snapshot, recipes_to_compare(config), folds_file, len(plan.folds), run_limited
-        )
+        n_columns = len(plan.dataset.names)
+        recipes = recipes_to_compare(config, n_columns)
+        outcomes = run_fold_jobs(snapshot, recipes, folds_file, len(plan.folds), run_limited)
         cross_validation = compare_outcomes(config, plan.dataset, plan.folds, outcomes)
-        selection = run_final_selection(snapshot, config, cross_validation.comparison.chosen.method, run_jobs)
+        cross_validation = try_larger_sizes(
+            config, plan.dataset, snapshot, folds_file, cross_validation, run_limited
+        )
+        method = cross_validation.comparison.chosen.method
+        selection = run_final_selection(snapshot, config, method, n_columns, run_jobs)
     warnings = messages(findings, "warning")
-    return summarise_comparison(config.model_name, plan.dataset, cross_validation, selection, warnings)
+    return summarise_comparison(config, plan.dataset, cross_validation, selection, warnings)

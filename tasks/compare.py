@@ -18,7 +18,7 @@ def compare_methods(context: RunContext, outcomes: FoldOutcomes) -> CrossValidat
 
 @uncached_task
 def log_comparison(context: RunContext, cross_validation: CrossValidation) -> None:
-    """Log a child run for each method and size, and the choice and the leaderboard on the parent."""
+    """Log a child run for each method and size, and the leaderboard and the choice on the parent."""
     comparison = cross_validation.comparison
     chosen = comparison.chosen
     for candidate in reversed(comparison.candidates):  # MLflow lists the latest first.
@@ -32,5 +32,6 @@ def log_comparison(context: RunContext, cross_validation: CrossValidation) -> No
             "corrected_score": comparison.corrected_score,
         },
     )
+    context.run.log_csv("out_of_fold_predictions.csv", cross_validation.chosen_predictions(context.dataset))
     failed = [{"method": method, "failure": reason} for method, reason in comparison.failures.items()]
     context.run.log_csv("leaderboard.csv", pd.DataFrame([*comparison.leaderboard(), *failed], dtype=object))

@@ -1,15 +1,17 @@
 """Selecting and scoring: one task for each method and fold, and one for the selection on all rows."""
 
+from functools import partial
 from typing import Any
 
 from prefect.states import Completed
 
 from ..config.run import ExecutionSettings
-from ..evaluation.cross_validation import FoldOutcomes
+from ..evaluation.cross_validation import CrossValidation, FoldOutcomes
 from ..evaluation.planning import count_cores
 from ..evaluation.recipe import Recipe, Selection
+from ..services.execution import evaluator
 from ..services.execution.dispatch import RETRIES_AFTER_A_DEATH
-from ..services.execution.jobs import Job, run_final_selection, run_fold_jobs
+from ..services.execution.jobs import Job
 from ..services.execution.runner import run_cached
 from ..services.execution.workers import WorkerDiedError
 from ..services.run_context import RunContext
@@ -45,18 +47,29 @@ def run_jobs(jobs: list[Job], settings: ExecutionSettings, cores: int) -> list[A
 
 def cross_validate(context: RunContext, recipes: list[Recipe]) -> FoldOutcomes:
     """Run each recipe on each fold."""
-    config = context.config
-    return run_fold_jobs(
+    return evaluator.run_fold_jobs(
+        context.snapshot, recipes, context.folds_file, len(context.folds), _fold_runner(context)
+    )
+
+
+def try_larger_sizes(context: RunContext, cross_validation: CrossValidation) -> CrossValidation:
+    """With `k: auto`, go on while all columns are measurably better than the chosen set."""
+    return evaluator.try_larger_sizes(
+        context.config,
+        context.dataset,
         context.snapshot,
-        recipes,
         context.folds_file,
-        len(context.folds),
-        lambda jobs: run_jobs(jobs, config, count_cores(config.n_jobs)),
+        cross_validation,
+        _fold_runner(context),
     )
 
 
 def select_on_all_rows(context: RunContext, method: str) -> Selection:
     """Run on this machine and with no time limit: by now the method has shown that it finishes."""
-    return run_final_selection(
-        context.snapshot, context.config, method, lambda jobs: run_jobs(jobs, ExecutionSettings(), cores=1)
-    )
+    run_here = partial(run_jobs, settings=ExecutionSettings(), cores=1)
+    n_columns = len(context.dataset.names)
+    return evaluator.run_final_selection(context.snapshot, context.config, method, n_columns, run_here)
+
+
+def _fold_runner(context: RunContext) -> evaluator.RunJobs:
+    return partial(run_jobs, settings=context.config, cores=count_cores(context.config.n_jobs))

@@ -15,7 +15,8 @@ def register_challenger(context: RunContext, cross_validation: CrossValidation, 
     dataset = context.dataset
     chosen = cross_validation.comparison.chosen
     columns = selection.subsets[chosen.k]
-    predictor = train_model(dataset, Recipe.of(config, chosen.method), columns, count_cores(config.n_jobs))
+    recipe = Recipe.of(config, chosen.method)
+    predictor = train_model(dataset, recipe, columns, count_cores(config.n_jobs), config.threshold)
     feature_set = {
         "name": config.model_name,
         "task": dataset.target.task,

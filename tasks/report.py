@@ -25,7 +25,9 @@ def write_report(
     """Store the report in MLflow and in the workspace, and return the run's result."""
     name = context.config.model_name
     warnings = messages(findings, "warning")
-    result = summarise_comparison(name, context.dataset, cross_validation, selection, warnings, decision)
+    result = summarise_comparison(
+        context.config, context.dataset, cross_validation, selection, warnings, decision
+    )
     context.run.log_text("report.html", report_page(result))
     path = Workspace.current().write_report(name, version, report_page(result))
     return RunResult(**vars(result), name=name, run_id=context.run.id, version=version, report=str(path))

@@ -18,7 +18,9 @@ def as_list(value: Any) -> Any:
         return []
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
-    return value if isinstance(value, list | tuple) else [value]
+    if hasattr(value, "tolist"):  # an array, a pandas Index or a NumPy number
+        value = value.tolist()
+    return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 def as_parameter(value: Any) -> Any:

@@ -8,8 +8,9 @@ import yaml
 from pydantic import ValidationError
 
 from ..errors import InputError, suggest
-from .base import ConfigSection, as_parameter
+from .base import ConfigSection, as_list, as_parameter
 from .run import Rule, RunConfig
+from .user_code import is_import_path, make_importable
 
 CONFIG_SUFFIXES = (".yaml", ".yml")
 MAX_CONFIG_BYTES = 10_000_000
@@ -52,14 +53,22 @@ for _tag in ("bool", "int", "float", "timestamp"):
 def load_config(source: str | Path, flags: dict[str, Any] | None = None) -> RunConfig:
     """The settings for a config file or a table. Flags override the file, and local paths become absolute."""
     flags = flags or {}
+    _find_users_modules(flags, Path.cwd())
     if not str(source).lower().endswith(CONFIG_SUFFIXES):
         return check_settings(RunConfig, {"data": str(source), **flags}).relative_to(Path.cwd())
     path = Path(source).expanduser()
     values = read_yaml(path) | flags
+    _find_users_modules(values, path.parent)
     config = check_settings(RunConfig, values, where=str(path))
     # A path in the file is relative to the file; one in a flag, to where the user stands.
     here = config.relative_to(Path.cwd())
     return config.relative_to(path.parent).model_copy(update={key: getattr(here, key) for key in flags})
+
+
+def _find_users_modules(values: dict[str, Any], folder: Path) -> None:
+    given = [values.get("model"), values.get("metric"), values.get("choose_method")]
+    if any(map(is_import_path, [*given, *as_list(values.get("methods"))])):
+        make_importable(folder)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -6,11 +6,11 @@ from .base import ConfigSection
 
 
 class PromotionSettings(ConfigSection):
-    margin: float = Field(
-        0.01,
+    margin: float | None = Field(
+        None,
         ge=0,
         allow_inf_nan=False,
-        description="How much worse than the champion's score a challenger's may be at the 95% bound.",
+        description="How much worse than the champion a challenger may be; by default it suits the metric.",
     )
     min_score: float | None = Field(
         None,

@@ -4,16 +4,18 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, field_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, ValidationInfo, field_serializer, field_validator
 
-from ..selectors.registry import check_method
+from ..selectors.registry import METHODS, check_method
 from .base import ConfigSection, Names, Parameters, as_list
 from .data import DataSettings, is_url, without_credentials
 from .promotion import PromotionSettings
+from .user_code import describe
 
 Size = Annotated[int, Field(ge=1)]
 _SHARED_PARAMETERS = {"k", "task", "keep", "column_groups", "class_weight", "random_state", "n_jobs"}
 _NAME = re.compile(r"\w[\w.-]{0,99}")
+_FEATURE_SET_NAME = re.compile(r"\w[\w -]{0,99}")
 
 
 def _as_sizes(value: Any) -> Any:
@@ -21,6 +23,30 @@ def _as_sizes(value: Any) -> Any:
     if any(isinstance(size, bool) for size in sizes):
         raise ValueError("give whole numbers, such as 10,20,50")
     return sizes
+
+
+def _as_feature_sets(value: Any) -> Any:
+    """A mapping as it is, or the flag's form, in which each `name=` starts a list.
+
+    >>> _as_feature_sets("today=age,income,small=age")
+    {'today': ['age', 'income'], 'small': ['age']}
+    """
+    if not isinstance(value, str):
+        return value
+    feature_sets: dict[str, list[str]] = {}
+    columns = None
+    for item in as_list(value):
+        name, equals, column = item.partition("=")
+        if equals:
+            columns = feature_sets.setdefault(name.strip(), [])
+        elif columns is None:
+            raise ValueError("write name=column,column, such as today=age,income")
+        columns.append(column.strip() if equals else item)
+    return feature_sets
+
+
+def _as_label(value: Any) -> Any:
+    return None if value is None else str(value)
 
 
 class Rule(ConfigSection):
@@ -40,10 +66,10 @@ class Rule(ConfigSection):
 class SelectionSettings(ConfigSection):
     k: Annotated[list[Size | Literal["auto"]], BeforeValidator(_as_sizes)] = Field(
         default=[],
-        description="The numbers of features to try, such as 10,20,50; by default they suit the table.",
+        description="The numbers of features to try, such as 10,20,50. The default, auto, goes as far as needed.",
     )
     seed: int = Field(
-        default=0, ge=0, lt=2**31, description="The seed of the folds, the selectors and XGBoost."
+        default=0, ge=0, lt=2**31, description="The seed of the folds, the selectors and the model."
     )
     class_weight: Literal["balanced"] | dict[str, PositiveFloat] | None = Field(
         default=None,
@@ -84,16 +110,36 @@ class ComparisonSettings(ConfigSection):
     methods: Names = Field(default=[], description="The methods to compare, by name or import path.")
     folds: int = Field(default=5, ge=2, description="The number of cross-validation folds.")
     repeats: int = Field(default=1, ge=1, description="How many times to repeat the cross-validation.")
-    metric: Literal["auc", "f1", "r2", "rmse", "concordance"] | None = Field(
-        default=None, description="The score that decides; by default auc, r2 or concordance."
+    model: Any = Field(
+        default="xgboost",
+        description="What scores the subsets and is registered: xgboost, lightgbm, linear, or an import path.",
+    )
+    metric: Any = Field(
+        default=None,
+        description="The score that decides, by name or import path; by default auc, r2 or concordance.",
+    )
+    positive: Annotated[str | None, BeforeValidator(_as_label)] = Field(
+        default=None, description="Of two classes, the one of interest; by default the last in sorted order."
+    )
+    threshold: float | None = Field(
+        default=None, gt=0, lt=1, description="The probability from which the positive class is predicted."
+    )
+    feature_sets: Annotated[dict[str, Names], BeforeValidator(_as_feature_sets)] = Field(
+        default={}, description="Your own lists of columns, to compete by name, such as today=age,income."
+    )
+    tolerance: float | None = Field(
+        default=None,
+        ge=0,
+        allow_inf_nan=False,
+        description="Choose the smallest set whose score is within this much of the model on all columns.",
     )
     choose_method: str | None = Field(
-        default=None, description="Take this method's features, whichever scores best."
+        default=None, description="Take this method's features or this feature set, whichever scores best."
     )
     choose_k: Size | None = Field(
         default=None, description="Take this many features, whichever size scores best."
     )
-    model_params: Parameters = Field(default={}, description="XGBoost's parameters, and n_estimators.")
+    model_params: Parameters = Field(default={}, description="The model's own parameters.")
     rules: list[Rule] = Field(default=[], description="Rules that the table must meet.")
     suite: str | None = Field(
         default=None, description="A Great Expectations suite (JSON) that the table must meet."
@@ -108,12 +154,44 @@ class ComparisonSettings(ConfigSection):
             )
         return name
 
-    @field_validator("methods", "choose_method")
+    @field_validator("methods")
     @classmethod
-    def _known_methods(cls, methods: Any) -> Any:
-        for method in as_list(methods):
+    def _known_methods(cls, methods: list[str]) -> list[str]:
+        for method in methods:
             check_method(method)
         return methods
+
+    @field_validator("choose_method")
+    @classmethod
+    def _known_choice(cls, method: str | None, info: ValidationInfo) -> str | None:
+        if method is not None and method not in info.data.get("feature_sets", {}):
+            check_method(method)
+        return method
+
+    @field_validator("feature_sets")
+    @classmethod
+    def _usable_feature_sets(cls, feature_sets: dict[str, list[str]]) -> dict[str, list[str]]:
+        for name, columns in feature_sets.items():
+            if name in (*METHODS, "all"):
+                raise ValueError(f"{name!r} is the name of a method; call the set something else")
+            if not _FEATURE_SET_NAME.fullmatch(name):
+                raise ValueError("name each set with up to 100 letters, digits, spaces, '_' and '-'")
+            if not columns:
+                raise ValueError(f"the set {name!r} has no columns")
+        return feature_sets
+
+    @field_validator("model", "metric")
+    @classmethod
+    def _name_or_object(cls, value: Any, info: ValidationInfo) -> Any:
+        if value is None:
+            return cls.model_fields[str(info.field_name)].default
+        if not (isinstance(value, str) or callable(value) or hasattr(value, "fit")):
+            raise ValueError("give one name or import path")
+        return value
+
+    @field_serializer("model", "metric")
+    def _as_text(self, value: Any) -> Any:
+        return describe(value)
 
 
 class ExecutionSettings(ConfigSection):

@@ -1,6 +1,6 @@
 """A table that has been read, with its columns sorted by role."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -33,3 +33,19 @@ class Dataset:
     @property
     def names(self) -> list[str]:
         return self.features.columns.tolist()
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """The rows at these positions."""
+
+        def take_from(values: np.ndarray | None) -> np.ndarray | None:
+            return None if values is None else values[rows]
+
+        return replace(
+            self,
+            features=self.features.iloc[rows].reset_index(drop=True),
+            target=self.target.take(rows),
+            groups=take_from(self.groups),
+            order=take_from(self.order),
+            ids=take_from(self.ids),
+            weights=take_from(self.weights),
+        )

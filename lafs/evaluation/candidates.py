@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.dataset import Dataset
-from .metrics import metric_names, score
+from .metrics import Metric, score
 from .results import BASELINES, Fold, FoldResult
 from .scorers import mean_defined
 from .statistics.stability import selection_frequency, stability
@@ -26,14 +26,21 @@ class Candidate:
     frequency: np.ndarray  # (d,) the share of the folds that selected each column
     select_seconds: float  # mean per fold
     train_seconds: float
+    is_feature_set: bool = False  # a list of the user's own
 
     @property
     def is_baseline(self) -> bool:
-        return self.method in BASELINES
+        """Whether it is only there to compare with, as no method selected it."""
+        return self.method in BASELINES or self.is_feature_set
 
 
 def score_candidates(
-    dataset: Dataset, folds: list[Fold], method: str, results: list[FoldResult]
+    dataset: Dataset,
+    folds: list[Fold],
+    method: str,
+    results: list[FoldResult],
+    metrics: dict[str, Metric],
+    is_feature_set: bool,
 ) -> list[Candidate]:
     """One candidate for each size, smallest first. `results` has one entry for each fold."""
     n_columns = dataset.features.shape[1]
@@ -43,8 +50,7 @@ def score_candidates(
     for k in sorted(results[0].predictions):
         tested = list(zip(targets, [result.predictions[k] for result in results], weights, strict=True))
         scores = {
-            metric: np.array([score(metric, *fold) for fold in tested])
-            for metric in metric_names(dataset.target.task)
+            name: np.array([score(metric, *fold) for fold in tested]) for name, metric in metrics.items()
         }
         subsets = [result.subsets[k] for result in results]
         candidates.append(
@@ -57,6 +63,7 @@ def score_candidates(
                 frequency=selection_frequency(subsets, n_columns),
                 select_seconds=float(np.mean([result.select_seconds[k] for result in results])),
                 train_seconds=float(np.mean([result.train_seconds[k] for result in results])),
+                is_feature_set=is_feature_set,
             )
         )
     return candidates

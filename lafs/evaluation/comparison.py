@@ -1,5 +1,6 @@
 """Compare the methods' cross-validated results, and choose a method and a size."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,14 +9,16 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import InputError, suggest
 from .candidates import Candidate, score_candidates
-from .metrics import DEFAULT_METRICS, METRICS, check_metric, metric_names, scorer
-from .results import Fold, FoldResult
+from .chance import beats_chance
+from .metrics import DEFAULT_METRICS, Metric, built_in_metrics, scorer
+from .results import ALL_COLUMNS, Fold, FoldResult
 from .scorers import mean_defined
+from .scoring import Scoring
 from .splits import split_units
 from .statistics.bootstrap import affordable_resamples, bootstrap_scores
 from .statistics.choice import bias_corrected_score, choose
 from .statistics.significance import Estimate, corrected_estimate, holm
-from .verdict import verdict_sentences
+from .verdict import SIGNIFICANCE, verdict_sentences
 
 # The resamples of the bias correction. Fewer than the gate's will do, since only their mean is used.
 _MIN_RESAMPLES = 20
@@ -36,25 +39,45 @@ class PairedTest:
 class Comparison:
     """Every candidate's cross-validated scores, the chosen one, and how it differs from the others."""
 
-    metric: str
+    scoring: Scoring
+    metric: str  # the name of the one that decided
     candidates: list[Candidate]  # best first
     eligible: list[Candidate]  # those that could be chosen: no baselines, and only a pinned method or k
     chosen: Candidate
     standard_error: float  # of the best eligible candidate's score
+    slack: float  # The smallest candidate within this much of the best eligible score was chosen.
+    tolerance: float | None  # the configured one
+    beats_chance: bool  # whether any candidate clearly does
     corrected_score: float  # the chosen score, less the optimism of choosing
     tests: list[PairedTest]  # against all columns, and each other method at the chosen size
     failures: dict[str, str]  # why a method has no candidates
     test_to_train: float  # the ratio of test rows to training rows
 
+    @property
+    def deciding_metric(self) -> Metric:
+        return self.scoring.metrics[self.metric]
+
+    @property
+    def all_columns(self) -> Candidate | None:
+        return _all_columns(self.candidates)
+
+    def loses_to_all_columns(self) -> bool:
+        """Whether the chosen set is measurably worse than all columns, or by more than the tolerance."""
+        if self.all_columns is None or not self.beats_chance:
+            return False
+        allowed = self.standard_error if self.tolerance is None else self.tolerance
+        gain = _gain(self.chosen, self.all_columns, self.deciding_metric, self.test_to_train)
+        return -gain.mean > allowed or (self.tolerance is None and _is_clear_loss(gain))
+
     def estimate(self, candidate: Candidate) -> Estimate:
         """A candidate's mean score with its interval, cut to what the metric can reach."""
         raw = corrected_estimate(candidate.fold_scores[self.metric], self.test_to_train)
-        low, high = np.clip([raw.low, raw.high], *METRICS[self.metric].limits).tolist()
+        low, high = np.clip([raw.low, raw.high], *self.deciding_metric.limits).tolist()
         return replace(raw, low=low, high=high)
 
-    def at_chosen_size(self) -> list[Candidate]:
-        """The chosen candidate, then each other method's nearest in size, best first."""
-        return [self.chosen, *(test.other for test in self.tests)]
+    def selections_at_chosen_size(self) -> list[Candidate]:
+        """The chosen candidate, then each other selection method's nearest in size, best first."""
+        return [self.chosen, *(test.other for test in self.tests if not test.other.is_baseline)]
 
     def leaderboard(self) -> list[dict[str, Any]]:
         """One JSON-safe row for each candidate, best first. What is undefined is None."""
@@ -85,49 +108,73 @@ def compare(
     results: dict[str, list[FoldResult]],
     *,
     failures: dict[str, str],
-    metric: str | None = None,
+    scoring: Scoring | None = None,
     method: str | None = None,
     k: int | None = None,
+    feature_sets: Collection[str] = (),
+    tolerance: float | None = None,
+    match_all_columns: bool = False,
     seed: int = 0,
 ) -> Comparison:
-    """Score every method and size, and choose one. `metric`, `method` and `k` pin the choice."""
+    """Score every method and size, and choose one.
+
+    `method` and `k` pin the choice. `feature_sets` names the results that are the user's own lists. With
+    `match_all_columns`, a size that is measurably worse than all columns is passed over for a better one.
+    """
+    scoring = scoring or Scoring(built_in_metrics(dataset.target.task))
     candidates = [
         candidate
         for name, per_fold in results.items()
         if name not in failures
-        for candidate in score_candidates(dataset, folds, name, per_fold)
+        for candidate in score_candidates(
+            dataset, folds, name, per_fold, scoring.metrics, name in feature_sets
+        )
     ]
     eligible = _eligible_candidates(candidates, failures, method, k)
-    metric = _usable_metric(metric, dataset, eligible)
-    sign = METRICS[metric].sign
+    metric = _usable_metric(scoring, dataset, eligible)
     ks = [candidate.k for candidate in eligible]
-    scores = sign * np.array([candidate.means[metric] for candidate in eligible])
+    scores = metric.sign * np.array([candidate.means[metric.name] for candidate in eligible])
+    test_to_train = sum(len(fold.test) for fold in folds) / sum(len(fold.train) for fold in folds)
+    has_signal = _any_beats_chance(dataset, folds, results, candidates)
 
     best = eligible[int(np.nanargmax(scores))]
     n_repeats = len({fold.repeat for fold in folds})
-    standard_error = _standard_error(best.fold_scores[metric], n_repeats)
-    winner = choose(ks, scores, standard_error)
+    standard_error = _standard_error(best.fold_scores[metric.name], n_repeats)
+    slack = standard_error
+    all_columns = _all_columns(candidates)
+    if all_columns is not None:
+        lead = metric.sign * (best.means[metric.name] - all_columns.means[metric.name])
+        if tolerance is not None:
+            slack = max(0.0, lead + tolerance)
+        elif match_all_columns and has_signal:
+            slack = float(np.clip(lead + standard_error, 0, standard_error))
+            losses = [_is_clear_loss(_gain(each, all_columns, metric, test_to_train)) for each in eligible]
+            slack = _slack_without_losses(ks, scores, slack, losses)
+    winner = choose(ks, scores, slack)
 
     corrected_score = scores[winner]
     if len(eligible) > 1:
         in_bag, out_of_bag = _bootstrap_candidates(dataset, folds, results, eligible, metric, seed)
-        unbiased = bias_corrected_score(ks, scores, standard_error, sign * in_bag, sign * out_of_bag)
+        unbiased = bias_corrected_score(ks, scores, slack, metric.sign * in_bag, metric.sign * out_of_bag)
         # Resamples may choose a larger, better set, which must not raise the score of this one.
         corrected_score = np.minimum(corrected_score, unbiased)
 
     def best_first(candidate: Candidate) -> tuple[float, int]:
-        loss = np.nan_to_num(-sign * candidate.means[metric], nan=np.inf)
+        loss = np.nan_to_num(-metric.sign * candidate.means[metric.name], nan=np.inf)
         return float(loss), candidate.k
 
     candidates.sort(key=best_first)
-    test_to_train = sum(len(fold.test) for fold in folds) / sum(len(fold.train) for fold in folds)
     return Comparison(
-        metric=metric,
+        scoring=scoring,
+        metric=metric.name,
         candidates=candidates,
         eligible=eligible,
         chosen=eligible[winner],
         standard_error=standard_error,
-        corrected_score=float(sign * corrected_score),
+        slack=slack,
+        tolerance=tolerance,
+        beats_chance=has_signal,
+        corrected_score=float(metric.sign * corrected_score),
         tests=_paired_tests(eligible[winner], candidates, metric, test_to_train),
         failures=dict(failures),
         test_to_train=test_to_train,
@@ -157,7 +204,11 @@ def _eligible_candidates(
     """The candidates that may be chosen: those that are no baseline and have the pinned method and k."""
     if method in failures:
         raise InputError(f"The pinned method {method!r} failed: {failures[str(method)]}")
-    eligible = [candidate for candidate in candidates if not candidate.is_baseline]
+    eligible = [
+        candidate
+        for candidate in candidates
+        if not candidate.is_baseline or (candidate.is_feature_set and candidate.method == method)
+    ]
     if not eligible:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in failures.items())
         remedy = f"Every one failed ({reasons})." if failures else "Add one: 'all' and 'random' never win."
@@ -172,21 +223,58 @@ def _eligible_candidates(
     return eligible
 
 
-def _usable_metric(pinned: str | None, dataset: Dataset, eligible: list[Candidate]) -> str:
+def _usable_metric(scoring: Scoring, dataset: Dataset, eligible: list[Candidate]) -> Metric:
     """The pinned metric, or else the task's default, or else the first that is defined in some fold.
 
     The default can be undefined in every fold: AUC is, when each group holds a single class.
     """
-    task = dataset.target.task
-    wanted = [pinned] if pinned else [DEFAULT_METRICS[task], *metric_names(task)]
-    for metric in wanted:
-        check_metric(metric, task)
-        if any(np.isfinite(candidate.means[metric]) for candidate in eligible):
-            return metric
+    wanted = (
+        [scoring.deciding] if scoring.deciding else [DEFAULT_METRICS[dataset.target.task], *scoring.metrics]
+    )
+    for name in wanted:
+        if any(np.isfinite(candidate.means[name]) for candidate in eligible):
+            return scoring.metrics[name]
     raise InputError(
         f"The metric {wanted[0]!r} is undefined in every fold, because no fold tests rows with different "
         "outcomes. Use fewer folds or more rows."
     )
+
+
+def _all_columns(candidates: list[Candidate]) -> Candidate | None:
+    return next((candidate for candidate in candidates if candidate.method == ALL_COLUMNS), None)
+
+
+def _any_beats_chance(
+    dataset: Dataset, folds: list[Fold], results: dict[str, list[FoldResult]], candidates: list[Candidate]
+) -> bool:
+    first_repeat = [index for index, fold in enumerate(folds) if fold.repeat == folds[0].repeat]
+    predictions = [
+        [results[candidate.method][index].predictions[candidate.k] for index in first_repeat]
+        for candidate in candidates
+    ]
+    units = split_units(dataset, len(first_repeat))
+    return beats_chance(dataset.target, [folds[index] for index in first_repeat], predictions, units)
+
+
+def _gain(candidate: Candidate, other: Candidate, metric: Metric, test_to_train: float) -> Estimate:
+    """How much better `candidate` is than `other`, fold by fold."""
+    differences = metric.sign * (candidate.fold_scores[metric.name] - other.fold_scores[metric.name])
+    return corrected_estimate(differences, test_to_train)
+
+
+def _is_clear_loss(gain: Estimate) -> bool:
+    return gain.mean < 0 and gain.p < SIGNIFICANCE
+
+
+def _slack_without_losses(ks: list[int], scores: np.ndarray, slack: float, losses: list[bool]) -> float:
+    """Narrow the slack until the candidate that it chooses is not marked in `losses`, or is the best."""
+    while slack > 0:
+        winner = choose(ks, scores, slack)
+        if not losses[winner]:
+            break
+        better = scores[scores > scores[winner]]
+        slack = float(better.max() - (better.min() + scores[winner]) / 2) if len(better) else 0.0
+    return slack
 
 
 def _standard_error(fold_scores: np.ndarray, n_repeats: int) -> float:
@@ -203,7 +291,7 @@ def _bootstrap_candidates(
     folds: list[Fold],
     results: dict[str, list[FoldResult]],
     candidates: list[Candidate],
-    metric: str,
+    metric: Metric,
     seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """In-bag and out-of-bag scores, (resamples, candidates) each, as means over the repeats."""
@@ -221,6 +309,8 @@ def _bootstrap_candidates(
     units = split_units(dataset, sum(fold.repeat == repeats[0] for fold in folds))
     n_predictions = n_rows * len(scorers) * max(1, dataset.target.n_classes - 1)
     resamples = affordable_resamples(_COST_PER_PREDICTION * n_predictions, _MIN_RESAMPLES, _MAX_RESAMPLES)
+    if metric.is_slow:
+        resamples = _MIN_RESAMPLES
 
     def mean_scores(out_of_bag: bool) -> np.ndarray:
         scores = bootstrap_scores(
@@ -238,16 +328,17 @@ def _bootstrap_candidates(
 
 
 def _paired_tests(
-    chosen: Candidate, candidates: list[Candidate], metric: str, test_to_train: float
+    chosen: Candidate, candidates: list[Candidate], metric: Metric, test_to_train: float
 ) -> list[PairedTest]:
     """Test the chosen candidate against each other method's candidate that is nearest to it in size."""
     nearest: dict[str, Candidate] = {}
     for candidate in sorted(candidates, key=lambda candidate: abs(candidate.k - chosen.k)):
         nearest.setdefault(candidate.method, candidate)
     others = [other for other in candidates if other is nearest[other.method] and other is not chosen]
-    gains = []
-    for other in others:
-        differences = METRICS[metric].sign * (chosen.fold_scores[metric] - other.fold_scores[metric])
-        gains.append(corrected_estimate(differences, test_to_train))
-    p_values = holm(np.array([gain.p for gain in gains])).tolist()
-    return [PairedTest(other, gain, p) for other, gain, p in zip(others, gains, p_values, strict=True)]
+    gains = [_gain(chosen, other, metric, test_to_train) for other in others]
+    # The user's own lists are a question apart, so the number of methods takes no power from it.
+    p_values = np.array([gain.p for gain in gains])
+    is_feature_set = np.array([other.is_feature_set for other in others], dtype=bool)
+    for family in (is_feature_set, ~is_feature_set):
+        p_values[family] = holm(p_values[family])
+    return [PairedTest(*test) for test in zip(others, gains, p_values.tolist(), strict=True)]

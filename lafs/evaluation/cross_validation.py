@@ -1,6 +1,9 @@
 """From each method's outcomes on the folds to the comparison of the methods that finished."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
 
 from ..config.run import RunConfig
 from ..data.dataset import Dataset
@@ -8,6 +11,10 @@ from ..errors import InputError, RunError
 from .comparison import Comparison, compare
 from .recipe import Recipe
 from .results import ALL_COLUMNS, BASELINES, Fold, FoldResult
+from .scorers import predicted_classes
+from .scoring import resolve_scoring
+
+MAX_METHODS_AT_LARGER_SIZES = 3
 
 
 @dataclass(frozen=True)
@@ -31,10 +38,37 @@ class CrossValidation:
         self.results = results
         self.comparison = comparison
 
+    def chosen_predictions(self, dataset: Dataset) -> pd.DataFrame:
+        """The chosen candidate's prediction for each tested row, in each repeat, beside the row's target."""
+        chosen = self.comparison.chosen
+        target = dataset.target
+        parts = []
+        for number, (fold, result) in enumerate(zip(self.folds, self.results[chosen.method], strict=True), 1):
+            part: dict[str, Any] = {"row": fold.test}
+            if dataset.ids is not None:
+                part["id"] = dataset.ids[fold.test]
+            part |= {"repeat": fold.repeat + 1, "fold": number, "target": target.values[fold.test]}
+            if target.event is not None:
+                part["event"] = target.event[fold.test]
+            predictions = result.predictions[chosen.k]
+            if target.classes is None:
+                part["prediction"] = predictions
+            else:
+                part["target"] = target.classes[part["target"]]
+                part["prediction"] = target.classes[
+                    predicted_classes(predictions, self.comparison.scoring.rule)
+                ]
+                for label, probabilities in zip(target.classes, predictions.T, strict=True):
+                    part[f"probability_{label}"] = probabilities
+            parts.append(pd.DataFrame(part))
+        return pd.concat(parts).sort_values(["repeat", "row"], ignore_index=True)
 
-def recipes_to_compare(config: RunConfig) -> list[Recipe]:
-    """The config's methods, and the model on all columns."""
-    return [Recipe.of(config, method) for method in (*config.methods, ALL_COLUMNS)]
+
+def recipes_to_compare(config: RunConfig, n_columns: int) -> list[Recipe]:
+    """The config's methods and feature sets, and the model on all columns."""
+    return [
+        Recipe.of(config, name, n_columns) for name in (*config.methods, *config.feature_sets, ALL_COLUMNS)
+    ]
 
 
 def find_failures(outcomes: FoldOutcomes) -> dict[str, Failure]:
@@ -57,7 +91,8 @@ def compare_outcomes(
         for method, by_fold in outcomes.items()
         if method not in failures
     }
-    if config.choose_method in failures or not set(results) - set(BASELINES):
+    eligible = [config.choose_method] if config.choose_method else set(config.methods) - set(BASELINES)
+    if not any(method in results for method in eligible):
         reasons = [f"{method}: {failure.reason}" for method, failure in failures.items()]
         message = "\n  ".join(["No method that could be chosen has finished.", *reasons])
         if all(failure.is_input_error for failure in failures.values()):
@@ -68,9 +103,48 @@ def compare_outcomes(
         folds,
         results,
         failures={method: failure.reason for method, failure in failures.items()},
-        metric=config.metric,
+        scoring=resolve_scoring(config, dataset),
         method=config.choose_method,
         k=config.choose_k,
+        feature_sets=config.feature_sets,
+        tolerance=config.tolerance,
+        match_all_columns="auto" in config.k,
         seed=config.seed,
     )
     return CrossValidation(folds, results, comparison)
+
+
+def plan_larger_size(
+    cross_validation: CrossValidation, names: list[str]
+) -> tuple[int, dict[str, list[list[str]]]] | None:
+    """The next size to score and the leading methods' subsets of it in each fold, or None if none is needed.
+
+    Only the leaders go on, as a large subset costs nearly as much to score as all columns do.
+    """
+    comparison = cross_validation.comparison
+    if not comparison.loses_to_all_columns():
+        return None
+    largest = max(candidate.k for candidate in comparison.eligible)
+    leaders = [
+        each.method for each in comparison.candidates if each.k == largest and each in comparison.eligible
+    ]
+    larger = [k for k in cross_validation.results[leaders[0]][0].subsets if k > largest]
+    if not larger:
+        return None
+    k = min(larger)
+    subsets = {
+        method: [[names[j] for j in result.subsets[k]] for result in cross_validation.results[method]]
+        for method in leaders[:MAX_METHODS_AT_LARGER_SIZES]
+    }
+    return k, subsets
+
+
+def with_size_scored(result: FoldResult, k: int, scored: FoldResult) -> FoldResult:
+    """A method's result on a fold, with the predictions of its subset of size k added from `scored`."""
+    (predictions,) = scored.predictions.values()
+    (seconds,) = scored.train_seconds.values()
+    return replace(
+        result,
+        predictions=result.predictions | {k: predictions},
+        train_seconds=result.train_seconds | {k: seconds},
+    )

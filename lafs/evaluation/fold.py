@@ -12,13 +12,13 @@ def evaluate_fold(dataset: Dataset, fold: Fold, recipe: Recipe) -> FoldResult:
 
     It uses one thread, so that methods are timed alike and results do not depend on the machine.
     """
-    weights = None if dataset.weights is None else dataset.weights[fold.train]
-    features = dataset.features.iloc[fold.train].reset_index(drop=True)
-    training = Dataset(features, dataset.target.take(fold.train), dataset.target_name, weights=weights)
+    training = dataset.take(fold.train)
     selection = select_subsets(training, recipe)
     predictions = {}
     train_seconds = {}
     for k, columns in selection.subsets.items():
+        if k in recipe.larger_ks:
+            continue
         start = time.process_time()
         model = train_model(training, recipe, columns)
         train_seconds[k] = time.process_time() - start

@@ -2,46 +2,28 @@
 
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from joblib import cpu_count
 
 from ..config.loading import read_suite
 from ..config.run import RunConfig
+from ..data.column_types import column_type_of_dtype
 from ..data.dataset import Dataset
-from ..data.target import Target
+from ..data.target import Target, Task
 from ..errors import InputError, suggest
 from ..io.names import resolve_column
+from ..models.spec import ModelSpec, check_model
 from ..selectors.registry import DEFAULT_METHODS
-from .metrics import check_metric
 from .recipe import Recipe
 from .results import BASELINES
-
-# By the number of columns to choose from. A narrow table gets a quarter, a half and three quarters of them.
-_MAX_NARROW_COLUMNS = 24
-_MAX_MEDIUM_COLUMNS = 200
-_MEDIUM_SIZES = (5, 10, 20)
-_WIDE_SIZES = (10, 20, 50)
+from .scoring import positive_label, resolve_scoring
+from .sizes import default_sizes
 
 
 def count_cores(n_jobs: int) -> int:
     """The number of cores that `n_jobs` asks for, where -1 is all."""
     return cpu_count() if n_jobs == -1 else n_jobs
-
-
-def default_sizes(n_columns: int, n_kept: int = 0) -> list[int]:
-    """Up to three sizes that suit the table, each on top of the `n_kept` columns that must be kept.
-
-    >>> default_sizes(8), default_sizes(60), default_sizes(5000)
-    ([2, 4, 6], [5, 10, 20], [10, 20, 50])
-    """
-    n_free = n_columns - n_kept
-    if n_free <= _MAX_NARROW_COLUMNS:
-        sizes = (n_free // 4, n_free // 2, 3 * n_free // 4)
-    elif n_free <= _MAX_MEDIUM_COLUMNS:
-        sizes = _MEDIUM_SIZES
-    else:
-        sizes = _WIDE_SIZES
-    return sorted({min(n_columns, n_kept + max(1, size)) for size in sizes})
 
 
 def resolve_selection(config: RunConfig, names: list[str], target: Target) -> RunConfig:
@@ -63,29 +45,60 @@ def resolve_selection(config: RunConfig, names: list[str], target: Target) -> Ru
         for label in config.class_weight:
             if label not in labels:
                 raise InputError(f"class_weight names the unknown label {label!r}. {suggest(label, labels)}")
-    return config.model_copy(update={"k": ks or config.k, "keep": keep, "column_groups": groups})
+    is_auto = config.choose_k is None and (not config.k or "auto" in config.k)
+    k = [*ks, "auto"] if ks and is_auto else ks or config.k
+    return config.model_copy(update={"k": k, "keep": keep, "column_groups": groups})
 
 
 def plan_run(config: RunConfig, dataset: Dataset) -> tuple[RunConfig, list[str]]:
     """The config with its name, sizes and methods filled in, and notes on what was left out."""
     config = resolve_selection(config, dataset.names, dataset.target)
     task = dataset.target.task
-    if config.metric:
-        check_metric(config.metric, task)
+    scoring = resolve_scoring(config, dataset)
+    categorical = [
+        name for name, dtype in dataset.features.dtypes.items() if column_type_of_dtype(dtype) == "category"
+    ]
+    check_model(ModelSpec(config.model, config.model_params), task, dataset.names, categorical)
     if config.suite:
         read_suite(Path(config.suite))
     if config.dask and find_spec("prefect_dask") is None:
         raise InputError("The key 'dask' needs prefect-dask. Install LAFS with its [dask] extra.")
 
-    pinned = [config.choose_method] if config.choose_method else []
+    methods, notes = _usable_methods(config, task)
+    positive = positive_label(config.positive, dataset.target)
+    update: dict[str, Any] = {
+        "name": config.model_name,
+        "methods": methods,
+        "feature_sets": _resolve_feature_sets(config, dataset.names),
+        "positive": None if positive is None else str(positive),
+    }
+    if not config.sizes:
+        update["k"] = [*default_sizes(len(dataset.names), len(config.keep)), "auto"]
+    return config.model_copy(update=update), [*notes, *scoring.notes]
+
+
+def _usable_methods(config: RunConfig, task: Task) -> tuple[list[str], list[str]]:
+    """The methods to compare, and a note for each that cannot do the task."""
+    pins_feature_set = config.choose_method in config.feature_sets
+    pinned = [config.choose_method] if config.choose_method and not pins_feature_set else []
     wanted = list(dict.fromkeys([*(config.methods or DEFAULT_METHODS), *pinned]))
     methods = [method for method in wanted if task in Recipe.of(config, method).selector(1, task).tasks]
     notes = [f"{method} cannot do {task}, so it is left out." for method in wanted if method not in methods]
     eligible = set(methods) - set(BASELINES)
     if pinned:
         eligible &= set(pinned)
-    if not eligible:
+    if not eligible and not pins_feature_set:
         raise InputError(" ".join([*notes, "No method is left that could be chosen. Add one, such as lafs."]))
-    # The comparison itself chooses among sizes, so "auto" needs nothing more than the default ones.
-    sizes = config.sizes or default_sizes(len(dataset.names), len(config.keep))
-    return config.model_copy(update={"name": config.model_name, "k": sizes, "methods": methods}), notes
+    return methods, notes
+
+
+def _resolve_feature_sets(config: RunConfig, names: list[str]) -> dict[str, list[str]]:
+    """The user's lists, with each column once and named as in the table."""
+    feature_sets = {}
+    for name, columns in config.feature_sets.items():
+        resolved = [resolve_column(column, names, f"feature_sets.{name}") for column in columns]
+        feature_sets[name] = list(dict.fromkeys(resolved))
+    pinned = feature_sets.get(config.choose_method or "")
+    if pinned and config.choose_k not in (None, len(pinned)):
+        raise InputError(f"The set {config.choose_method!r} has {len(pinned)} columns. Remove choose_k.")
+    return feature_sets

@@ -1,7 +1,7 @@
 """How to get from a table to features and a model: the same steps on a fold and on all rows."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,13 @@ from ..config.run import RunConfig
 from ..data.dataset import Dataset
 from ..data.target import Target
 from ..data.weights import apply_class_weight
+from ..errors import InputError, format_names
+from ..models.fitting import fit_model
 from ..models.predictor import Predictor
+from ..models.spec import ModelSpec
 from ..selectors.registry import make_selector
 from .results import ALL_COLUMNS
+from .sizes import larger_sizes
 
 
 @dataclass(frozen=True)
@@ -27,15 +31,46 @@ class Recipe:
     column_groups: list[list[str]] = field(default_factory=list)
     class_weight: str | dict[str, float] | None = None
     model_params: dict[str, Any] = field(default_factory=dict)
+    model: Any = "xgboost"  # a name, an import path or an estimator
+    positive: str | None = None
+    larger_ks: list[int] = field(default_factory=list)  # cut from the same ranking, and scored only if needed
+    columns: list[str] = field(default_factory=list)  # a fixed subset, in place of a selection
 
     @classmethod
-    def of(cls, config: RunConfig, method: str) -> "Recipe":
-        """The recipe that a run's config gives to one of its methods."""
-        training: dict[str, Any] = {"class_weight": config.class_weight, "model_params": config.model_params}
-        if method == ALL_COLUMNS:  # It selects nothing, so its cached folds outlast a change of k.
-            return cls(method, [], config.seed, **training)
-        params = config.method_params.get(method, {})
-        return cls(method, config.sizes, config.seed, params, config.keep, config.column_groups, **training)
+    def of(cls, config: RunConfig, method: str, n_columns: int = 0) -> "Recipe":
+        """The recipe that a run's config gives to one of its methods or feature sets.
+
+        With `k: auto`, its larger sizes go up to `n_columns`.
+        """
+        recipe = cls(
+            method,
+            ks=[],
+            seed=config.seed,
+            class_weight=config.class_weight,
+            model_params=config.model_params,
+            model=config.model,
+            positive=config.positive,
+        )
+        # These select nothing, so their cached folds outlast a change of k.
+        if method == ALL_COLUMNS:
+            return recipe
+        if method in config.feature_sets:
+            return replace(recipe, columns=config.feature_sets[method])
+        larger_ks = []
+        if config.sizes and "auto" in config.k:
+            larger_ks = larger_sizes(max(config.sizes), min(n_columns, config.max_k or n_columns))
+        return replace(
+            recipe,
+            ks=config.sizes,
+            params=config.method_params.get(method, {}),
+            keep=config.keep,
+            column_groups=config.column_groups,
+            larger_ks=larger_ks,
+        )
+
+    def with_columns(self, columns: list[str]) -> "Recipe":
+        """The same model on a fixed subset."""
+        return replace(self, ks=[], params={}, keep=[], column_groups=[], larger_ks=[], columns=columns)
 
     def selector(self, k: int | str, task: str, threads: int = 1) -> Any:
         """An unfitted selector of this method."""
@@ -73,9 +108,12 @@ class Selection:
 def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Selection:
     """Select a subset of each size. One fit serves every k, unless the subsets are not nested."""
     names = dataset.names
-    if recipe.method == ALL_COLUMNS:
-        d = len(names)
-        return Selection(np.full(d, 1 / d), {d: np.arange(d)}, {d: 0.0}, [])
+    if recipe.columns or recipe.method == ALL_COLUMNS:
+        columns = dataset.features.columns.get_indexer(recipe.columns or names)
+        if (columns < 0).any():
+            raise InputError(f"The table lacks {format_names(np.array(recipe.columns)[columns < 0])}.")
+        importances = np.bincount(columns, minlength=len(names)) / len(columns)
+        return Selection(importances, {len(columns): columns}, {len(columns): 0.0}, [])
 
     weights = recipe.row_weights(dataset.target, dataset.weights)
 
@@ -96,6 +134,9 @@ def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Select
         else:
             selector, seconds[k] = fit(k)
         subsets[k] = selector.subset(k)
+    for k in recipe.larger_ks:
+        subsets[k] = largest.subset(k)
+        seconds[k] = largest_seconds
     interactions = [
         ([names[j] for j in interaction.columns], float(interaction.z))
         for interaction in getattr(largest, "interactions_", [])
@@ -103,13 +144,16 @@ def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Select
     return Selection(largest.feature_importances_, subsets, seconds, interactions)
 
 
-def train_model(dataset: Dataset, recipe: Recipe, columns: np.ndarray, threads: int = 1) -> Predictor:
+def train_model(
+    dataset: Dataset, recipe: Recipe, columns: np.ndarray, threads: int = 1, threshold: float | None = None
+) -> Predictor:
     """Fit the recipe's model on the columns at these positions."""
-    return Predictor.fit(
-        dataset.features.iloc[:, columns],
-        dataset.target,
+    return fit_model(
+        ModelSpec(recipe.model, recipe.model_params),
+        replace(dataset, features=dataset.features.iloc[:, columns]),
         weights=recipe.row_weights(dataset.target, dataset.weights),
-        params=recipe.model_params,
         seed=recipe.seed,
         threads=threads,
+        positive=recipe.positive,
+        threshold=threshold,
     )

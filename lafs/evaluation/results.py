@@ -19,7 +19,11 @@ class Fold:
 
 @dataclass(frozen=True)
 class FoldResult:
-    """One method on one fold. The dicts are keyed by k; the method `all` has the one key d."""
+    """One method on one fold.
+
+    The dicts are keyed by k, and the method `all` has the one key d. A larger size that has not been scored
+    has a subset, but no predictions.
+    """
 
     importances: np.ndarray  # (d,)
     subsets: dict[int, np.ndarray]  # column positions, best first

@@ -5,6 +5,7 @@ the row weights. A bootstrap then scores hundreds of resamples in one call, with
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,20 +16,63 @@ from ..data.target import Target
 Scorer = Callable[[np.ndarray], np.ndarray]
 
 _MIN_RELATIVE_VARIANCE = 1e-12  # Below this the target is constant, and its variance is rounding error.
+_MIN_PROBABILITY = np.finfo(float).eps  # Log loss stays finite, as in scikit-learn.
 
 
-def macro_f1(target: Target, probabilities: np.ndarray) -> Scorer:
+class BinaryRule(NamedTuple):
+    """For two classes: the class of interest, and the probability from which it is predicted."""
+
+    positive: int = 1  # its code
+    threshold: float | None = None  # None for the more probable class
+
+
+_DEFAULT_RULE = BinaryRule()
+
+
+def predicted_classes(probabilities: np.ndarray, rule: BinaryRule) -> np.ndarray:
+    """(n,) the code of the class that is predicted for each row."""
+    if rule.threshold is None:
+        return probabilities.argmax(axis=1)
+    return np.where(probabilities[:, rule.positive] >= rule.threshold, rule.positive, 1 - rule.positive)
+
+
+def macro_f1(target: Target, probabilities: np.ndarray, rule: BinaryRule = _DEFAULT_RULE) -> Scorer:
     """F1, averaged over the classes that occur or are predicted, as in scikit-learn."""
-    n_rows, n_classes = probabilities.shape
-    actual = target.values
-    predicted = probabilities.argmax(axis=1)
-
-    def by_class(values: np.ndarray, classes: np.ndarray) -> sparse.csr_array:
-        return sparse.csr_array((values, (np.arange(n_rows), classes)), shape=(n_rows, n_classes))
-
-    numerators = by_class(2.0 * (actual == predicted), actual)
-    denominators = by_class(np.ones(n_rows), actual) + by_class(np.ones(n_rows), predicted)
+    n_classes = probabilities.shape[1]
+    predicted = predicted_classes(probabilities, rule)
+    numerators = _by_class(2.0 * (target.values == predicted), target.values, n_classes)
+    ones = np.ones(len(target))
+    denominators = _by_class(ones, target.values, n_classes) + _by_class(ones, predicted, n_classes)
     return lambda weights: mean_defined(_ratio(weights @ numerators, weights @ denominators))
+
+
+def balanced_accuracy(target: Target, probabilities: np.ndarray, rule: BinaryRule = _DEFAULT_RULE) -> Scorer:
+    """Recall, averaged over the classes that occur."""
+    n_classes = probabilities.shape[1]
+    is_right = target.values == predicted_classes(probabilities, rule)
+    hits = _by_class(is_right.astype(float), target.values, n_classes)
+    sizes = _by_class(np.ones(len(target)), target.values, n_classes)
+    return lambda weights: mean_defined(_ratio(weights @ hits, weights @ sizes))
+
+
+def average_precision(target: Target, probabilities: np.ndarray, rule: BinaryRule = _DEFAULT_RULE) -> Scorer:
+    """The positive class's average precision or, with more classes, the mean over those that occur."""
+    classes = [rule.positive] if probabilities.shape[1] == 2 else np.unique(target.values).tolist()
+    areas = [_binary_average_precision(target.values == code, probabilities[:, code]) for code in classes]
+    return lambda weights: mean_defined(np.stack([area(weights) for area in areas], axis=-1))
+
+
+def log_loss(target: Target, probabilities: np.ndarray) -> Scorer:
+    """The mean negative logarithm of the probability of the actual class."""
+    of_actual = probabilities[np.arange(len(target)), target.values]
+    return _weighted_mean(-np.log(of_actual.clip(_MIN_PROBABILITY)))
+
+
+def brier(target: Target, probabilities: np.ndarray) -> Scorer:
+    """The mean squared error of the probabilities: of one class of two, or summed over more."""
+    n_classes = probabilities.shape[1]
+    squared_errors = (probabilities - (target.values[:, None] == np.arange(n_classes))) ** 2
+    return _weighted_mean(squared_errors[:, 1] if n_classes == 2 else squared_errors.sum(axis=1))
 
 
 def macro_auc(target: Target, probabilities: np.ndarray) -> Scorer:
@@ -42,6 +86,11 @@ def rmse(target: Target, responses: np.ndarray) -> Scorer:
     """The root mean squared error."""
     squared_errors = (target.values - responses) ** 2
     return lambda weights: np.sqrt(_ratio(weights @ squared_errors, weights.sum(axis=-1)))
+
+
+def mae(target: Target, responses: np.ndarray) -> Scorer:
+    """The mean absolute error."""
+    return _weighted_mean(np.abs(target.values - responses))
 
 
 def r2(target: Target, responses: np.ndarray) -> Scorer:
@@ -120,6 +169,31 @@ def _binary_auc(is_positive: np.ndarray, values: np.ndarray) -> Scorer:
         return _ratio(np.vecdot(positive_weights, outranked), all_pairs)
 
     return area
+
+
+def _binary_average_precision(is_positive: np.ndarray, values: np.ndarray) -> Scorer:
+    """The mean, over the positive rows, of the precision among the rows that score at least as high."""
+    order = np.argsort(-values, kind="stable")
+    positives = order[is_positive[order]]
+    rows_reached = np.searchsorted(-values[order], -values[positives], side="right")
+    positives_reached = np.searchsorted(-values[positives], -values[positives], side="right")
+
+    def area(weights: np.ndarray) -> np.ndarray:
+        positive_totals = _running_totals(weights, positives)
+        flagged = _running_totals(weights, order).take(rows_reached, axis=-1)
+        precisions = np.nan_to_num(_ratio(positive_totals.take(positives_reached, axis=-1), flagged))
+        return _ratio(np.vecdot(weights.take(positives, axis=-1), precisions), positive_totals[..., -1])
+
+    return area
+
+
+def _by_class(values: np.ndarray, classes: np.ndarray, n_classes: int) -> sparse.csr_array:
+    """(n, C) each row's value in the column of its class, so that a product with weights sums by class."""
+    return sparse.csr_array((values, (np.arange(len(values)), classes)), shape=(len(values), n_classes))
+
+
+def _weighted_mean(values: np.ndarray) -> Scorer:
+    return lambda weights: _ratio(weights @ values, weights.sum(axis=-1))
 
 
 def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

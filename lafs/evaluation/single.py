@@ -1,31 +1,42 @@
 """One fit on all rows, with no comparison."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..config.run import RunConfig
-from ..data.dataset import Dataset
+from ..errors import InputError
 from ..io.dataset import SelectionInput
 from ..validation.checks import column_warnings
 from ..validation.profile import profile_columns
-from .planning import count_cores, default_sizes, resolve_selection
-from .recipe import Recipe
+from .chance import beats_chance
+from .planning import count_cores, resolve_selection
+from .recipe import Recipe, train_model
+from .results import BASELINES
+from .sizes import default_sizes
+from .splits import make_folds, split_units
 
 
 def warnings_about(table: SelectionInput) -> list[str]:
     """A run's warnings about columns. A sparse matrix is not profiled."""
     if not isinstance(table.X, pd.DataFrame):
         return []
-    profile = profile_columns(Dataset(table.X, table.target, table.target_name))
-    return [finding.message for finding in column_warnings(profile, table.target_name)]
+    profile = profile_columns(table.dataset)
+    return [finding.message for finding in column_warnings(profile, table.dataset.target_name)]
 
 
-def select_once(table: SelectionInput, config: RunConfig, method: str) -> dict[str, float]:
-    """The selected columns, best first, with their importances. Of several sizes the largest is used."""
+@dataclass(frozen=True)
+class SingleSelection:
+    importances: dict[str, float]  # of the selected columns, best first
+    beats_chance: bool | None  # None where it was not tested
+
+
+def select_once(table: SelectionInput, config: RunConfig, method: str) -> SingleSelection:
+    """Select on all rows, and test the method against chance. Of several sizes the largest is used."""
     names = table.names
-    target = table.target
+    target = table.dataset.target
     config = resolve_selection(config, names, target)
     # A sparse matrix has no column names, so the selector is given positions.
     position: dict[str, Any] = {name: index for index, name in enumerate(names)}
@@ -36,7 +47,51 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> dict[s
     )
     sizes = config.sizes or default_sizes(len(names), len(config.keep))
     k: int | str = "auto" if config.k == ["auto"] else max(sizes)
-    selector = recipe.selector(k, target.task, count_cores(config.n_jobs))
-    selector.fit(table.X, target.as_y(), sample_weight=recipe.row_weights(target, table.weights))
+    threads = count_cores(config.n_jobs)
+    selector = recipe.selector(k, target.task, threads)
+    selector.fit(table.X, target.as_y(), sample_weight=recipe.row_weights(target, table.dataset.weights))
     best_first = selector.ranking_.argsort()[: selector.k_]
-    return {names[j]: float(selector.feature_importances_[j]) for j in best_first}
+    importances = {names[j]: float(selector.feature_importances_[j]) for j in best_first}
+    if k == "auto":  # It has made a test of its own.
+        return SingleSelection(importances, bool(importances))
+    if method in BASELINES:
+        return SingleSelection(importances, None)
+    return SingleSelection(importances, _test_against_chance(table, recipe, int(k), config.folds, threads))
+
+
+def _test_against_chance(
+    table: SelectionInput, recipe: Recipe, k: int, n_folds: int, threads: int
+) -> bool | None:
+    """Select and predict anew in one fold after another, and stop as soon as chance is clearly beaten.
+
+    A strong signal therefore costs one more fit. None if the table is too small to split.
+    """
+    dataset = table.dataset
+    try:
+        folds = make_folds(dataset, n_folds, repeats=1, seed=recipe.seed)
+    except InputError:
+        return None
+    units = split_units(dataset, n_folds)
+    is_frame = isinstance(table.X, pd.DataFrame)
+    predictions = []
+    for count, fold in enumerate(folds, 1):
+        training = dataset.take(fold.train)
+        selector = recipe.selector(k, dataset.target.task, threads)
+        weights = recipe.row_weights(training.target, training.weights)
+        selector.fit(
+            training.features if is_frame else table.X[fold.train],
+            training.target.as_y(),
+            sample_weight=weights,
+        )
+        columns = selector.subset(k)
+        selected = (
+            table.X.iloc[:, columns]
+            if is_frame
+            else pd.DataFrame(table.X[:, columns].toarray()).add_prefix("f")
+        )
+        training = replace(training, features=selected.iloc[fold.train].reset_index(drop=True))
+        model = train_model(training, recipe, np.arange(len(columns)), threads)
+        predictions.append(model.scores(selected.iloc[fold.test]))
+        if beats_chance(dataset.target, folds[:count], [predictions], units):
+            return True
+    return False

@@ -3,6 +3,9 @@
 import math
 from typing import TYPE_CHECKING
 
+from ..data.column_types import column_type_of
+from ..data.dataset import Dataset
+from ..errors import format_names
 from .metrics import METRICS
 from .results import ALL_COLUMNS
 
@@ -14,7 +17,7 @@ _MIN_STABILITY = 0.4  # The verdict warns of a lower one.
 
 
 def format_score(value: float | None, metric: str = "", sign: str = "") -> str:
-    """A score as text: three decimals, or four digits for a metric in the target's units.
+    """A score as text: three decimals, or four digits for a metric with a scale of its own.
 
     >>> format_score(0.91234, "auc"), format_score(25310.2, "rmse"), format_score(None)
     ('0.912', '25,310', 'n/a')
@@ -23,8 +26,8 @@ def format_score(value: float | None, metric: str = "", sign: str = "") -> str:
         return "n/a"
     if 1000 <= abs(value) < 1e9:
         return f"{value:{sign},.0f}"
-    in_target_units = metric in METRICS and METRICS[metric].in_target_units
-    if in_target_units or abs(value) >= 1e9:
+    has_own_scale = METRICS[metric].has_own_scale if metric in METRICS else bool(metric)
+    if has_own_scale or abs(value) >= 1e9:
         return f"{value:{sign}.4g}"
     return f"{value:{sign}z.3f}"
 
@@ -47,8 +50,12 @@ def format_p(p: float) -> str:
 def verdict_sentences(comparison: "Comparison") -> list[str]:
     """What was chosen, how it compares with the alternatives, and what to beware of."""
     chosen = comparison.chosen
+    failures = [f"Failed, and not compared: {', '.join(comparison.failures)}."] if comparison.failures else []
+    if not comparison.beats_chance:
+        return [*_describe_no_signal(comparison), *failures]
     sentences = [
         *_describe_score(comparison),
+        *_describe_feature_sets(comparison),
         *_describe_alternatives(comparison),
         *_describe_choice(comparison),
     ]
@@ -57,8 +64,49 @@ def verdict_sentences(comparison: "Comparison") -> list[str]:
             f"The folds selected rather different columns (stability {chosen.stability:z.2f} of 1), "
             "so expect the set to change with new data."
         )
-    if comparison.failures:
-        sentences.append(f"Failed, and not compared: {', '.join(comparison.failures)}.")
+    return [*sentences, *failures]
+
+
+def time_order_advice(dataset: Dataset, features: list[str]) -> list[str]:
+    """A sentence that suggests `order_by`, if the features hold a date and the folds were shuffled."""
+    dates = [name for name in features if column_type_of(dataset.features[name]) == "date"]
+    if not dates or dataset.order is not None:
+        return []
+    return [
+        f"The set holds the date {format_names(dates)}, and the folds were shuffled, so each model trained on "
+        f"rows later than those it was tested on. To score it on the future, set order_by to {dates[0]!r}."
+    ]
+
+
+def _describe_no_signal(comparison: "Comparison") -> list[str]:
+    metric = comparison.deciding_metric
+    best = comparison.candidates[0]
+    chance = "" if metric.chance is None else f" Chance scores {metric.chance:g}."
+    return [
+        "Nothing beats chance: no set of columns clearly predicts the target, so none is recommended.",
+        f"The best {metric.label} of {len(comparison.candidates)} candidates is "
+        f"{format_score(best.means[metric.name], metric.name)}, which luck can explain.{chance}",
+        "Check that the target is the right column and is joined to the right rows, or add rows.",
+    ]
+
+
+def _describe_feature_sets(comparison: "Comparison") -> list[str]:
+    """For each list of the user's own, whether changing to the chosen set is worth it."""
+    chosen = comparison.chosen
+    sentences = []
+    for test in comparison.tests:
+        own = test.other
+        if not own.is_feature_set:
+            continue
+        subject = f"Your set {own.method!r}, with {own.k:,} column{'s' * (own.k > 1)},"
+        is_clear = test.p < SIGNIFICANCE
+        if is_clear and test.gain.mean > 0:
+            advice = "The change is worth making."
+        elif not is_clear and chosen.k < own.k:
+            advice = f"The change is worth making only to go from {own.k:,} columns to {chosen.k:,}."
+        else:
+            advice = f"The change is not worth making: keep {own.method!r}."
+        sentences.append(f"{_describe_test(subject, test, comparison.metric)} {advice}")
     return sentences
 
 
@@ -71,13 +119,13 @@ def _describe_score(comparison: "Comparison") -> list[str]:
         low = format_score(estimate.low, metric)
         high = format_score(estimate.high, metric)
         score += f" (95% interval {low} to {high})"
+    origin = f"your set {chosen.method!r}" if chosen.is_feature_set else f"selected by {chosen.method}"
     sentences = [
-        f"Chosen: {chosen.k:,} of {len(chosen.frequency):,} columns, selected by {chosen.method}, with a "
-        f"cross-validated {METRICS[metric].label} of {score}."
+        f"Chosen: {chosen.k:,} of {len(chosen.frequency):,} columns, {origin}, with a "
+        f"cross-validated {comparison.deciding_metric.label} of {score}."
     ]
-    chance = METRICS[metric].chance
-    worst = estimate.low if METRICS[metric].greater_is_better else estimate.high
-    if chance is not None and METRICS[metric].sign * (worst - chance) <= 0:
+    chance = comparison.deciding_metric.chance
+    if chance is not None and estimate.low <= chance:
         sentences.append(f"That interval reaches down to chance, which scores {chance:g}.")
     return sentences
 
@@ -90,7 +138,10 @@ def _describe_alternatives(comparison: "Comparison") -> list[str]:
             sentences.append(_describe_test("The model on all columns", test, comparison.metric))
     other_methods = [test for test in comparison.tests if not test.other.is_baseline]
     if other_methods:
-        subject = f"The best other method at this size, {other_methods[0].other.method},"
+        other = other_methods[0].other
+        subject = f"The best other method at this size, {other.method},"
+        if other.k != comparison.chosen.k:
+            subject = f"The best other method, {other.method} with {other.k:,} columns,"
         sentences.append(_describe_test(subject, other_methods[0], comparison.metric))
     return sentences
 
@@ -115,13 +166,20 @@ def _describe_choice(comparison: "Comparison") -> list[str]:
     chosen = comparison.chosen
     metric = comparison.metric
     sentences = []
-    best = next(candidate for candidate in comparison.candidates if not candidate.is_baseline)
-    if METRICS[metric].sign * (best.means[metric] - chosen.means[metric]) > 0:
-        if best in comparison.eligible:
+    best = next((candidate for candidate in comparison.candidates if not candidate.is_baseline), chosen)
+    if comparison.tolerance is not None and comparison.loses_to_all_columns():
+        sentences.append(
+            f"No size that was tried is within the tolerance of {comparison.tolerance:g} of all columns, so "
+            "the best was chosen. Try larger sizes, or k: auto."
+        )
+    if comparison.deciding_metric.sign * (best.means[metric] - chosen.means[metric]) > 0:
+        if best not in comparison.eligible:
+            why = "the pinned method or size rules it out"
+        elif comparison.tolerance is not None:
+            why = f"the smaller set is within the tolerance of {comparison.tolerance:g} of all columns"
+        else:
             error = format_score(comparison.standard_error, metric)
             why = f"the smaller set is within one standard error ({error}) of it"
-        else:
-            why = "the pinned method or size rules it out"
         top = format_score(best.means[metric], metric)
         sentences.append(
             f"The best selection, {best.method} with {best.k:,} columns, scores {top}, but {why}."

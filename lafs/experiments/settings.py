@@ -12,6 +12,7 @@ from ..config.run import ExecutionSettings, Size
 from ..errors import InputError, suggest
 from ..evaluation.recipe import Recipe
 from ..evaluation.results import ALL_COLUMNS
+from ..models.spec import PAPER_MODEL
 from ..selectors.registry import check_method
 
 Experiment = Literal["xor", "synth", "real"]
@@ -60,7 +61,9 @@ class BenchmarkConfig(ExecutionSettings):
     def recipe(self, method: str, ks: list[int], repetition: int) -> Recipe:
         sizes = [] if method == ALL_COLUMNS else ks
         params = self.method_params.get(method, {})
-        return Recipe(method, sizes, self.seed + repetition, params, model_params=self.model_params)
+        return Recipe(
+            method, sizes, self.seed + repetition, params, model_params=self.model_params, model=PAPER_MODEL
+        )
 
     def redacted(self) -> dict[str, Any]:
         """The settings as JSON, without the addresses, which may hold credentials."""

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..errors import InputError
-from ..evaluation.planning import default_sizes
 from ..evaluation.results import Fold
+from ..evaluation.sizes import default_sizes
 from ..evaluation.splits import make_folds
 from .settings import BenchmarkConfig
 from .simulations import SIMULATIONS

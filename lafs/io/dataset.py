@@ -11,7 +11,6 @@ from ..config.data import DataSettings
 from ..data.column_types import ColumnType, column_type_of_dtype
 from ..data.dataset import Dataset
 from ..data.schema import PositionalColumns, TableSchema
-from ..data.target import Target
 from ..errors import InputError
 from .arrays import as_text
 from .formats.frames import is_frame
@@ -33,10 +32,7 @@ class SelectionInput:
 
     X: Any
     names: list[str]
-    target: Target
-    weights: np.ndarray | None
-    notes: list[str]
-    target_name: str
+    dataset: Dataset  # the target and the rows' other roles; it has no features if `X` is sparse
 
 
 @dataclass(frozen=True)
@@ -78,7 +74,7 @@ def read_for_selection(settings: DataSettings) -> SelectionInput:
         X, names = dataset.features, dataset.names
     else:
         X, names = _sparse_features(result.sparse, result.rows, settings.drop)
-    return SelectionInput(X, names, dataset.target, dataset.weights, dataset.notes, dataset.target_name)
+    return SelectionInput(X, names, dataset)
 
 
 def _sparse_features(matrix: Matrix, rows: np.ndarray, drop: list[str]) -> tuple[Any, list[str]]:

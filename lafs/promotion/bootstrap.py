@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data.target import Target
 from ..evaluation.comparison import Comparison, out_of_fold
-from ..evaluation.metrics import DEFAULT_METRICS, METRICS, has_prediction, scorer
+from ..evaluation.metrics import DEFAULT_METRICS, METRICS, Metric, has_prediction, scorer
 from ..evaluation.results import Fold, FoldResult
 from ..evaluation.scorers import Scorer, mean_defined
 from ..evaluation.statistics.bootstrap import affordable_resamples, bootstrap_scores
@@ -27,7 +27,7 @@ class Sample:
     weights: np.ndarray | None = None
     seed: int = 0
 
-    def scorer(self, metric: str, predictions: np.ndarray, rows: np.ndarray) -> Scorer:
+    def scorer(self, metric: Metric | str, predictions: np.ndarray, rows: np.ndarray) -> Scorer:
         """The metric on the rows where the mask `rows` is true."""
         return scorer(metric, self.target, np.where(rows, predictions.T, np.nan).T)
 
@@ -53,10 +53,10 @@ class Sample:
 class Candidates:
     """The eligible candidates that the challenger was chosen from, with their predictions."""
 
-    metric: str
+    metric: Metric
     ks: list[int]
     scores: np.ndarray  # cross-validated
-    standard_error: float
+    slack: float  # The smallest one within this much of the best score was chosen.
     predictions: list[np.ndarray]  # out of fold, NaN where a row was never tested
 
     @classmethod
@@ -65,17 +65,17 @@ class Candidates:
     ) -> "Candidates":
         eligible = comparison.eligible
         return cls(
-            metric=comparison.metric,
+            metric=comparison.deciding_metric,
             ks=[each.k for each in eligible],
             scores=np.array([each.means[comparison.metric] for each in eligible]),
-            standard_error=comparison.standard_error,
+            slack=comparison.slack,
             predictions=[out_of_fold(folds, results[each.method], each.k, n_rows) for each in eligible],
         )
 
     @property
     def winner(self) -> int:
         """The position of the challenger among the candidates."""
-        return choose(self.ks, METRICS[self.metric].sign * self.scores, self.standard_error)
+        return choose(self.ks, self.metric.sign * self.scores, self.slack)
 
     @property
     def tested(self) -> np.ndarray:
@@ -112,6 +112,8 @@ def paired_bootstrap(
     """Compare the chosen candidate with chance, and with the champion's predictions, on the mask `rows`."""
     cells = len(candidates.ks) * candidates.predictions[0].size
     resamples = affordable_resamples(cells, _MIN_RESAMPLES, _MAX_RESAMPLES)
+    if candidates.metric.is_slow:
+        resamples = _MIN_RESAMPLES
 
     # Only candidates that win somewhere are scored. Each has a column in the arrays below.
     winners = np.append(_resample_winners(sample, candidates, resamples), candidates.winner)
@@ -119,7 +121,7 @@ def paired_bootstrap(
     challenger_column = columns[-1]
     winner_cells = (np.arange(resamples), columns[:-1])  # each resample's own winner
 
-    def winner_scorers(metric: str) -> list[Scorer]:
+    def winner_scorers(metric: Metric | str) -> list[Scorer]:
         return [sample.scorer(metric, candidates.predictions[i], rows) for i in distinct_winners]
 
     # On the rows that a resample left out, its winner has no advantage from having been chosen.
@@ -141,7 +143,7 @@ def paired_bootstrap(
         return BootstrapResult(challenger_score, champion_score, 0.0, 0.0, above_chance_bound)
 
     def gains_over_champion(scores: np.ndarray) -> np.ndarray:
-        return METRICS[candidates.metric].sign * (scores[..., :-1] - scores[..., -1:])
+        return candidates.metric.sign * (scores[..., :-1] - scores[..., -1:])
 
     gains = gains_over_champion(scores)
     in_bag_gains = gains_over_champion(sample.bootstrap(scorers, resamples))
@@ -178,8 +180,8 @@ def _resample_winners(sample: Sample, candidates: Candidates, resamples: int) ->
     pooled = sample.bootstrap(scorers, resamples)
     # The choice was made on means over folds, which differ a little from scores of pooled predictions.
     centred = pooled - mean_defined(pooled, axis=0) + candidates.scores
-    scores = METRICS[candidates.metric].sign * centred
-    return np.array([choose(candidates.ks, resample, candidates.standard_error) for resample in scores])
+    scores = candidates.metric.sign * centred
+    return np.array([choose(candidates.ks, resample, candidates.slack) for resample in scores])
 
 
 def _chance_level(default_metric: str) -> float:

@@ -7,7 +7,6 @@ import numpy as np
 from ..config.promotion import PromotionSettings
 from ..data.dataset import Dataset
 from ..evaluation.comparison import finite_or_none
-from ..evaluation.metrics import METRICS
 from .bootstrap import Sample, paired_bootstrap
 from .decision import Decision, Outcome, feature_changes
 from .reference import Challenger, Champion, Refit, choose_reference, predict_with_champion
@@ -43,7 +42,7 @@ def judge(
         previous=champion.version if champion else None,
         metric=challenger.record.metric,
         comparison=reference.kind,
-        figures={"rows": int(reference.rows.sum()), "margin": settings.margin, **figures},
+        figures={"rows": int(reference.rows.sum()), "margin": finite_or_none(gate.margin), **figures},
         **feature_changes(gate.champion_features, challenger.record.features),
     )
 
@@ -69,7 +68,7 @@ def _apply_rules(gate: GateInput) -> tuple[Outcome, str]:
 def _describe_scores(gate: GateInput) -> str:
     result = gate.bootstrap
     compared_on = _COMPARED_ON[gate.reference.kind].format(rows=int(gate.reference.rows.sum()))
-    label = METRICS[gate.challenger.record.metric].label
+    label = gate.challenger.candidates.metric.label
     text = f"On {compared_on}: {label} {result.challenger:.4g}"
     if not np.isfinite(result.gain_bound):
         return f"{text}."

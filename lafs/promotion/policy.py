@@ -4,13 +4,16 @@ import hashlib
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from ..config.data import ReadSettings
 from ..config.run import ExecutionSettings, RunConfig
+from ..config.user_code import code_digest
 from ..data.dataset import Dataset
 from ..evaluation.recipe import Recipe
+from ..models.spec import PAPER_MODEL
 from .decision import Decision, Outcome, feature_changes, former_champions, is_paused
 from .rows import TrainingRows
 from .version import VersionRecord, row_roles
@@ -25,6 +28,9 @@ def fingerprint(config: RunConfig, data_digest: str) -> str:
     Defaults are left out, so that a new config key does not make every model look changed.
     """
     settings = config.model_dump(mode="json", exclude=_NOT_IN_FINGERPRINT, exclude_defaults=True)
+    user_code = [code_digest(value) for value in (config.model, config.metric, *config.methods)]
+    if any(user_code):
+        settings["user_code"] = user_code
     return hashlib.sha256(json.dumps([data_digest, settings], sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -93,16 +99,25 @@ def required_features(champion: VersionRecord, config: RunConfig) -> list[str]:
     return [name for name in champion.features if name.casefold() not in dropped]
 
 
-def recipe_of(record: VersionRecord, n_columns: int) -> Recipe:
-    """How a version was made, with its sizes cut to a table of `n_columns`."""
+def recipe_of(record: VersionRecord, n_columns: int, estimator: Any = None) -> Recipe:
+    """How a version was made, with its sizes cut to a table of `n_columns`.
+
+    A config holds only a description of the user's own estimator, so the version's stored one is passed in.
+    """
     config = record.config
-    return Recipe(
+    sizes = [k for k in (*config["k"], record.k) if k != "auto"]
+    recipe = Recipe(
         record.method,
-        ks=sorted({min(k, n_columns) for k in config["k"]}),
+        ks=sorted({min(k, n_columns) for k in sizes}),
         seed=config["seed"],
         params=config["method_params"].get(record.method, {}),
         keep=config["keep"],
         column_groups=config["column_groups"],
         class_weight=config["class_weight"],
         model_params=config["model_params"],
+        # A config of format 1 has no such key, and meant XGBoost at its own defaults.
+        model=config.get("model", PAPER_MODEL) if estimator is None else estimator,
+        positive=config.get("positive"),
     )
+    columns = config.get("feature_sets", {}).get(record.method)
+    return recipe.with_columns(columns) if columns else recipe

@@ -12,7 +12,6 @@ import numpy as np
 from ..config.promotion import PromotionSettings
 from ..data.dataset import Dataset
 from ..errors import format_names
-from ..evaluation.metrics import METRICS
 from .bootstrap import BootstrapResult, Sample, is_below_chance
 from .reference import Challenger, Champion, ChampionPredictions, Reference, can_bootstrap, has_same_target
 
@@ -29,6 +28,13 @@ class GateInput:
     champion_predictions: ChampionPredictions | None  # None if its model cannot score this table
     reference: Reference
     bootstrap: BootstrapResult  # the challenger against the reference
+
+    @property
+    def margin(self) -> float:
+        """The configured margin, or else one that suits the metric."""
+        if self.settings.margin is not None:
+            return self.settings.margin
+        return self.challenger.candidates.metric.default_margin(self.bootstrap.champion)
 
     @property
     def champion_features(self) -> list[str]:
@@ -79,7 +85,7 @@ def check_no_new_leak(gate: GateInput) -> str | None:
 def check_min_score(gate: GateInput) -> str | None:
     """The cross-validated score must reach `min_score`."""
     record = gate.challenger.record
-    metric = METRICS[record.metric]
+    metric = gate.challenger.candidates.metric
     score = record.scores[record.metric]
     min_score = gate.settings.min_score
     if min_score is None or metric.sign * (score - min_score) >= 0:
@@ -115,10 +121,10 @@ def check_above_chance(gate: GateInput) -> str | None:
 
 def check_non_inferiority(gate: GateInput) -> str | None:
     """At its lower bound, the challenger must be within `margin` of the champion."""
-    margin = gate.settings.margin
+    margin = gate.margin
     if gate.reference.predictions is None or gate.bootstrap.is_non_inferior(margin):
         return None
-    reason = f"It may be worse than the champion by more than the margin of {margin:g}."
+    reason = f"It may be worse than the champion by more than the margin of {margin:.3g}."
     if gate.bootstrap.gain >= -margin:
         reason += " More new rows would narrow that doubt, or a wider `margin` would accept it."
     return reason

@@ -26,9 +26,8 @@ class VersionRecord:
 
     def with_features_forced(self) -> "VersionRecord":
         """A record whose recipe selects exactly these features."""
-        k = len(self.features)
-        recipe = {"keep": self.features, "k": [k], "column_groups": []}
-        return replace(self, method="random", k=k, config=self.config | recipe)
+        config = self.config | {"feature_sets": {"champion": self.features}}
+        return replace(self, method="champion", k=len(self.features), config=config)
 
 
 def row_roles(config: dict[str, Any]) -> dict[str, str | None]:

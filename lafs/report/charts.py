@@ -1,4 +1,4 @@
-"""The report's two charts, as inline SVG. No user's text enters them: the page writes their legend."""
+"""The report's charts of the scores, as inline SVG. No user's text enters them: the page writes their legend."""
 
 import io
 import re
@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from ..evaluation.comparison import Comparison
-from ..evaluation.metrics import METRICS
 from ..evaluation.results import ALL_COLUMNS
 from .style import TEXT_COLOUR, MethodStyle, style_axes
 
@@ -25,14 +24,14 @@ def draw_charts(comparison: Comparison, styles: dict[str, MethodStyle]) -> dict[
     _score_against_size(by_size, comparison, styles)
     _score_against_time(by_time, comparison, styles)
     by_time.set_ylim(by_size.get_ylim())
-    return {"size": _as_svg(by_size), "time": _as_svg(by_time)}
+    return {"size": as_svg(by_size), "time": as_svg(by_time)}
 
 
 def _new_axes(comparison: Comparison, styles: dict[str, MethodStyle], x_label: str) -> Axes:
     axes = Figure(figsize=(5.2, 3.5)).add_axes((0.14, 0.14, 0.84, 0.84), xscale="log")
     metric = comparison.metric
-    y_label = METRICS[metric].label
-    if not METRICS[metric].greater_is_better:
+    y_label = comparison.deciding_metric.label
+    if not comparison.deciding_metric.greater_is_better:
         y_label += " (lower is better)"
     style_axes(axes, x_label, y_label)
     axes.xaxis.set_minor_locator(NullLocator())
@@ -62,16 +61,16 @@ def _score_against_size(axes: Axes, comparison: Comparison, styles: dict[str, Me
             markersize=5,
             zorder=3 if method == chosen.method else 2,
         )
-    sign = METRICS[metric].sign
+    sign = comparison.deciding_metric.sign
     best = sign * np.nanmax([sign * candidate.means[metric] for candidate in comparison.eligible])
-    axes.axhspan(best, best - sign * comparison.standard_error, color="#0b5cad", alpha=0.09, linewidth=0)
+    axes.axhspan(best, best - sign * comparison.slack, color="#0b5cad", alpha=0.09, linewidth=0)
     sizes = sorted({candidate.k for candidate in selections})
     axes.set_xticks(sizes[:: 1 + len(sizes) // _MAX_SIZE_TICKS])
     _circle_chosen(axes, chosen.k, chosen.means[metric])
 
 
 def _score_against_time(axes: Axes, comparison: Comparison, styles: dict[str, MethodStyle]) -> None:
-    shown = [candidate for candidate in comparison.at_chosen_size() if not candidate.is_baseline]
+    shown = comparison.selections_at_chosen_size()
     times = [max(candidate.select_seconds, _MIN_SECONDS) for candidate in shown]
     for candidate, seconds in zip(shown, times, strict=True):
         style = styles[candidate.method]
@@ -85,7 +84,8 @@ def _circle_chosen(axes: Axes, x: float, y: float) -> None:
     axes.plot(x, y, "o", markersize=16, markerfacecolor="none", markeredgecolor=TEXT_COLOUR, zorder=4)
 
 
-def _as_svg(axes: Axes) -> str:
+def as_svg(axes: Axes) -> str:
+    """The axes' figure as an SVG element for an HTML page."""
     buffer = io.StringIO()
     figure = axes.get_figure(root=True)
     assert figure is not None

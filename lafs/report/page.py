@@ -7,9 +7,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..data.dataset import Dataset
-from ..evaluation.comparison import Comparison
-from ..evaluation.metrics import METRICS
-from ..evaluation.results import FoldResult
+from ..evaluation.cross_validation import CrossValidation
 from ..evaluation.verdict import format_p, format_score
 from .near_copies import MIN_SIMILARITY
 from .style import method_styles
@@ -17,14 +15,16 @@ from .tables import MAX_FEATURES, difference_rows, feature_rows, heat_map
 
 # Control characters, overrides of the writing direction, and what UTF-8 cannot encode.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MODEL_LABELS = {"xgboost": "XGBoost", "lightgbm": "LightGBM", "linear": "a linear model"}
 
 
 def render_report(
     *,
     name: str,
+    model: str,
     dataset: Dataset,
-    comparison: Comparison,
-    results: dict[str, list[FoldResult]],
+    cross_validation: CrossValidation,
+    verdict: list[str],
     features: list[str],
     interactions: list[tuple[list[str], float]],
     warnings: list[str],
@@ -37,12 +37,17 @@ def render_report(
     promotion gate's: `decision`, `reason`, `added`, `removed` and `figures` (numbers by label).
     """
     from .charts import draw_charts
+    from .probability_charts import draw_probability_charts
 
+    comparison = cross_validation.comparison
     styles = method_styles(candidate.method for candidate in comparison.candidates)
-    per_fold = results[comparison.chosen.method]
+    per_fold = cross_validation.results[comparison.chosen.method]
     page = _environment().get_template("report.html.j2")
     html = page.render(
         name=name,
+        model=_MODEL_LABELS.get(model, model),
+        verdict=verdict,
+        metrics=comparison.scoring.metrics,
         dataset=dataset,
         comparison=comparison,
         metric=comparison.metric,
@@ -50,6 +55,7 @@ def render_report(
         features=features,
         styles=styles,
         charts=draw_charts(comparison, styles),
+        probabilities=draw_probability_charts(dataset, cross_validation),
         differences=difference_rows(comparison),
         feature_rows=feature_rows(dataset, comparison, per_fold, features),
         heat_map=heat_map(dataset, comparison, features),
@@ -70,7 +76,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(score=format_score, p_value=format_p, count="{:,}".format, shorten=_shorten)
-    environment.globals.update(metrics=METRICS, min_similarity=MIN_SIMILARITY, max_features=MAX_FEATURES)
+    environment.globals.update(min_similarity=MIN_SIMILARITY, max_features=MAX_FEATURES)
     return environment
 
 

@@ -73,7 +73,7 @@ def feature_rows(
 
 def heat_map(dataset: Dataset, comparison: Comparison, features: list[str]) -> Row:
     """How often each method selected the chosen features, and the columns that most often replaced them."""
-    candidates = [candidate for candidate in comparison.at_chosen_size() if not candidate.is_baseline]
+    candidates = comparison.selections_at_chosen_size()
     frequency = np.column_stack([candidate.frequency for candidate in candidates])
     names = dataset.names
     chosen = dataset.features.columns.get_indexer(features)

@@ -3,23 +3,25 @@
 import hashlib
 import json
 import zipfile
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
+from ...config.user_code import code_digest, describe
+from ...evaluation.recipe import Recipe
 from ...io.atomic import atomic_write
-from ...selectors.registry import METHODS
 from ..code_version import COMPUTING_LIBRARIES, library_versions, source_version
 from .paths import Workspace
 
 T = TypeVar("T")
 
 
-def cache_key(method: str, *parts: Any) -> str:
+def cache_key(recipe: Recipe, *parts: Any) -> str:
     versions = [library_versions().get(name) for name in COMPUTING_LIBRARIES]
-    described = [source_version(), versions, _own_source(method), parts]
+    settings = vars(recipe) | {"model": describe(recipe.model)}
+    user_code = [code_digest(recipe.method), code_digest(recipe.model)]
+    described = [source_version(), versions, settings, user_code, parts]
     return hashlib.sha256(json.dumps(described, sort_keys=True, default=repr).encode()).hexdigest()[:32]
 
 
@@ -54,12 +56,3 @@ def load_result(key: str, kind: type[T]) -> T | None:
 
 def _path(key: str) -> Path:
     return Workspace.current().cache / f"{key}.npz"
-
-
-def _own_source(method: str) -> str | None:
-    """For a selector named by import path, a hash of its module."""
-    module = method.partition(":")[0] if ":" in method else method.rpartition(".")[0]
-    spec = find_spec(module) if module and method not in METHODS else None
-    if spec is None or not spec.has_location:
-        return None
-    return hashlib.sha256(Path(str(spec.origin)).read_bytes()).hexdigest()

@@ -5,24 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def choose(
-    ks: Sequence[int] | np.ndarray, scores: Sequence[float] | np.ndarray, standard_error: float
-) -> int:
-    """The position of the best score at the smallest k that comes within one standard error of the best.
+def choose(ks: Sequence[int] | np.ndarray, scores: Sequence[float] | np.ndarray, slack: float) -> int:
+    """The position of the best score at the smallest k that comes within `slack` of the best.
 
     Ties go to the first, and NaN loses to any number.
 
-    >>> choose([5, 10, 10, 20], [0.80, 0.89, 0.90, 0.91], standard_error=0.03)
+    >>> choose([5, 10, 10, 20], [0.80, 0.89, 0.90, 0.91], slack=0.03)
     2
     """
     values = np.where(np.isnan(scores), -np.inf, scores)
-    close = np.flatnonzero(values >= values.max() - standard_error)
+    close = np.flatnonzero(values >= values.max() - slack)
     by_size_then_score = np.lexsort((-values[close], np.asarray(ks)[close]))
     return int(close[by_size_then_score[0]])
 
 
 def bias_corrected_score(
-    ks: Sequence[int], scores: np.ndarray, standard_error: float, in_bag: np.ndarray, out_of_bag: np.ndarray
+    ks: Sequence[int], scores: np.ndarray, slack: float, in_bag: np.ndarray, out_of_bag: np.ndarray
 ) -> float:
     """Choose on each resample and score the choice on the rows left out (Tsamardinos et al. 2018).
 
@@ -34,5 +32,5 @@ def bias_corrected_score(
         return float("nan")
     in_bag = in_bag[usable] - in_bag[usable].mean(axis=0) + scores
     out_of_bag = out_of_bag[usable] - out_of_bag[usable].mean(axis=0) + scores
-    winners = [choose(ks, resample, standard_error) for resample in in_bag]
+    winners = [choose(ks, resample, slack) for resample in in_bag]
     return float(out_of_bag[np.arange(len(winners)), winners].mean())

@@ -1,0 +1,81 @@
+"""Whether out-of-fold predictions know anything about the target, whatever the metric.
+
+The statistic is the rank correlation between predictions and target within each test fold, as a z-score.
+For two classes that is the z-score of the AUC.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import norm, rankdata
+
+from ..data.responses import Cox
+from ..data.target import Target
+from .results import Fold
+
+FALSE_ALARM_RATE = 0.05
+# Each row is tested in one fold and trains the models of the others, so folds err in the same direction.
+# That can raise the variance of z by a factor of up to 2 (Bengio and Grandvalet, 2004).
+_FOLD_DEPENDENCE = np.sqrt(2)
+_N_DRAWS = 2000
+
+
+def beats_chance(
+    target: Target, folds: Sequence[Fold], predictions: Sequence[Sequence[np.ndarray]], units: np.ndarray
+) -> bool:
+    """Whether the best of the candidates clearly beats chance, allowing for their number.
+
+    `predictions` has each candidate's predictions for each fold. The folds are those of one repeat, and
+    rows with one value in `units` (n,) are not independent.
+    """
+    agreement = np.zeros((len(predictions), len(target)))
+    variances = np.zeros(len(predictions))
+    for index, fold in enumerate(folds):
+        outcomes = _centred_outcomes(target.take(fold.test))
+        for candidate, by_fold in enumerate(predictions):
+            ranks = _centred_ranks(by_fold[index])
+            agreement[candidate, fold.test] = (ranks * outcomes).sum(axis=1)
+            # The exact variance of the fold's sum, if its outcomes were shuffled.
+            variances[candidate] += np.sum((ranks.T @ ranks) * (outcomes.T @ outcomes)) / max(
+                1, len(ranks) - 1
+            )
+    varies = variances > 0
+    if not varies.any():
+        return False
+    agreement = agreement[varies]
+    design_effects = np.array([_design_effect(by_row, units) for by_row in agreement])
+    z = agreement.sum(axis=1) / np.sqrt(variances[varies] * design_effects)
+    return bool(z.max() > _critical_z(agreement))
+
+
+def _centred_outcomes(target: Target) -> np.ndarray:
+    """(n, C) class indicators, or (n, 1) ranks of the response or martingale residuals."""
+    if target.task == "classification":
+        outcomes = (target.values[:, None] == np.arange(target.n_classes)).astype(float)
+    elif target.task == "survival":
+        outcomes = Cox(target, np.ones(len(target))).martingale_residuals()[:, None]
+    else:
+        outcomes = rankdata(target.values)[:, None] / len(target)
+    return outcomes - outcomes.mean(axis=0)
+
+
+def _centred_ranks(predictions: np.ndarray) -> np.ndarray:
+    ranks = rankdata(predictions.reshape(len(predictions), -1), axis=0) / len(predictions)
+    return ranks - ranks.mean(axis=0)
+
+
+def _design_effect(by_row: np.ndarray, units: np.ndarray) -> float:
+    """By what factor dependence within units raises the variance of the rows' sum."""
+    centred = by_row - by_row.mean()
+    if not centred.any():
+        return 1.0
+    return max(1.0, np.sum(np.bincount(units, centred) ** 2) / np.sum(centred**2))
+
+
+def _critical_z(agreement: np.ndarray) -> float:
+    """The limit for one candidate, plus what picking the best of these correlated ones adds on average."""
+    norms = np.linalg.norm(agreement, axis=1, keepdims=True)
+    directions = agreement / np.where(norms > 0, norms, 1)
+    rng = np.random.default_rng(0)
+    draws = rng.multivariate_normal(np.zeros(len(agreement)), directions @ directions.T, _N_DRAWS)
+    return _FOLD_DEPENDENCE * norm.isf(FALSE_ALARM_RATE) + max(0.0, draws.max(axis=1).mean())

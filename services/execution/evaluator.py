@@ -1,0 +1,91 @@
+"""The jobs of a comparison, in the order that it needs them. The caller says how jobs are run."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ...config.run import RunConfig
+from ...data.dataset import Dataset
+from ...errors import RunError
+from ...evaluation.cross_validation import (
+    CrossValidation,
+    Failure,
+    FoldOutcomes,
+    compare_outcomes,
+    find_failures,
+    plan_larger_size,
+    with_size_scored,
+)
+from ...evaluation.planning import count_cores
+from ...evaluation.recipe import Recipe, Selection
+from ..progress import progress
+from ..workspace.snapshots import Snapshot
+from .jobs import Job
+
+# Runs jobs, and returns each one's result or a `Failure`.
+RunJobs = Callable[[list[Job]], list[Any]]
+
+
+def run_fold_jobs(
+    snapshot: Snapshot, recipes: list[Recipe], folds_file: str, n_folds: int, run_jobs: RunJobs
+) -> FoldOutcomes:
+    """Run each recipe on each fold, and warn of each method that fails."""
+    jobs = [Job(snapshot, recipe, folds_file, index) for recipe in recipes for index in range(n_folds)]
+    progress.say(f"Cross-validating {', '.join(recipe.method for recipe in recipes)}.")
+    outcomes: FoldOutcomes = {recipe.method: [] for recipe in recipes}
+    for job, outcome in zip(jobs, run_jobs(jobs), strict=True):
+        outcomes[job.recipe.method].append(outcome)
+    for method, failure in find_failures(outcomes).items():
+        progress.warn(f"{method} failed: {failure.reason}")
+    return outcomes
+
+
+def try_larger_sizes(
+    config: RunConfig,
+    dataset: Dataset,
+    snapshot: Snapshot,
+    folds_file: str,
+    cross_validation: CrossValidation,
+    run_jobs: RunJobs,
+) -> CrossValidation:
+    """Score ever larger subsets of the rankings at hand, until nothing measurable is lost to all columns."""
+    while plan := plan_larger_size(cross_validation, dataset.names):
+        k, subsets = plan
+        progress.say(f"All columns score better, so trying k = {k:,} with {', '.join(subsets)}.")
+        jobs = [
+            Job(
+                snapshot,
+                Recipe.of(config, method).with_columns(columns),
+                folds_file,
+                index,
+                description=f"k={k}, fold {index + 1}",
+            )
+            for method, by_fold in subsets.items()
+            for index, columns in enumerate(by_fold)
+        ]
+        outcomes: dict[str, list[Any]] = {
+            method: list(by_fold) for method, by_fold in cross_validation.results.items()
+        }
+        for job, scored in zip(jobs, run_jobs(jobs), strict=True):
+            if isinstance(scored, Failure):
+                progress.warn(
+                    f"No size from {k:,} on was compared, since {job.label} failed: {scored.reason}"
+                )
+                return cross_validation
+            by_fold = outcomes[job.recipe.method]
+            by_fold[job.index] = with_size_scored(by_fold[job.index], k, scored)
+        failed = {
+            method: [Failure(reason)] for method, reason in cross_validation.comparison.failures.items()
+        }
+        cross_validation = compare_outcomes(config, dataset, cross_validation.folds, outcomes | failed)
+    return cross_validation
+
+
+def run_final_selection(
+    snapshot: Snapshot, config: RunConfig, method: str, n_columns: int, run_jobs: RunJobs
+) -> Selection:
+    """The chosen method's selection on all rows, with all the cores that the config allows."""
+    job = Job(snapshot, Recipe.of(config, method, n_columns), threads=count_cores(config.n_jobs))
+    (selection,) = run_jobs([job])
+    if isinstance(selection, Failure):
+        raise RunError(f"{method} failed on all rows: {selection.reason}")
+    return selection
