@@ -28,4 +28,4 @@ class RandomSelector(RankingSelector):
 
     def _rank(self, problem: Problem) -> Ranking:
         rng = np.random.default_rng(problem.seed)
-        return by_score(rng.random(problem.values.shape[1]))
+        return by_score(rng.random(len(problem.forced)))
