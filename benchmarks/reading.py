@@ -19,7 +19,7 @@ from lafs.io.dataset import read_dataset
 
 
 def mixed_rows(rng: np.random.Generator, start: int, rows: int) -> dict[str, np.ndarray]:
-    """An export as a warehouse writes it: a text id, a time, numbers with missing values, counts and categories."""
+    """A warehouse export: a text id, a time, numbers with missing values, counts and categories."""
     numbers = rng.normal(size=(80, rows)).round(5)
     numbers[:20][rng.random((20, rows)) < 0.05] = np.nan
     return {

@@ -136,7 +136,9 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
     order = as_order(converted[roles.order_by], row_numbers) if roles.order_by else None
     weights = as_weights(converted[roles.weight], row_numbers) if roles.weight else None
     features = _features(converted, rows, roles, source, notes)
-    feature_types = {name: column_type_of_dtype(dtype) for name, dtype in features.dtypes.items()}
+    feature_types = dict(
+        zip(features.columns.tolist(), map(column_type_of_dtype, features.dtypes), strict=True)
+    )
     dataset = Dataset(
         features,
         target,
@@ -197,7 +199,7 @@ def _target_type(table: pa.Table, targets: list[str], settings: DataSettings) ->
 
 
 def _nullable_booleans_as_numbers(frame: pd.DataFrame) -> pd.DataFrame:
-    nullable = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.BooleanDtype)]
+    nullable = frame.columns[[isinstance(dtype, pd.BooleanDtype) for dtype in frame.dtypes]].tolist()
     return frame.astype(dict.fromkeys(nullable, float)) if nullable else frame
 
 

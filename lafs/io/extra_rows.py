@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .arrays import as_text, has_data, is_number, is_text, stack
+from .arrays import as_text, blanks_as_nulls, has_data, is_number, is_text, stack
 from .names import fold
 from .notes import Notes
 from .request import Batch
@@ -69,7 +69,7 @@ class ExtraRowFilter:
 
     def _without_footer(self, table: pa.Table) -> pa.Table:
         for _ in range(MAX_FOOTER_ROWS):
-            table = table.slice(0, len(np.trim_zeros(has_data(table), "b")))
+            table = _without_blank_end(table)
             if not len(table) or self._n_passed + len(table) < MIN_ROWS_WITH_FOOTER:
                 break
             last = len(table) - 1
@@ -82,6 +82,18 @@ class ExtraRowFilter:
             self._notes.add("Left out the row {} below the table.", text[:MAX_QUOTED_CHARACTERS])
             table = table.slice(0, last)
         return table
+
+
+def _without_blank_end(table: pa.Table) -> pa.Table:
+    """Leave out the last rows if their cells are empty, or hold spaces only."""
+    is_filled = np.zeros(len(table), bool)
+    for column in table.itercolumns():
+        if is_text(column.type):
+            column = blanks_as_nulls(pc.utf8_trim_whitespace(column))
+        is_filled |= column.is_valid().to_numpy()
+        if is_filled[-1:].all():
+            return table
+    return table.slice(0, len(np.trim_zeros(is_filled, "b")))
 
 
 def _repeats_header(batch: Batch) -> np.ndarray:
@@ -102,16 +114,18 @@ def _repeats_header(batch: Batch) -> np.ndarray:
 
 def find_caption(table: pa.Table, row: int) -> tuple[pa.ChunkedArray, str] | None:
     """If a row is a remark or a row of totals, return the column and the text of its first cell."""
-    cells = [(column, column[row].as_py()) for column in table.itercolumns() if column[row].is_valid]
-    if not cells or table.num_columns < 2:
+    filled = (column for column in table.itercolumns() if column[row].is_valid)
+    column = next(filled, None)
+    if column is None or table.num_columns < 2:
         return None
-    column, text = cells[0]
+    text = column[row].as_py()
     if not isinstance(text, str) or not _has_letters(text):
         return None
-    stands_alone = len(cells) == 1 and table.num_columns > 2 and table[0][row].is_valid
+    others = [(other, other[row].as_py()) for other in filled]
+    stands_alone = not others and table.num_columns > 2 and table[0][row].is_valid
     is_remark = stands_alone and " " in text.strip()
     # Totals are numbers, which tells them from a record that happens to be called Total.
-    is_total = _TOTAL.fullmatch(fold(text).rstrip(":")) and all(_is_figure(*cell) for cell in cells[1:])
+    is_total = _TOTAL.fullmatch(fold(text).rstrip(":")) and all(_is_figure(*cell) for cell in others)
     return (column, text) if is_remark or is_total else None
 
 

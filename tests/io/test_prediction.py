@@ -81,7 +81,7 @@ def test_a_header_alone_gives_no_batch_but_must_have_the_columns(save):
 
 
 def test_no_row_with_data_is_dropped(replay):
-    frame = replay("a,b,y\n1,u,0\n2,v,1\n", "a,b,y\n,,1\n1,u,\n,,\n\n?,?,?\n2,Total,\n,,\n")
+    frame = replay("a,b,y\n1,u,0\n2,v,1\n", "a,b,y\n,,1\n1,u,\n,,\n\n?,?,?\n2,Total,\n,,\n , , \n")
     np.testing.assert_array_equal(frame["a"], [np.nan, 1, np.nan, np.nan, 2])
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -40,7 +41,8 @@ def parse_blocks(
         yield Block(lines_above, None)
         return
     for lines in text.blocks(max(MIN_BLOCK_CHARACTERS, BLOCK_CHARACTERS_PER_COLUMN * len(names))):
-        n_lines = lines.count("\n") + (not lines.endswith("\n"))
+        line_ends = np.frombuffer(lines, np.uint8) == ord("\n")  # several times quicker than bytes.count
+        n_lines = int(np.count_nonzero(line_ends)) + (not line_ends[-1])
         table = _parse(lines, text.separator, filled, number_columns)
         if table is None or not _has_plain_quotes(lines, text.separator, len(table) == n_lines):
             yield Block(lines_above, None)
@@ -86,13 +88,14 @@ def find_number_columns(
     return number_columns, sorted(missing_texts)
 
 
-def _parse(lines: str, separator: str, names: list[str], number_columns: Collection[str]) -> pa.Table | None:
-    content = lines.encode()
+def _parse(
+    lines: bytes, separator: str, names: list[str], number_columns: Collection[str]
+) -> pa.Table | None:
     column_types = {name: pa.float64() if name in number_columns else pa.string() for name in names}
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=len(content) + 1, use_threads=False),
+            pa.BufferReader(lines),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=len(lines) + 1, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(
                 column_types=column_types,
@@ -110,8 +113,8 @@ def _parse(lines: str, separator: str, names: list[str], number_columns: Collect
     )
 
 
-def _has_plain_quotes(lines: str, separator: str, has_row_per_line: bool) -> bool:
+def _has_plain_quotes(lines: bytes, separator: str, has_row_per_line: bool) -> bool:
     """Whether no quote is left open, spans lines or follows a space."""
-    if '"' not in lines:
+    if b'"' not in lines:
         return True
-    return has_row_per_line and lines.count('"') % 2 == 0 and f'{separator} "' not in lines
+    return has_row_per_line and lines.count(b'"') % 2 == 0 and f'{separator} "'.encode() not in lines

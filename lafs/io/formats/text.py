@@ -137,12 +137,12 @@ class DelimitedText:
     def lines(self) -> Iterator[str]:
         return islice(read_lines(self.file, self.encoding), self.skipped_lines, None)
 
-    def blocks(self, n_characters: int) -> Iterator[str]:
-        """Yield whole lines, about `n_characters` at a time."""
+    def blocks(self, n_characters: int) -> Iterator[bytes]:
+        """Yield whole lines as UTF-8, about `n_characters` at a time."""
         with _open_text(self.file, self.encoding) as stream:
             for _ in range(self.skipped_lines):
                 _read_line(stream, self.file)
-            while block := stream.read(n_characters) + _read_line(stream, self.file):
+            while block := (stream.read(n_characters) + _read_line(stream, self.file)).encode():
                 yield block
 
     def rows(self) -> Iterator[tuple[int, Row, bool]]:
