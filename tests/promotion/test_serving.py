@@ -15,7 +15,7 @@ from mlflow.exceptions import MlflowException
 from lafs.config.data import ReadSettings
 from lafs.data.schema import TableSchema
 from lafs.errors import InputError
-from lafs.services.registry.predict import predict_file
+from lafs.services.registry.predict import predict_file, predict_frame
 from lafs.services.registry.production import promote
 from lafs.services.servers import children
 
@@ -91,6 +91,17 @@ def test_predict_writes_the_same_predictions(registry, expected, tmp_path, suffi
     with pytest.raises(InputError, match="table to be scored"):
         predict_file(registry.name, ReadSettings(data=source), source)
     assert output.read_bytes() == earlier
+
+
+def test_a_frame_gets_a_prediction_for_each_row_under_its_index(registry, expected):
+    source = ReadSettings(data="rows")
+    rows = ROWS.set_index(["extra", "city"])
+    scored = predict_frame(registry.name, source, rows)
+    pd.testing.assert_frame_equal(scored, expected.set_axis(rows.index))
+    assert predict_frame(registry.name, source, rows, id_column="extra")["extra"].tolist()[1] == "007"
+    assert predict_frame(registry.name, source, rows[:0]).columns.tolist() == expected.columns.tolist()
+    with pytest.raises(InputError, match="city"):
+        predict_frame(registry.name, source, ROWS.drop(columns="city"))
 
 
 def test_mlflow_serves_the_champion_without_this_project(registry, expected, tmp_path):
