@@ -76,7 +76,7 @@ def _model_columns(batch: Batch, request: ReadRequest, notes: Notes) -> pa.Table
 def _without_subtotals(table: pa.Table, missing: MissingTexts, notes: Notes) -> pa.Table:
     """Leave out totals and remarks within the table, whose caption stands among numbers or dates.
 
-    Training drops such a row because it has no label, which rows to score cannot be told by.
+    Training drops such a row for its missing label, but rows to score need no label.
     """
     if not is_text(table[0].type):
         return table

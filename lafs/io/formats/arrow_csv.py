@@ -18,6 +18,7 @@ from .text import DelimitedText
 MIN_BYTES_TO_PARSE_NUMBERS = 1 << 20  # from here on it pays to let Arrow convert numbers as it parses
 MIN_BLOCK_CHARACTERS = 4 << 20
 BLOCK_CHARACTERS_PER_COLUMN = 4096
+MIN_PIECE_BYTES = 1 << 20  # Arrow parses a block in pieces, and is quickest if they fit the cache
 MAX_SAMPLE_CELLS = 100_000
 MIN_SAMPLE_ROWS = 5
 
@@ -92,11 +93,12 @@ def _parse(
     lines: bytes, separator: str, names: list[str], number_columns: Collection[str]
 ) -> pa.Table | None:
     column_types = {name: pa.float64() if name in number_columns else pa.string() for name in names}
+    piece_bytes = max(MIN_PIECE_BYTES, BLOCK_CHARACTERS_PER_COLUMN * len(names))
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(lines),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=len(lines) + 1, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=piece_bytes, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in lines),
             pyarrow.csv.ConvertOptions(
                 column_types=column_types,
                 null_values=list(_MISSING) if number_columns else [""],
