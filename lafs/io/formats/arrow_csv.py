@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -17,6 +18,7 @@ from .text import DelimitedText
 MIN_BYTES_TO_PARSE_NUMBERS = 1 << 20  # from here on it pays to let Arrow convert numbers as it parses
 MIN_BLOCK_CHARACTERS = 4 << 20
 BLOCK_CHARACTERS_PER_COLUMN = 4096
+MIN_PIECE_BYTES = 1 << 20  # Arrow parses a block in pieces, and is quickest if they fit the cache
 MAX_SAMPLE_CELLS = 100_000
 MIN_SAMPLE_ROWS = 5
 
@@ -40,7 +42,8 @@ def parse_blocks(
         yield Block(lines_above, None)
         return
     for lines in text.blocks(max(MIN_BLOCK_CHARACTERS, BLOCK_CHARACTERS_PER_COLUMN * len(names))):
-        n_lines = lines.count("\n") + (not lines.endswith("\n"))
+        line_ends = np.frombuffer(lines, np.uint8) == ord("\n")  # several times quicker than bytes.count
+        n_lines = int(np.count_nonzero(line_ends)) + (not line_ends[-1])
         table = _parse(lines, text.separator, filled, number_columns)
         if table is None or not _has_plain_quotes(lines, text.separator, len(table) == n_lines):
             yield Block(lines_above, None)
@@ -86,14 +89,16 @@ def find_number_columns(
     return number_columns, sorted(missing_texts)
 
 
-def _parse(lines: str, separator: str, names: list[str], number_columns: Collection[str]) -> pa.Table | None:
-    content = lines.encode()
+def _parse(
+    lines: bytes, separator: str, names: list[str], number_columns: Collection[str]
+) -> pa.Table | None:
     column_types = {name: pa.float64() if name in number_columns else pa.string() for name in names}
+    piece_bytes = max(MIN_PIECE_BYTES, BLOCK_CHARACTERS_PER_COLUMN * len(names))
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=len(content) + 1, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pa.BufferReader(lines),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=piece_bytes, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in lines),
             pyarrow.csv.ConvertOptions(
                 column_types=column_types,
                 null_values=list(_MISSING) if number_columns else [""],
@@ -110,8 +115,8 @@ def _parse(lines: str, separator: str, names: list[str], number_columns: Collect
     )
 
 
-def _has_plain_quotes(lines: str, separator: str, has_row_per_line: bool) -> bool:
+def _has_plain_quotes(lines: bytes, separator: str, has_row_per_line: bool) -> bool:
     """Whether no quote is left open, spans lines or follows a space."""
-    if '"' not in lines:
+    if b'"' not in lines:
         return True
-    return has_row_per_line and lines.count('"') % 2 == 0 and f'{separator} "' not in lines
+    return has_row_per_line and lines.count(b'"') % 2 == 0 and f'{separator} "'.encode() not in lines
