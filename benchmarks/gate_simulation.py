@@ -14,7 +14,7 @@ from scipy.stats import norm
 
 from lafs.data.target import Target
 from lafs.evaluation.metrics import ABSOLUTE_MARGIN, METRICS, score
-from lafs.promotion.bootstrap import Candidates, Sample, paired_bootstrap
+from lafs.promotion.bootstrap import CandidatePredictions, Sample, paired_bootstrap
 
 CHAMPION_AUC = 0.85
 MARGIN = ABSOLUTE_MARGIN
@@ -37,7 +37,7 @@ def is_promoted(
 
     predictions = [model(auc) for _ in range(candidates)]
     scores = np.array([score("auc", target, each) for each in predictions])
-    eligible = Candidates(METRICS["auc"], [1] * candidates, scores, 0.0, predictions)
+    eligible = CandidatePredictions(METRICS["auc"], [1] * candidates, scores, 0.0, predictions)
     champion = None if first else model(CHAMPION_AUC)
     sample = Sample(target, seed=int(rng.integers(2**31)))
     result = paired_bootstrap(sample, eligible, champion, eligible.tested)
@@ -53,7 +53,7 @@ def main() -> None:
     rng = np.random.default_rng(options.seed)
     cases = [(CHAMPION_AUC + gain, False) for gain in GAINS] + [(0.5, True)]
     print(
-        "| New rows | Candidates | Shared noise |",
+        "| New rows | CandidatePredictions | Shared noise |",
         " | ".join(f"{gain:+.2f}" for gain in GAINS),
         "| No signal |",
     )

@@ -1,5 +1,6 @@
 """`lafs init`."""
 
+import math
 import os
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from ..config.data import VARIABLE, without_credentials
+from ..config.run import RunConfig
 from ..errors import InputError
 from .options import PANELS, own_keys, with_flags
 from .output import show
@@ -48,27 +50,31 @@ def init(
 
 def _portable(location: str | None, folder: Path) -> str | None:
     """A path relative to the config, or a URL without credentials, unless those are variables."""
-    if location is None or Path(location).is_absolute():
-        return location and os.path.relpath(location, folder)
+    if location is None or VARIABLE.match(location):
+        return location
+    if Path(location).is_absolute():
+        return os.path.relpath(location, folder)
     return location if VARIABLE.search(location) else without_credentials(location)
 
 
 def _commented(values: dict[str, Any], chosen: set[str]) -> str:
+    """The config's text: the chosen keys with `data` first, and then every other key as a comment."""
+    parts = ["# Paths are relative to this file. Flags override it.\n"]
+    keys = [key for section in PANELS for key in own_keys(section)]
+    parts.append(_entry("data", values["data"], is_set=True))
+    for key in keys:
+        if key in chosen and key != "data":
+            parts.append(_entry(key, values[key], is_set=values[key] is not None))
+    for section, title in PANELS.items():
+        parts.append(f"# ---- {title}: more keys, with their defaults ----\n")
+        parts += [_entry(key, values[key], is_set=False) for key in own_keys(section) if key not in chosen]
+    return "\n".join(parts)
+
+
+def _entry(key: str, value: Any, is_set: bool) -> str:
     import yaml
 
-    def entry(section: Any, key: str) -> str:
-        line = yaml.safe_dump({key: values[key]}, default_flow_style=True, allow_unicode=True, width=10**9)
-        is_set = key in chosen and values[key] is not None
-        return f"# {section.model_fields[key].description}\n{'' if is_set else '#'}{line.strip()[1:-1]}\n"
-
-    keys = [(section, key) for section in PANELS for key in own_keys(section)]
-    text = ["# Paths are relative to this file. Flags override it.\n"]
-    text += [
-        entry(section, key)
-        for section, key in sorted(keys, key=lambda pair: pair[1] != "data")
-        if key in chosen
-    ]
-    for section, title in PANELS.items():
-        text.append(f"# ---- {title}: more keys, with their defaults ----\n")
-        text += [entry(section, key) for key in own_keys(section) if key not in chosen]
-    return "\n".join(text)
+    mapping = yaml.safe_dump({key: value}, default_flow_style=True, allow_unicode=True, width=math.inf)
+    line = mapping.strip().removeprefix("{").removesuffix("}")
+    comment_mark = "" if is_set else "#"
+    return f"# {RunConfig.model_fields[key].description}\n{comment_mark}{line}\n"

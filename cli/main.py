@@ -1,6 +1,5 @@
 """The `lafs` command: its subcommands, and how errors and signals end it."""
 
-import errno
 import gc
 import logging
 import os
@@ -16,6 +15,7 @@ import typer
 from .. import __version__
 from ..errors import InputError, RunError
 from ..services.environment import collect_garbage_rarely, set_library_defaults
+from ..services.failures import known_failures_explained
 from ..services.progress import printable
 from ..services.workspace.paths import Workspace
 from . import benchmark, clean, init, registry, retrain, run, select, ui
@@ -87,16 +87,15 @@ def _stop(number: int, _frame: Any) -> NoReturn:
 
 def _exit_status() -> int:
     try:
-        app(prog_name="lafs")
+        with known_failures_explained():
+            app(prog_name="lafs")
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else 1
     except InputError as error:
         return _fail(error, 2)
     except RunError as error:
         return _fail(error, 1)
-    except Exception as error:
-        if cause := _known_cause(error):
-            return _fail(f"{cause} Run again when that is mended: finished folds are kept.", 1)
+    except Exception:
         traceback.print_exc()
         return 1
     return 0
@@ -105,17 +104,3 @@ def _exit_status() -> int:
 def _fail(message: object, status: int) -> int:
     print(f"Error: {printable(message)}", file=sys.stderr)
     return status
-
-
-def _known_cause(error: BaseException | None) -> str | None:
-    """Recognise failures that are no fault of the code, without importing the libraries behind them."""
-    while error is not None:
-        library = type(error).__module__.partition(".")[0]
-        if getattr(error, "errno", None) == errno.ENOSPC or "disk is full" in str(error):
-            return "The disk is full; `lafs clean` may free some."
-        if library == "mlflow" and str(error).startswith("API request to"):
-            return "The MLflow server has stopped answering."
-        if library == "httpx" or type(error).__name__ == "PrefectHTTPStatusError":
-            return "The Prefect server has failed or stopped answering. Check it, and its free disk space."
-        error = error.__cause__ or error.__context__
-    return None

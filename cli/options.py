@@ -45,8 +45,11 @@ def with_flags(*sections: type[ConfigSection]) -> Callable[[Callable[..., None]]
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
         def gather(**arguments: Any) -> None:
-            given = {key: value for key in added if (value := arguments.pop(key)) is not None}
-            flags = {key: ",".join(x) if isinstance(x, list) else x for key, x in given.items()}
+            flags = {}
+            for key in added:
+                value = arguments.pop(key)
+                if value is not None:
+                    flags[key] = ",".join(value) if isinstance(value, list) else value
             command(**arguments, flags=flags)
 
         own = [p for p in inspect.signature(command).parameters.values() if p.name != "flags"]
@@ -64,15 +67,19 @@ def _flag(key: str, section: type[ConfigSection]) -> inspect.Parameter:
     names = [name, "-k"] if key == "k" else [name]
     kind: Any = str | None
     if field.annotation is bool:
-        names, kind = [f"{name}/--no-{name[2:]}"], bool | None
+        names = [f"{name}/--no-{name[2:]}"]
+        kind = bool | None
     elif get_origin(field.annotation) in (list, dict):
         kind = list[str] | None  # So that `--drop a --drop b` adds up, as `--drop a,b` does.
-    choices = [c for option in (field.annotation, *get_args(field.annotation)) for c in _choices(option)]
-    words = f" One of: {', '.join(choices)}." if len(choices) > 2 and kind == str | None else ""
-    default = f" Default: {field.default}." if type(field.default) in (int, float) else ""
+    help_text = str(field.description)
+    choices = _choices(field.annotation)
+    if len(choices) > 2 and kind == str | None:
+        help_text += f" One of: {', '.join(choices)}."
+    if type(field.default) in (int, float):
+        help_text += f" Default: {field.default}."
     option = typer.Option(
         *names,
-        help=f"{field.description}{words}{default}",
+        help=help_text,
         metavar="" if field.annotation is bool else "VALUE",
         show_default=False,
         rich_help_panel=PANELS[section],
@@ -83,4 +90,8 @@ def _flag(key: str, section: type[ConfigSection]) -> inspect.Parameter:
 
 
 def _choices(annotation: Any) -> tuple[str, ...]:
-    return get_args(annotation) if get_origin(annotation) is Literal else ()
+    """The values of a `Literal`, also of one inside a union."""
+    for option in (annotation, *get_args(annotation)):
+        if get_origin(option) is Literal:
+            return get_args(option)
+    return ()

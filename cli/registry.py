@@ -46,7 +46,8 @@ def history(name: Name, as_json: AsJson = False) -> None:
     for decision in decisions:
         show(f"{decision.when}  {decision.who}", "dim")
         show("\n".join(f"  {line}" for line in decision.lines()))
-    show(" ".join(f"@{alias}: {f'version {v}' if v else 'none'}." for alias, v in aliases.items()), "bold")
+    holders = {alias: f"version {version}" if version else "none" for alias, version in aliases.items()}
+    show(" ".join(f"@{alias}: {holder}." for alias, holder in holders.items()), "bold")
     if is_paused(decisions):
         show("A rollback holds automatic promotion until `lafs promote`.")
 

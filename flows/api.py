@@ -1,11 +1,15 @@
-"""The functions that `lafs` exports. The command line calls the same ones.
+"""The functions that `lafs` exports. The command line calls them too, or the services behind them.
 
 Each imports what it needs only once it runs, since imports change the environment and take seconds.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from ..errors import InputError
 from ..services.environment import process_state_restored
+from ..services.failures import known_failures_explained
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,7 +19,13 @@ if TYPE_CHECKING:
     from ..results import ComparisonResult, RetrainResult, RunResult
 
 
-@process_state_restored()
+@contextmanager
+def _public_call() -> Iterator[None]:
+    with process_state_restored(), known_failures_explained():
+        yield
+
+
+@_public_call()
 def run(data: Any, **config: Any) -> "RunResult":
     """Compare the selection methods by cross-validation, and register the best features with their model.
 
@@ -61,7 +71,7 @@ def run(data: Any, **config: Any) -> "RunResult":
         return run_flow(*inputs)
 
 
-@process_state_restored()
+@_public_call()
 def retrain(data: Any, **config: Any) -> "RetrainResult":
     """Run the pipeline, and let the gate decide whether the new version becomes the champion.
 
@@ -98,7 +108,7 @@ def retrain(data: Any, **config: Any) -> "RetrainResult":
         return retrain_flow(*inputs)
 
 
-@process_state_restored()
+@_public_call()
 def compare(data: Any, **config: Any) -> "ComparisonResult":
     """Compare the selection methods by cross-validation, with no server and no workspace.
 
@@ -127,14 +137,17 @@ def compare(data: Any, **config: Any) -> "ComparisonResult":
     """
     from ..services.intake import load_run_config, read_and_plan
 
-    plan = read_and_plan(load_run_config(data, config), data)
+    checked = load_run_config(data, config)
+    if checked.dask:
+        raise InputError("The key 'dask' needs Prefect, which lafs.compare does not use. Call lafs.run.")
+    plan = read_and_plan(checked, data)
 
     from ..services.local_comparison import compare_locally
 
     return compare_locally(plan)
 
 
-@process_state_restored()
+@_public_call()
 def predict(
     name: str, data: Any, *, version: int | None = None, id: str | None = None, **reading: Any
 ) -> "pd.DataFrame":
@@ -176,7 +189,7 @@ def predict(
     return predict_frame(name, source, data if is_frame(data) else None, version=version, id_column=id)
 
 
-@process_state_restored()
+@_public_call()
 def load_features(name: str, version: int | None = None) -> list[str]:
     """Return the champion's features.
 
@@ -198,7 +211,7 @@ def load_features(name: str, version: int | None = None) -> list[str]:
     return registry.record(registry.resolve(version)).features
 
 
-@process_state_restored()
+@_public_call()
 def load_transformer(name: str, version: int | None = None) -> "FeatureSet":
     """Return a scikit-learn transformer that keeps the champion's features of a data frame.
 
@@ -219,7 +232,7 @@ def load_transformer(name: str, version: int | None = None) -> "FeatureSet":
     return FeatureSet(load_features(name, version))
 
 
-@process_state_restored()
+@_public_call()
 def history(name: str) -> list["Decision"]:
     """Return every decision about a model.
 
@@ -238,7 +251,7 @@ def history(name: str) -> list["Decision"]:
     return open_registry(name).history()
 
 
-@process_state_restored()
+@_public_call()
 def promote(name: str, version: int | None = None) -> "Decision":
     """Make the challenger the champion, without the gate. This ends the hold that a rollback began.
 
@@ -259,7 +272,7 @@ def promote(name: str, version: int | None = None) -> "Decision":
     return promote_version(name, version)
 
 
-@process_state_restored()
+@_public_call()
 def rollback(name: str) -> "Decision":
     """Return to the previous champion, and hold automatic promotion until the next `promote`.
 

@@ -32,15 +32,16 @@ class FlowInputs(NamedTuple):
 
 @contextmanager
 def launch(
-    data: Any, keys: Mapping[str, Any], *, notify: bool = False, owns_caller: bool = False
+    data: Any, overrides: Mapping[str, Any], *, notify: bool = False, owns_caller: bool = False
 ) -> Iterator[FlowInputs]:
     """Read and store the table, and open a session in which to call a flow.
 
-    With `notify`, any failure reaches the webhook, a broken config too. `owns_caller` is `session`'s.
+    With `notify`, any failure reaches the webhook, a broken config too. `owns_caller` is True when the
+    calling flow is `scheduled_retrain`, which is LAFS's own.
     """
     name = "LAFS"
     try:
-        config = load_run_config(data, keys)
+        config = load_run_config(data, overrides)
         name = config.model_name
         plan = read_and_plan(config, data)
         with session(owns_caller=owns_caller):

@@ -7,7 +7,7 @@ from prefect import flow
 
 from ..config.run import RunConfig
 from ..results import RetrainResult
-from ..services.environment import environment, process_state_restored
+from ..services.environment import process_state_restored
 from ..services.progress import progress
 from ..services.registry.lock import locked
 from ..services.registry.versions import CHAMPION, Registry
@@ -15,7 +15,7 @@ from ..services.run_context import open_run_context
 from ..services.tracking.client import mlflow_client
 from ..services.webhook import failure_reason
 from ..services.workspace.snapshots import Snapshot
-from ..tasks.promote import apply_decision, judge_challenger, repeat_if_unchanged
+from ..tasks.promote import apply_decision, judge_challenger, record_if_unchanged
 from ..tasks.report import log_decision, write_report
 from ..tasks.validate import find_drift, validate_table
 from .launch import launch
@@ -26,14 +26,16 @@ from .run import train_challenger
 def retrain_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> RetrainResult:
     registry = Registry(mlflow_client(), config.model_name)
     with locked(registry, "retraining"):
-        earlier_result = repeat_if_unchanged(registry, config, snapshot)
+        earlier_result = record_if_unchanged(registry, config, snapshot)
         if earlier_result is not None:
             return earlier_result
         with open_run_context(config, snapshot, folds_file) as context:
-            champion = registry.alias(CHAMPION)
-            findings = validate_table(context, find_drift(context, registry, champion))
+            champion_version = registry.alias(CHAMPION)
+            findings = validate_table(context, find_drift(context, registry, champion_version))
             cross_validation, selection, version = train_challenger(context)
-            decision = judge_challenger(context, registry, cross_validation, findings, version, champion)
+            decision = judge_challenger(
+                context, registry, cross_validation, findings, version, champion_version
+            )
             decision = apply_decision(registry, decision)
             run_result = write_report(context, cross_validation, selection, findings, version, decision)
             return log_decision(context, run_result, decision)
@@ -56,12 +58,10 @@ def scheduled_retrain(config: str) -> str:
     """
     home = os.environ.get("LAFS_HOME") or str(Path(config).parent / ".lafs")
     try:
-        with (
-            process_state_restored(),
-            environment(LAFS_HOME=home),
-            launch(config, {}, notify=True, owns_caller=True) as inputs,
-        ):
-            result = retrain_flow(*inputs)
+        with process_state_restored():
+            os.environ["LAFS_HOME"] = home
+            with launch(config, {}, notify=True, owns_caller=True) as inputs:
+                result = retrain_flow(*inputs)
     except Exception as error:  # Prefect keeps the traceback, and `lafs schedule` shows this line.
         progress.warn(f"Retraining failed: {failure_reason(error)}")
         raise

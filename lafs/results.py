@@ -142,6 +142,15 @@ class RetrainResult(RunResult):
     churn: float
     _decision: Decision
 
+    def __repr__(self) -> str:
+        return (
+            f"RetrainResult(decision={self.decision!r}, version={self.version}, features={self.features!r})"
+        )
+
+    def _repr_html_(self) -> str:
+        # After "unchanged", the report is that of the earlier retraining.
+        return f"<p>{html.escape(self._decision.lines()[0])}</p>{super()._repr_html_()}"
+
 
 def summarise_comparison(
     config: RunConfig,
@@ -184,7 +193,7 @@ def summarise_comparison(
 
 
 def decision_of(result: RetrainResult) -> Decision:
-    """The decision whose fields the result has."""
+    """The gate's full decision."""
     return result._decision
 
 
@@ -195,13 +204,23 @@ def report_page(result: ComparisonResult) -> str:
 
 def with_decision(run: RunResult, decision: Decision) -> RetrainResult:
     """The run's result, with the decision's fields."""
-    inherited = {each.name: getattr(run, each.name) for each in fields(RunResult)}
-    own = [each.name for each in fields(RetrainResult) if each.name not in (*inherited, "_decision")]
-    return RetrainResult(**inherited, **{name: getattr(decision, name) for name in own}, _decision=decision)
+    return RetrainResult(
+        **vars(run),
+        decision=decision.decision,
+        reason=decision.reason,
+        previous=decision.previous,
+        champion=decision.champion,
+        comparison=decision.comparison,
+        figures=decision.figures,
+        added=decision.added,
+        removed=decision.removed,
+        churn=decision.churn,
+        _decision=decision,
+    )
 
 
 def load_run_result(stored: dict[str, Any], page: str) -> RunResult:
-    """The result that `to_dict` gave, with its report."""
+    """Rebuild a result from the output of `to_dict`, and its report."""
     values = {each.name: stored[each.name] for each in fields(RunResult) if each.name in stored}
     values["leaderboard"] = _as_frame(stored["leaderboard"])
     return RunResult(**values, _page=page)

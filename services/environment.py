@@ -22,7 +22,8 @@ LIBRARY_DEFAULTS = {
 }
 _GC_THRESHOLD = 200_000
 
-_lock = threading.Lock()
+_variables_lock = threading.RLock()
+_calls_lock = threading.Lock()
 _open_calls = 0
 _restore = ExitStack()
 
@@ -41,7 +42,7 @@ def process_state_restored() -> Iterator[None]:
     threads: the first one saves the state, and the last one restores it.
     """
     global _open_calls
-    with _lock:
+    with _calls_lock:
         if _open_calls == 0:
             _restore.enter_context(_environment_restored())
             _restore.enter_context(logging_restored())
@@ -50,7 +51,7 @@ def process_state_restored() -> Iterator[None]:
     try:
         yield
     finally:
-        with _lock:
+        with _calls_lock:
             _open_calls -= 1
             if _open_calls == 0:
                 _restore.close()
@@ -58,17 +59,18 @@ def process_state_restored() -> Iterator[None]:
 
 @contextmanager
 def environment(**variables: str) -> Iterator[None]:
-    """Set variables for a while."""
-    before = {name: os.environ.get(name) for name in variables}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+    """Set variables for a moment. Threads take turns, so that none restores another's values."""
+    with _variables_lock:
+        before = {name: os.environ.get(name) for name in variables}
+        os.environ.update(variables)
+        try:
+            yield
+        finally:
+            for name, value in before.items():
+                if value is None:
+                    os.environ.pop(name, None)
+                else:
+                    os.environ[name] = value
 
 
 @contextmanager

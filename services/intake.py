@@ -1,12 +1,11 @@
 """From what the user gave to a table that is ready to run. Nothing here needs a server."""
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..config.data import ReadSettings
+from ..config.data import DEFAULT_NAME, ReadSettings, as_model_name
 from ..config.loading import check_settings, load_config
 from ..config.run import RunConfig
 from ..data.dataset import Dataset
@@ -27,25 +26,26 @@ class PlannedRun:
     folds: list[Fold]
 
 
-def load_run_config(data: Any, keys: Mapping[str, Any]) -> RunConfig:
-    """The config for a frame, a table's location or a YAML file. `keys` override the file."""
-    keys = {key: os.fspath(x) if isinstance(x, os.PathLike) else x for key, x in keys.items()}
+def load_run_config(data: Any, overrides: Mapping[str, Any]) -> RunConfig:
+    """The config for a frame, a table's location or a YAML file. `overrides` win over the file."""
+    overrides = {key: value for key, value in overrides.items() if value is not None}  # None is the default.
+    for key, value in overrides.items():
+        if isinstance(value, os.PathLike):
+            overrides[key] = os.fspath(value)
     if isinstance(data, str | os.PathLike):
-        return load_config(os.fspath(data), keys)
+        return load_config(os.fspath(data), overrides)
     if not is_frame(data):
         raise InputError(
             f"Cannot read a table from a {type(data).__name__}. Give a pandas or Polars frame, "
             "an Arrow table, a path or URL, or a YAML config."
         )
-    config = load_config(FRAME_LABEL, keys)
-    name = config.name or re.sub(r"[^\w.-]+", "_", config.target or "").strip("_.-") or "table"
-    return config.model_copy(update={"data": FRAME_LABEL, "name": name})
+    return load_config(FRAME_LABEL, overrides).model_copy(update={"data": FRAME_LABEL})
 
 
-def load_read_settings(data: Any, keys: Mapping[str, Any]) -> ReadSettings:
+def load_read_settings(data: Any, overrides: Mapping[str, Any]) -> ReadSettings:
     """How to read a table that is to be scored. `data` is as for `load_run_config`."""
-    check_settings(ReadSettings, {"data": FRAME_LABEL, **keys})  # No other key has a meaning here.
-    config = load_run_config(data, keys)
+    check_settings(ReadSettings, {"data": FRAME_LABEL, **overrides})  # No other key has a meaning here.
+    config = load_run_config(data, overrides)
     given = config.model_fields_set & ReadSettings.model_fields.keys()
     return ReadSettings(**{key: getattr(config, key) for key in given})
 
@@ -53,6 +53,8 @@ def load_read_settings(data: Any, keys: Mapping[str, Any]) -> ReadSettings:
 def read_and_plan(config: RunConfig, data: Any = None) -> PlannedRun:
     """Read the table, or take it from `data` if that is a frame, and settle the sizes, methods and folds."""
     dataset = read_dataset(config, data if is_frame(data) else None)
+    if is_frame(data) and config.name is None:
+        config = config.model_copy(update={"name": as_model_name(dataset.target_name) or DEFAULT_NAME})
     config, notes = plan_run(config, dataset)
     dataset = replace(dataset, notes=[*dataset.notes, *notes])
     rows, columns = dataset.features.shape

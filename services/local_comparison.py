@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..errors import InputError
 from ..evaluation.cross_validation import compare_outcomes, recipes_to_compare
 from ..evaluation.planning import count_cores
 from ..results import ComparisonResult, summarise_comparison
@@ -20,8 +19,6 @@ from .workspace.snapshots import store_folds, store_snapshot
 def compare_locally(plan: PlannedRun) -> ComparisonResult:
     """Validate, cross-validate, compare, and select on all rows."""
     config = plan.config
-    if config.dask:
-        raise InputError("The key 'dask' needs Prefect, which lafs.compare does not use. Call lafs.run.")
     findings = validate_dataset(plan.dataset, config).findings
     report_findings(findings)
     with TemporaryDirectory(prefix="lafs-") as scratch, worker_pool(Path(scratch)) as pool:

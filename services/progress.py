@@ -49,7 +49,7 @@ class Reporter:
                     last_line = time.monotonic()
 
             yield advance
-            if last_line > began:  # Else the last line would stand as if the rest had never ended.
+            if last_line > began:  # So that the log does not end on a partial count.
                 self.say(f"{bar.tasks[0].completed:.0f} of {total} tasks done.")
 
 

@@ -12,7 +12,7 @@ from .tracking.runs import Run, parent_run
 from .workspace.snapshots import Snapshot, load_folds, load_snapshot
 
 
-# No dataclass: Prefect would walk through every field of one that is passed to a task.
+# Not a dataclass: Prefect would walk through every field of one that is passed to a task.
 class RunContext:
     def __init__(self, config: RunConfig, snapshot: Snapshot, folds_file: str, run: Run) -> None:
         self.config = config

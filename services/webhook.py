@@ -37,13 +37,16 @@ def failure_reason(error: Exception) -> str:
 
 def _post(name: str, headline: str, fields: dict[str, Any]) -> None:
     """A receiver that is down costs a warning, never the run."""
-    if not (url := os.environ.get(VARIABLE)):
+    url = os.environ.get(VARIABLE)
+    if not url:
         return
     # Chat services show `text`, and would read <...> in a column's name as a link or a mention.
     text = html.escape(f"{name}: {headline} {fields['reason']}", quote=False)
     body = json.dumps({"text": text, "name": name, **fields}).encode()
-    cause = "it is not an http or https address"
-    for pause in _PAUSES if url.lower().startswith(("http://", "https://")) else ():
+    if not url.lower().startswith(("http://", "https://")):
+        progress.warn(f"The webhook in {VARIABLE} was not delivered: it is not an http or https address.")
+        return
+    for pause in _PAUSES:
         time.sleep(pause)
         try:
             request = urllib.request.Request(url, body, {"Content-Type": "application/json"})

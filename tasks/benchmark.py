@@ -19,8 +19,8 @@ from ..services.execution.jobs import Job
 from ..services.progress import progress
 from ..services.tracking.runs import Run
 from ..services.workspace.snapshots import Snapshot, store_folds, store_snapshot
-from .base import uncached_task
-from .cross_validate import run_jobs
+from .base import lafs_task
+from .cross_validate import run_as_prefect_tasks
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class TableSplit:
     table: str
     repetition: int
     snapshot: Snapshot
-    fold_file: str  # It holds this split alone, so that its cache key does not depend on the others.
+    folds_file: str  # It holds this split alone, so that its cache key does not depend on the others.
     tested: Target
     ks: list[int]
     relevant: list[int]
@@ -38,7 +38,7 @@ class TableSplit:
     def job(self, config: BenchmarkConfig, method: str) -> Job:
         recipe = config.recipe(method, self.ks, self.repetition)
         description = f"on {self.table}, run {self.repetition + 1}"
-        return Job(self.snapshot, recipe, self.fold_file, description=description)
+        return Job(self.snapshot, recipe, self.folds_file, description=description)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class BenchmarkSummary:
     results: list[dict[str, Any]]
 
 
-@uncached_task
+@lafs_task
 def prepare_splits(config: BenchmarkConfig, files: dict[str, Path]) -> list[TableSplit]:
     """Store each table and each of its splits."""
     tables = real_tables(config, files) if config.experiment == "real" else simulated_tables(config)
@@ -59,10 +59,10 @@ def prepare_splits(config: BenchmarkConfig, files: dict[str, Path]) -> list[Tabl
     for table in tables:
         snapshot = store_snapshot(table.dataset)
         for repetition, fold in table.folds.items():
-            fold_file = store_folds([fold])
+            folds_file = store_folds([fold])
             tested = table.dataset.target.take(fold.test)
             splits.append(
-                TableSplit(table.name, repetition, snapshot, fold_file, tested, table.ks, table.relevant)
+                TableSplit(table.name, repetition, snapshot, folds_file, tested, table.ks, table.relevant)
             )
     return splits
 
@@ -77,7 +77,7 @@ def run_splits(config: BenchmarkConfig, splits: list[TableSplit]) -> pd.DataFram
     ]
     jobs = [split.job(config, method) for split, method in planned]
     progress.say(f"Running {len(jobs):,} tasks. If they are stopped, the same command carries on.")
-    outcomes = run_jobs(jobs, config, count_cores(config.n_jobs))
+    outcomes = run_as_prefect_tasks(jobs, config, count_cores(config.n_jobs))
     rows: list[dict[str, Any]] = []
     for (split, method), outcome in zip(planned, outcomes, strict=True):
         case = {"table": split.table, "method": method, "repetition": split.repetition}
@@ -91,7 +91,7 @@ def run_splits(config: BenchmarkConfig, splits: list[TableSplit]) -> pd.DataFram
     return runs
 
 
-@uncached_task
+@lafs_task
 def log_summary(run: Run, summary: pd.DataFrame) -> None:
     """A child run for each table and method, whose metrics have one step for each k."""
     for (table, method), own in summary.groupby(["table", "method"], sort=False):
@@ -107,7 +107,7 @@ def log_summary(run: Run, summary: pd.DataFrame) -> None:
             )
 
 
-@uncached_task
+@lafs_task
 def write_results(
     run: Run, config: BenchmarkConfig, runs: pd.DataFrame, summary: pd.DataFrame
 ) -> BenchmarkSummary:

@@ -5,10 +5,10 @@ import pandas as pd
 from ..evaluation.cross_validation import CrossValidation, FoldOutcomes, compare_outcomes, find_failures
 from ..services.run_context import RunContext
 from ..services.tracking.runs import log_candidate, log_failure
-from .base import uncached_task
+from .base import lafs_task
 
 
-@uncached_task
+@lafs_task
 def compare_methods(context: RunContext, outcomes: FoldOutcomes) -> CrossValidation:
     """Choose a method and a size. Each method that failed is logged as a failed run."""
     for method, failure in find_failures(outcomes).items():
@@ -16,7 +16,7 @@ def compare_methods(context: RunContext, outcomes: FoldOutcomes) -> CrossValidat
     return compare_outcomes(context.config, context.dataset, context.folds, outcomes)
 
 
-@uncached_task
+@lafs_task
 def log_comparison(context: RunContext, cross_validation: CrossValidation) -> None:
     """Log a child run for each method and size, and the leaderboard and the choice on the parent."""
     comparison = cross_validation.comparison

@@ -15,7 +15,7 @@ from ..services.execution.jobs import Job
 from ..services.execution.runner import run_cached
 from ..services.execution.workers import WorkerDiedError
 from ..services.run_context import RunContext
-from .base import uncached_task
+from .base import lafs_task
 
 
 def _run_in_pool(job: Job, pool: Any, time_limit: float | None) -> Any:
@@ -30,17 +30,17 @@ def _mark_cached(job: Job) -> Any:
     return Completed(name="Cached")
 
 
-# No decorators, so that Dask can send the function by its name.
-run_job = uncached_task(_run_in_pool).with_options(
+# Wrapped here and not with @, so that Dask can import the plain function.
+run_job = lafs_task(_run_in_pool).with_options(
     name="run_job",
     task_run_name="{job.label}",
     retries=RETRIES_AFTER_A_DEATH,
     retry_condition_fn=_worker_died,
 )
-reuse_job = uncached_task(_mark_cached).with_options(name="run_job", task_run_name="{job.label}")
+reuse_job = lafs_task(_mark_cached).with_options(name="run_job", task_run_name="{job.label}")
 
 
-def run_jobs(jobs: list[Job], settings: ExecutionSettings, cores: int) -> list[Any]:
+def run_as_prefect_tasks(jobs: list[Job], settings: ExecutionSettings, cores: int) -> list[Any]:
     """Submit one task for each job, and return each one's result or a `Failure`."""
     return run_cached(jobs, settings, cores, compute=run_job, record_reuse=reuse_job)
 
@@ -66,10 +66,10 @@ def try_larger_sizes(context: RunContext, cross_validation: CrossValidation) -> 
 
 def select_on_all_rows(context: RunContext, method: str) -> Selection:
     """Run on this machine and with no time limit: by now the method has shown that it finishes."""
-    run_here = partial(run_jobs, settings=ExecutionSettings(), cores=1)
+    run_here = partial(run_as_prefect_tasks, settings=ExecutionSettings(), cores=1)
     n_columns = len(context.dataset.names)
     return evaluator.run_final_selection(context.snapshot, context.config, method, n_columns, run_here)
 
 
 def _fold_runner(context: RunContext) -> evaluator.RunJobs:
-    return partial(run_jobs, settings=context.config, cores=count_cores(context.config.n_jobs))
+    return partial(run_as_prefect_tasks, settings=context.config, cores=count_cores(context.config.n_jobs))

@@ -12,7 +12,7 @@ from ..evaluation.cross_validation import CrossValidation, find_failures
 from ..evaluation.results import FoldResult
 from ..evaluation.splits import split_units
 from ..promotion import policy
-from ..promotion.bootstrap import Candidates, Sample
+from ..promotion.bootstrap import CandidatePredictions, Sample
 from ..promotion.decision import Decision
 from ..promotion.gate import judge
 from ..promotion.reference import Challenger, Champion
@@ -25,12 +25,12 @@ from ..services.run_context import RunContext
 from ..services.workspace.paths import Workspace
 from ..services.workspace.snapshots import Snapshot
 from ..validation.findings import Finding, leaking_columns
-from .base import uncached_task
+from .base import lafs_task
 from .cross_validate import cross_validate
 
 
-@uncached_task
-def repeat_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapshot) -> RetrainResult | None:
+@lafs_task
+def record_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapshot) -> RetrainResult | None:
     """The last retraining's result, if it had this data and config and ran to its end."""
     fingerprint = policy.fingerprint(config, snapshot.digest)
     version = policy.find_unchanged_version(registry.history(), fingerprint)
@@ -50,7 +50,7 @@ def repeat_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapsho
     return with_decision(load_run_result(stored | {"report": str(path)}, page), decision)
 
 
-@uncached_task
+@lafs_task
 def judge_challenger(
     context: RunContext,
     registry: Registry,
@@ -62,7 +62,7 @@ def judge_challenger(
     """The gate's decision about the challenger. Nothing is stored yet."""
     config = context.config
     dataset = context.dataset
-    candidates = Candidates.of(
+    candidates = CandidatePredictions.of(
         cross_validation.comparison, cross_validation.folds, cross_validation.results, len(dataset)
     )
     challenger = Challenger(version, registry.record(version), candidates, leaking_columns(findings))
@@ -79,7 +79,7 @@ def judge_challenger(
     return replace(decision, fingerprint=policy.fingerprint(config, context.snapshot.digest))
 
 
-@uncached_task
+@lafs_task
 def apply_decision(registry: Registry, decision: Decision) -> Decision:
     """Apply the decision, unless a manual promotion or rollback happened in the meantime."""
     with locked(registry, "deciding"):

@@ -5,10 +5,10 @@ from ..evaluation.planning import count_cores
 from ..evaluation.recipe import Recipe, Selection, train_model
 from ..services.registry.registration import register_version
 from ..services.run_context import RunContext
-from .base import uncached_task
+from .base import lafs_task
 
 
-@uncached_task
+@lafs_task
 def register_challenger(context: RunContext, cross_validation: CrossValidation, selection: Selection) -> int:
     """Train on all rows, register the model as `@challenger`, and return its version."""
     config = context.config

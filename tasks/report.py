@@ -10,10 +10,10 @@ from ..results import RetrainResult, RunResult, report_page, summarise_compariso
 from ..services.run_context import RunContext
 from ..services.workspace.paths import Workspace
 from ..validation.findings import Finding, messages
-from .base import uncached_task
+from .base import lafs_task
 
 
-@uncached_task
+@lafs_task
 def write_report(
     context: RunContext,
     cross_validation: CrossValidation,
@@ -33,7 +33,7 @@ def write_report(
     return RunResult(**vars(result), name=name, run_id=context.run.id, version=version, report=str(path))
 
 
-@uncached_task
+@lafs_task
 def log_decision(context: RunContext, run_result: RunResult, decision: Decision) -> RetrainResult:
     """Log the decision, and last of all the result, which marks a retraining that ran to its end."""
     result = with_decision(run_result, decision)

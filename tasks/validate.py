@@ -8,25 +8,25 @@ from ..services.expectations.validation import report_findings, validate_dataset
 from ..services.registry.versions import Registry
 from ..services.run_context import RunContext
 from ..validation.findings import Finding, messages
-from .base import uncached_task
+from .base import lafs_task
 
 
-@uncached_task
-def find_drift(context: RunContext, registry: Registry, champion: int | None) -> list[Finding]:
+@lafs_task
+def find_drift(context: RunContext, registry: Registry, champion_version: int | None) -> list[Finding]:
     """How the table differs from the one that the champion was trained on."""
-    if champion is None:
+    if champion_version is None:
         return []
     config = context.config
     return check_drift(
-        registry.stored_json(champion, "suite")["suite"],
-        registry.stored_json(champion, "profile"),
-        rows_to_check_for_drift(context.dataset, registry.training_rows(champion), config),
-        needed=required_features(registry.record(champion), config),
+        registry.stored_json(champion_version, "suite")["suite"],
+        registry.stored_json(champion_version, "profile"),
+        rows_to_check_for_drift(context.dataset, registry.training_rows(champion_version), config),
+        needed=required_features(registry.record(champion_version), config),
         strict=not config.allow_schema_change,
     )
 
 
-@uncached_task
+@lafs_task
 def validate_table(context: RunContext, drift: list[Finding]) -> list[Finding]:
     """Log the validation together with the drift. Errors stop the run; warnings are returned."""
     validation = validate_dataset(context.dataset, context.config)

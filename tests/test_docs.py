@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from lafs.cli.main import app
-from lafs.config.run import Rule, RunConfig
+from lafs.config.run import ColumnRule, RunConfig
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -36,7 +36,9 @@ def test_the_readmes_examples_run(pipeline, planted_csv, lafs_command, tmp_path,
 
 def test_every_key_and_command_is_in_the_reference():
     keys = (ROOT / "docs" / "config.md").read_text()
-    assert [key for key in (*RunConfig.model_fields, *Rule.model_fields) if f"`{key}`" not in keys] == []
+    assert [
+        key for key in (*RunConfig.model_fields, *ColumnRule.model_fields) if f"`{key}`" not in keys
+    ] == []
     page = (ROOT / "docs" / "cli.md").read_text()
     assert [
         c.callback.__name__ for c in app.registered_commands if f"`lafs {c.callback.__name__}" not in page

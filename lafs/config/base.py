@@ -1,5 +1,6 @@
 """What all settings share."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -20,7 +21,7 @@ def as_list(value: Any) -> Any:
         return [part.strip() for part in value.split(",") if part.strip()]
     if hasattr(value, "tolist"):  # an array, a pandas Index or a NumPy number
         value = value.tolist()
-    return list(value) if isinstance(value, list | tuple | range) else [value]
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, dict) else [value]
 
 
 def as_parameter(value: Any) -> Any:
@@ -29,12 +30,16 @@ def as_parameter(value: Any) -> Any:
     >>> as_parameter(["1e-3", "5", "false", "MIQ"])
     [0.001, 5, False, 'MIQ']
     """
-    if isinstance(value, list):
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
         return [as_parameter(item) for item in value]
     if isinstance(value, dict):
         return {key: as_parameter(item) for key, item in value.items()}
-    if not isinstance(value, str):
+    if value is None or isinstance(value, int | float):
         return value
+    if not isinstance(value, str):
+        raise ValueError(f"a parameter is stored with the run, so it cannot be a {type(value).__name__}")
     for number_type in (int, float):
         with suppress(ValueError):
             return number_type(value)

@@ -11,10 +11,17 @@ from .base import ConfigSection, Names, as_list
 
 Format = Literal["csv", "parquet", "feather", "excel", "json", "arff", "svmlight", "mat", "npz"]
 
+DEFAULT_NAME = "table"
+MAX_NAME_LENGTH = 100
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SQLITE = re.compile(r"(sqlite(?:\+\w+)?:///)(.+)")
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
 _DECIMALS = {"comma": ",", "point": ".", "dot": "."}
+
+
+def as_model_name(text: str) -> str:
+    """The text without what a model's name cannot hold, which may leave nothing."""
+    return re.sub(r"[^\w.-]+", "_", text).strip("_.-")[:MAX_NAME_LENGTH]
 
 
 def is_url(location: str) -> bool:
@@ -116,9 +123,9 @@ class ReadSettings(ConfigSection):
         for part in reversed(path.parts):
             name = re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", part.removeprefix("sklearn:"), flags=re.I)
             name = PurePosixPath(VARIABLE.sub(r"\1", name)).stem
-            if name := re.sub(r"[^\w.-]+", "_", name).strip("_.-"):
+            if name := as_model_name(name):
                 return name
-        return "table"
+        return DEFAULT_NAME
 
     def relative_to(self, folder: Path) -> Self:
         """These settings with local paths made absolute against `folder`."""

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from ..errors import InputError, suggest
 from .base import ConfigSection, as_list, as_parameter
-from .run import Rule, RunConfig
+from .run import ColumnRule, RunConfig
 from .user_code import is_import_path, make_importable
 
 CONFIG_SUFFIXES = (".yaml", ".yml")
@@ -19,6 +19,13 @@ _YAML_HINTS = {
     "alias": " Put a value that starts with * in quotes.",
     "mapping values": " Put a value that holds ': ' in quotes, and check the indentation.",
     "escape": " Put a path with backslashes in single quotes.",
+}
+_SKLEARN_NAMES = {
+    "random_state": "seed",
+    "cv": "folds",
+    "scoring": "metric",
+    "estimator": "model",
+    "groups": "group",
 }
 Section = TypeVar("Section", bound=ConfigSection)
 
@@ -125,7 +132,12 @@ def _explain(problem: Any, model: type[ConfigSection]) -> tuple[str, str]:
     in_rule = location[0] == "rules" and len(location) > 2
     key = f"rules[{location[1]}].{location[2]}" if in_rule else str(location[0])
     if problem["type"] == "extra_forbidden":
-        return key, f"Unknown key {key!r}. {suggest(location[-1], (Rule if in_rule else model).model_fields)}"
+        if _SKLEARN_NAMES.get(key) in model.model_fields:
+            return key, f"Unknown key {key!r}. Did you mean {_SKLEARN_NAMES[key]!r}?"
+        return (
+            key,
+            f"Unknown key {key!r}. {suggest(location[-1], (ColumnRule if in_rule else model).model_fields)}",
+        )
     if problem["type"] == "missing":
         return key, f"The key {key!r} is missing."
     cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")

@@ -49,7 +49,11 @@ def _as_label(value: Any) -> Any:
     return None if value is None else str(value)
 
 
-class Rule(ConfigSection):
+def _with_text_labels(value: Any) -> Any:
+    return {str(label): weight for label, weight in value.items()} if isinstance(value, dict) else value
+
+
+class ColumnRule(ConfigSection):
     column: str = Field(description="The feature or target that the rule is about.")
     min: float | None = Field(default=None, description="The least value allowed.")
     max: float | None = Field(default=None, description="The greatest value allowed.")
@@ -66,12 +70,14 @@ class Rule(ConfigSection):
 class SelectionSettings(ConfigSection):
     k: Annotated[list[Size | Literal["auto"]], BeforeValidator(_as_sizes)] = Field(
         default=[],
-        description="The numbers of features to try, such as 10,20,50. The default, auto, goes as far as needed.",
+        description="The numbers of features to try, such as 10,20,50; auto, the default, finds them.",
     )
     seed: int = Field(
         default=0, ge=0, lt=2**31, description="The seed of the folds, the selectors and the model."
     )
-    class_weight: Literal["balanced"] | dict[str, PositiveFloat] | None = Field(
+    class_weight: Annotated[
+        Literal["balanced"] | dict[str, PositiveFloat] | None, BeforeValidator(_with_text_labels)
+    ] = Field(
         default=None,
         description="To make rare classes count more: balanced, or in a config a weight for each label.",
     )
@@ -112,7 +118,7 @@ class ComparisonSettings(ConfigSection):
     repeats: int = Field(default=1, ge=1, description="How many times to repeat the cross-validation.")
     model: Any = Field(
         default="xgboost",
-        description="What scores the subsets and is registered: xgboost, lightgbm, linear, or an import path.",
+        description="What scores the subsets and is registered: xgboost, lightgbm, linear or an import path.",
     )
     metric: Any = Field(
         default=None,
@@ -140,7 +146,7 @@ class ComparisonSettings(ConfigSection):
         default=None, description="Take this many features, whichever size scores best."
     )
     model_params: Parameters = Field(default={}, description="The model's own parameters.")
-    rules: list[Rule] = Field(default=[], description="Rules that the table must meet.")
+    rules: list[ColumnRule] = Field(default=[], description="Rules that the table must meet.")
     suite: str | None = Field(
         default=None, description="A Great Expectations suite (JSON) that the table must meet."
     )
@@ -159,6 +165,8 @@ class ComparisonSettings(ConfigSection):
     def _known_methods(cls, methods: list[str]) -> list[str]:
         for method in methods:
             check_method(method)
+            if method.startswith("__main__"):
+                raise ValueError("workers cannot import a script or a notebook; put the selector in a module")
         return methods
 
     @field_validator("choose_method")
@@ -196,7 +204,9 @@ class ComparisonSettings(ConfigSection):
 
 class ExecutionSettings(ConfigSection):
     time_limit: PositiveFloat | None = Field(
-        default=None, description="Seconds that a method may take on one fold before it is marked as failed."
+        default=None,
+        allow_inf_nan=False,
+        description="Seconds that a method may take on one fold before it is marked as failed.",
     )
     dask: str | None = Field(
         default=None, description="Run the folds on Dask: local, or a scheduler's address."

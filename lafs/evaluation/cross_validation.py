@@ -29,7 +29,7 @@ class Failure:
 FoldOutcomes = dict[str, list[FoldResult | Failure]]
 
 
-# No dataclass: Prefect would walk through every field of one that is passed to a task.
+# Not a dataclass: Prefect would walk through every field of one that is passed to a task.
 class CrossValidation:
     """The folds, the results of each method that finished all of them, and their comparison."""
 

@@ -73,8 +73,8 @@ def time_order_advice(dataset: Dataset, features: list[str]) -> list[str]:
     if not dates or dataset.order is not None:
         return []
     return [
-        f"The set holds the date {format_names(dates)}, and the folds were shuffled, so each model trained on "
-        f"rows later than those it was tested on. To score it on the future, set order_by to {dates[0]!r}."
+        f"The set holds the date {format_names(dates)}, and the folds were shuffled, so models trained on "
+        f"rows later than its test rows. To score it on the future, set order_by to {dates[0]!r}."
     ]
 
 

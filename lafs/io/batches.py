@@ -11,7 +11,7 @@ from .extra_rows import ExtraRowFilter
 from .formats.columnar import read_bundled
 from .formats.detection import read_file
 from .formats.frames import read_frame
-from .names import fold
+from .names import name_key
 from .notes import Notes
 from .request import Batch, ReadRequest
 from .sources.database import is_database, read_query
@@ -69,7 +69,7 @@ class _ColumnAligner:
         self._unnamed |= batch.source.unnamed_columns
         if not self._first_names:
             self._first_names = set(names)
-            self._by_folded = {fold(name): name for name in names}
+            self._by_folded = {name_key(name): name for name in names}
         own_names = set(names)
         if own_names == self._first_names:
             return batch
@@ -87,5 +87,5 @@ class _ColumnAligner:
         return replace(batch, table=batch.table.rename_columns(aligned[: batch.table.num_columns]))
 
     def _common_name(self, name: str, own_names: set[str]) -> str:
-        earlier = self._by_folded.setdefault(fold(name), name)
+        earlier = self._by_folded.setdefault(name_key(name), name)
         return name if earlier in own_names or name in self._first_names else earlier

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .arrays import as_text, blanks_as_nulls, has_data, is_number, is_text, stack
-from .names import fold
+from .names import name_key
 from .notes import Notes
 from .request import Batch
 
@@ -125,7 +125,7 @@ def find_caption(table: pa.Table, row: int) -> tuple[pa.ChunkedArray, str] | Non
     stands_alone = not others and table.num_columns > 2 and table[0][row].is_valid
     is_remark = stands_alone and " " in text.strip()
     # Totals are numbers, which tells them from a record that happens to be called Total.
-    is_total = _TOTAL.fullmatch(fold(text).rstrip(":")) and all(_is_figure(*cell) for cell in others)
+    is_total = _TOTAL.fullmatch(name_key(text).rstrip(":")) and all(_is_figure(*cell) for cell in others)
     return (column, text) if is_remark or is_total else None
 
 

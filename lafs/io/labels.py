@@ -18,7 +18,7 @@ from .arrays import as_text, has_data, is_text
 from .inference.missing import DEFAULT_MISSING, MISSING_AMONG_VALUES
 from .inference.numbers import parse_number
 from .inference.text_column import SAMPLE_SIZE
-from .names import find_column, fold, resolve_column, tidy
+from .names import find_column, name_key, resolve_column, tidy
 from .notes import Notes
 from .request import Batch, ReadRequest, SourceInfo
 from .sources.credentials import expand
@@ -89,10 +89,10 @@ def _shared_key(table: pa.Table, labels: pa.Table, settings: DataSettings) -> tu
     """A column of both tables that names each label's row."""
     for name in labels.column_names if labels.num_columns > 1 else ():
         twin = find_column(name, table.column_names)
-        if twin is None or (settings.id and fold(settings.id) != fold(name)):
+        if twin is None or (settings.id and fold(settings.id) != name_key(name)):
             continue
         keys = _key_text(labels[name]).drop_null()
-        if len(keys.unique()) == len(keys) > 0 and fold(name) != fold(settings.target or ""):
+        if len(keys.unique()) == len(keys) > 0 and name_key(name) != fold(settings.target or ""):
             return twin, name
         if settings.id or not _key_text(table[twin]).equals(_key_text(labels[name])):
             raise InputError(
@@ -105,7 +105,7 @@ def _shared_key(table: pa.Table, labels: pa.Table, settings: DataSettings) -> tu
 def _target_columns(names: list[str], settings: DataSettings, source: SourceInfo, notes: Notes) -> list[str]:
     usual = settings.target or next(filter(None, (find_column(name, names) for name in USUAL_TARGETS)), None)
     survival = settings.task == "survival" or settings.time or settings.event
-    if not (survival or usual) and settings.task == "auto" and {"time", "event"} <= set(map(fold, names)):
+    if not (survival or usual) and settings.task == "auto" and {"time", "event"} <= set(map(name_key, names)):
         notes.assume("survival, from the columns time and event (--target)")
         survival = True
     if survival:

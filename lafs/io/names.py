@@ -14,7 +14,8 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\0", "").split())
 
 
-def fold(text: str) -> str:
+def name_key(text: str) -> str:
+    """The form in which names are compared: tidied, and in one case."""
     return tidy(text).casefold()
 
 
@@ -46,8 +47,8 @@ def find_column(name: str, columns: Iterable[str], role: str = "column") -> str 
     columns = list(columns)
     if name in columns:
         return name
-    folded = fold(name)
-    matches = [column for column in columns if fold(column) == folded]
+    folded = name_key(name)
+    matches = [column for column in columns if name_key(column) == folded]
     if len(matches) > 1:
         raise InputError(f"The {role} {name!r} could be {format_names(matches)}. Give its exact spelling.")
     return matches[0] if matches else None

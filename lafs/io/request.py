@@ -10,7 +10,7 @@ import pyarrow as pa
 from ..config.data import ReadSettings
 from ..data.schema import TableSchema
 from .limits import check_memory, rows_per_batch
-from .names import fold
+from .names import name_key
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class ReadRequest:
     keep_sparse: bool = False
 
     def needs(self, column: str) -> bool:
-        return self.only_columns is None or fold(column) in self._folded_columns
+        return self.only_columns is None or name_key(column) in self._folded_columns
 
     @cached_property
     def _folded_columns(self) -> frozenset[str]:
-        return frozenset(map(fold, self.only_columns or ()))
+        return frozenset(map(name_key, self.only_columns or ()))
 
     @property
     def missing(self) -> tuple[str, ...]:

@@ -50,7 +50,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Candidates:
+class CandidatePredictions:
     """The eligible candidates that the challenger was chosen from, with their predictions."""
 
     metric: Metric
@@ -107,7 +107,7 @@ class BootstrapResult:
 
 
 def paired_bootstrap(
-    sample: Sample, candidates: Candidates, champion: np.ndarray | None, rows: np.ndarray
+    sample: Sample, candidates: CandidatePredictions, champion: np.ndarray | None, rows: np.ndarray
 ) -> BootstrapResult:
     """Compare the chosen candidate with chance, and with the champion's predictions, on the mask `rows`."""
     cells = len(candidates.ks) * candidates.predictions[0].size
@@ -172,7 +172,7 @@ def is_below_chance(sample: Sample, predictions: np.ndarray, rows: np.ndarray) -
     return _normal_bound(scores[:, 0], _Z_BELOW_CHANCE) < _chance_level(metric)
 
 
-def _resample_winners(sample: Sample, candidates: Candidates, resamples: int) -> np.ndarray:
+def _resample_winners(sample: Sample, candidates: CandidatePredictions, resamples: int) -> np.ndarray:
     """(resamples,) the position of the candidate that each resample would choose."""
     if len(candidates.ks) == 1:
         return np.zeros(resamples, dtype=int)

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from ..errors import InputError, format_names
+from ..io.names import match_columns
 
 
 class FeatureSet(TransformerMixin, BaseEstimator):
@@ -50,7 +51,8 @@ class FeatureSet(TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : DataFrame of shape (n_samples, n_columns)
-            A pandas or Polars frame that holds every feature. Its column labels are compared as text.
+            A pandas or Polars frame that holds every feature. Its column labels are compared as text,
+            and as in `lafs.predict` their case and spacing matter only where two differ in nothing else.
 
         Returns
         -------
@@ -65,10 +67,11 @@ class FeatureSet(TransformerMixin, BaseEstimator):
         if not hasattr(X, "columns"):
             raise InputError(f"Features are picked by name, so pass a data frame, not {type(X).__name__}.")
         labels = {str(label): label for label in X.columns}
-        missing = [name for name in self.features if name not in labels]
+        matches = match_columns(self.features, labels)
+        missing = [name for name in self.features if name not in matches]
         if missing:
             raise InputError(f"The table lacks {format_names(missing)}. Add the missing columns.")
-        return X[[labels[name] for name in self.features]]
+        return X[[labels[matches[name]] for name in self.features]]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns that `transform` keeps.

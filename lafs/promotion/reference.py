@@ -11,7 +11,7 @@ from ..data.dataset import Dataset
 from ..data.values import as_text
 from ..evaluation.metrics import has_prediction
 from ..models.predictor import ModelInputError, Predictor
-from .bootstrap import Candidates, Sample
+from .bootstrap import CandidatePredictions, Sample
 from .rows import TrainingRows
 from .version import VersionRecord, row_roles
 
@@ -29,7 +29,7 @@ class Challenger:
 
     version: int
     record: VersionRecord
-    candidates: Candidates
+    candidates: CandidatePredictions
     leaks: set[str]  # the columns with a leak warning
 
 

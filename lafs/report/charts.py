@@ -1,4 +1,4 @@
-"""The report's charts of the scores, as inline SVG. No user's text enters them: the page writes their legend."""
+"""The charts of the scores, as inline SVG. No column's name enters them: the page writes their legend."""
 
 import io
 import re

@@ -85,7 +85,12 @@ def dask_executor(task: Task, settings: ExecutionSettings, cores: int, files: se
             client.unregister_worker_plugin(left_by_a_killed_run)
         name = _PREFIX + client.id
         contents = {file: _share(file, name, settings.storage, stack) for file in files}
-        stack.callback(lambda: client.status == "running" and client.unregister_worker_plugin(name))
+
+        @stack.callback
+        def unregister() -> None:
+            if client.status == "running":
+                client.unregister_worker_plugin(name)
+
         client.register_plugin(SnapshotPlugin(name, contents))
         last_seen = time.monotonic()
 

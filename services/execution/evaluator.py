@@ -72,7 +72,7 @@ def try_larger_sizes(
                 )
                 return cross_validation
             by_fold = outcomes[job.recipe.method]
-            by_fold[job.index] = with_size_scored(by_fold[job.index], k, scored)
+            by_fold[job.fold_index] = with_size_scored(by_fold[job.fold_index], k, scored)
         failed = {
             method: [Failure(reason)] for method, reason in cross_validation.comparison.failures.items()
         }

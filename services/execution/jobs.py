@@ -21,27 +21,27 @@ class Job:
 
     snapshot: Snapshot
     recipe: Recipe
-    folds: str | None = None  # a file from `store_folds`
-    index: int = 0
+    folds_file: str | None = None  # a file from `store_folds`
+    fold_index: int = 0
     threads: int = 1
     description: str | None = None  # follows the method in the label, in place of the fold
 
     @property
     def key(self) -> str:
-        return cache_key(self.recipe, self.snapshot.digest, self.folds, self.index)
+        return cache_key(self.recipe, self.snapshot.digest, self.folds_file, self.fold_index)
 
     @property
     def files(self) -> list[str]:
-        return [self.snapshot.file, *([self.folds] if self.folds else [])]
+        return [self.snapshot.file, *([self.folds_file] if self.folds_file else [])]
 
     @property
     def result_type(self) -> type:
-        return FoldResult if self.folds else Selection
+        return FoldResult if self.folds_file else Selection
 
     @property
     def label(self) -> str:
         """The job's name in the progress lines and in Prefect."""
-        rows = f"fold {self.index + 1}" if self.folds else "on all rows"
+        rows = f"fold {self.fold_index + 1}" if self.folds_file else "on all rows"
         return f"{self.recipe.method} {self.description or rows}"
 
     def prepare(self, folder: Path) -> None:
@@ -52,9 +52,9 @@ class Job:
 
     def run(self, folder: Path) -> FoldResult | Selection:
         dataset = _load_once(self.snapshot, folder)
-        if self.folds is None:
+        if self.folds_file is None:
             return select_subsets(dataset, self.recipe, self.threads)
-        return evaluate_fold(dataset, load_folds(self.folds, folder)[self.index], self.recipe)
+        return evaluate_fold(dataset, load_folds(self.folds_file, folder)[self.fold_index], self.recipe)
 
 
 @lru_cache(maxsize=1)

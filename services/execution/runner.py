@@ -31,8 +31,9 @@ def run_cached(
             uncached.append(index)
         else:
             record_reuse(job)
-    if len(jobs) > max(1, len(uncached)):
-        progress.say(f"Reusing {len(jobs) - len(uncached)} of {len(jobs)} tasks from the cache.")
+    n_cached = len(jobs) - len(uncached)
+    if n_cached and len(jobs) > 1:
+        progress.say(f"Reusing {n_cached} of {len(jobs)} tasks from the cache.")
     if not uncached:
         return results
 

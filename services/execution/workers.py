@@ -1,7 +1,7 @@
 """Worker processes, which can be stopped at a time limit and whose crash harms nothing else.
 
 They are loky's: it does not import the caller's main module again, so a script needs no main guard, and it
-sends classes and functions that were defined in a script or a notebook.
+sends estimators that were defined in a script or a notebook.
 """
 
 import os
@@ -32,7 +32,6 @@ _WORKER_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # A worker keeps its table and libraries, which is no leak.
 }
-_starting = threading.Lock()
 _current_pool: ContextVar["WorkerPool"] = ContextVar("worker_pool")
 
 
@@ -130,7 +129,7 @@ def current_pool() -> WorkerPool:
 
 def _start_worker() -> ProcessPoolExecutor:
     # With a safe path, the user's files in the working directory do not shadow Python's modules.
-    with _starting, environment(PYTHONSAFEPATH="1"):
+    with environment(PYTHONSAFEPATH="1"):
         worker = ProcessPoolExecutor(
             max_workers=1, initializer=_set_up_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
         )

@@ -9,16 +9,16 @@ import pandas as pd
 from ...errors import format_names
 from ...promotion.drift import measure_drift
 from ...validation.findings import Finding, Severity
-from .suites import offenders, run_suite, suite_of
+from .suites import offenders, own_context, run_suite, suite_of
 
 _LIMITS = {"shift": 0.1, "new_categories": 0, "more_missing": 0.05}
-_ONE = {
+_FEATURE_MESSAGES = {
     "shift": "has shifted: {shift:.0%} of its values have moved",
     "new_categories": "has new categories ({new_categories})",
     "more_missing": "is missing in {more_missing:.0%} more of the rows",
     "retyped": "was a {was} column and is now a {kind} column",
 }
-_MANY = {
+_SUMMARY_LABELS = {
     "shift": "Shifted",
     "new_categories": "With new categories",
     "more_missing": "With more missing values",
@@ -43,30 +43,31 @@ def check_drift(
     suite: dict[str, Any], profile: dict[str, Any], rows: pd.DataFrame, *, needed: list[str], strict: bool
 ) -> list[Finding]:
     """Findings by column for the `needed` features, and in one line each for the other columns."""
-    schema: Severity = "error" if strict else "warning"
+    schema_severity: Severity = "error" if strict else "warning"
     remedy = _REMEDY if strict else ""
     table = measure_drift(profile, rows)
     # A model reads booleans as numbers, so that a first missing cell changes nothing.
     was, kind = (table[key].replace("boolean", "number") for key in ("was", "kind"))
     table["retyped"] = (was != kind).astype(int)
     facts = {row["column"]: row for row in table.to_dict("records")}
-    stored = suite_of("drift", gx.ExpectationSuite(**suite).expectations)
+    with own_context():
+        stored = suite_of("drift", gx.ExpectationSuite(**suite).expectations)
     findings = []
     for result in run_suite(stored, table, name_by="column"):
         measure = result.expectation_config.kwargs["column"]
         if measure == "column":
             if missing := tuple(name for name in needed if name not in facts):
                 message = f"The champion needs {format_names(missing)}, which the new data lacks.{remedy}"
-                findings.append(Finding("missing_feature", schema, message, missing))
+                findings.append(Finding("missing_feature", schema_severity, message, missing))
             continue
         columns = offenders(result, "column")
         for name in [name for name in needed if name in columns]:
-            message = f"The champion's feature {name!r} {_ONE[measure].format_map(facts[name])}."
+            message = f"The champion's feature {name!r} {_FEATURE_MESSAGES[measure].format_map(facts[name])}."
             if measure == "retyped":
-                findings.append(Finding(measure, schema, message + remedy, (name,)))
+                findings.append(Finding(measure, schema_severity, message + remedy, (name,)))
             else:
                 findings.append(Finding(measure, "warning", message, (name,)))
         if others := tuple(name for name in columns if name not in needed):
-            message = f"{_MANY[measure]} since the champion was trained: {format_names(others)}."
+            message = f"{_SUMMARY_LABELS[measure]} since the champion was trained: {format_names(others)}."
             findings.append(Finding(measure, "warning", message, others))
     return findings

@@ -11,7 +11,7 @@ import pandas as pd
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 
 from ...config.loading import read_suite
-from ...config.run import Rule, RunConfig
+from ...config.run import ColumnRule, RunConfig
 from ...data.dataset import Dataset
 from ...errors import InputError, format_names
 from ...io.names import resolve_column
@@ -20,6 +20,8 @@ from ...validation.findings import Finding, Severity, messages
 from ...validation.profile import profile_columns, profile_table
 from ..progress import progress
 from .suites import failure_detail, offenders, run_suite, suite_of
+
+_ROUNDING = 1e-12  # so that a share which equals its limit passes
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def _plain(table: pd.DataFrame) -> pd.DataFrame:
     return table.astype(dict.fromkeys(table.select_dtypes("category"), object))
 
 
-def _check_rule(rule: Rule, table: pd.DataFrame) -> list[Finding | None]:
+def _check_rule(rule: ColumnRule, table: pd.DataFrame) -> list[Finding | None]:
     try:
         name = resolve_column(rule.column, table.columns, "rules")
     except InputError as error:
@@ -120,7 +122,7 @@ def _check_rule(rule: Rule, table: pd.DataFrame) -> list[Finding | None]:
         wanted.append((f"values {format_names(rule.values)}", in_set))
     if rule.max_missing is not None:
         present = gxe.ExpectColumnValuesToNotBeNull(
-            column="value", mostly=max(0, 1 - rule.max_missing - 1e-12)
+            column="value", mostly=max(0, 1 - rule.max_missing - _ROUNDING)
         )
         wanted.append((f"max_missing {rule.max_missing:g}", present))
     if rule.unique:

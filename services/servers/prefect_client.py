@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from ..environment import logging_restored
 
 _PROBE_SECONDS = 5
 _DRAIN_SECONDS = 15
+_import_lock = threading.Lock()
 
 
 def configured_api_url() -> str | None:
@@ -39,13 +41,14 @@ def import_prefect() -> None:
 
     That set-up closes every open handler and takes over the root logger.
     """
-    if "prefect.main" in sys.modules:
-        return
-    own_handlers = list(logging.root.handlers)
-    with logging_restored(), patch("logging._handlerList", []):
-        import_module("prefect.main")
-        if not own_handlers:  # The caller's later flows should still print their logs.
-            logging.getLogger("prefect").handlers = list(logging.root.handlers)
+    with _import_lock:
+        if "prefect.main" in sys.modules:
+            return
+        own_handlers = list(logging.root.handlers)
+        with logging_restored(), patch("logging._handlerList", []):
+            import_module("prefect.main")
+            if not own_handlers:  # The caller's later flows should still print their logs.
+                logging.getLogger("prefect").handlers = list(logging.root.handlers)
 
 
 @contextmanager

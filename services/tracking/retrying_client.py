@@ -26,26 +26,30 @@ class RetryingClient(MlflowClient):
         request = uuid4().hex
         tags = {**(tags or {}), _REQUEST_TAG: request}
         find = partial(self.search_runs, [experiment_id], f"tags.`{_REQUEST_TAG}` = '{request}'")
-        return _once(partial(super().create_run, experiment_id, start_time, tags, run_name), find)
+        return _retry_without_duplicate(
+            partial(super().create_run, experiment_id, start_time, tags, run_name), find
+        )
 
     def create_model_version(
         self, name: str, source: str, run_id: Any = None, *args: Any, **kwargs: Any
     ) -> Any:
         find = partial(self.search_model_versions, f"run_id = '{run_id}'")
-        return _once(partial(super().create_model_version, name, source, run_id, *args, **kwargs), find)
+        return _retry_without_duplicate(
+            partial(super().create_model_version, name, source, run_id, *args, **kwargs), find
+        )
 
     # Repeating these does no harm: at worst the server says that the name exists.
     def create_experiment(self, *args: Any, **kwargs: Any) -> Any:
-        return _once(partial(super().create_experiment, *args, **kwargs))
+        return _retry_without_duplicate(partial(super().create_experiment, *args, **kwargs))
 
     def create_registered_model(self, *args: Any, **kwargs: Any) -> Any:
-        return _once(partial(super().create_registered_model, *args, **kwargs))
+        return _retry_without_duplicate(partial(super().create_registered_model, *args, **kwargs))
 
     def log_inputs(self, *args: Any, **kwargs: Any) -> Any:
-        return _once(partial(super().log_inputs, *args, **kwargs))
+        return _retry_without_duplicate(partial(super().log_inputs, *args, **kwargs))
 
 
-def _once(create: Callable[[], Any], find: Callable[[], list[Any]] = list) -> Any:
+def _retry_without_duplicate(create: Callable[[], Any], find: Callable[[], list[Any]] = list) -> Any:
     for pause in _PAUSES:
         try:
             return create()

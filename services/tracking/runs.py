@@ -29,10 +29,10 @@ MAX_PARAM_LENGTH = 6000
 class Run:
     """An MLflow run that is open for logging."""
 
-    def __init__(self, client: MlflowClient, run_id: str, experiment: str) -> None:
+    def __init__(self, client: MlflowClient, run_id: str, experiment_id: str) -> None:
         self.client = client
         self.id = run_id
-        self.experiment = experiment
+        self.experiment_id = experiment_id
 
     def log(
         self,
@@ -73,7 +73,7 @@ class Run:
         )
 
     def child(self, name: str, **tags: str) -> "AbstractContextManager[Run]":
-        return _open_run(self.client, self.experiment, name, {"mlflow.parentRunId": self.id, **tags})
+        return _open_run(self.client, self.experiment_id, name, {"mlflow.parentRunId": self.id, **tags})
 
 
 @contextmanager
@@ -112,20 +112,20 @@ def log_candidate(
 
 def log_failure(parent: Run, method: str, reason: str) -> None:
     tags = {"mlflow.parentRunId": parent.id, "lafs.failure": reason}
-    with _open_run(parent.client, parent.experiment, method, tags, outcome="FAILED") as run:
+    with _open_run(parent.client, parent.experiment_id, method, tags, outcome="FAILED") as run:
         run.log(params={"method": method})
 
 
 @contextmanager
 def _open_run(
-    client: MlflowClient, experiment: str, name: str, tags: dict[str, str], outcome: str = "FINISHED"
+    client: MlflowClient, experiment_id: str, name: str, tags: dict[str, str], outcome: str = "FINISHED"
 ) -> Iterator[Run]:
     # Through the client, since MLflow's "active run" is lost between threads.
     run_id = client.create_run(
-        experiment, run_name=name, tags={MLFLOW_TAG: str(current_lease()), **tags}
+        experiment_id, run_name=name, tags={MLFLOW_TAG: str(current_lease()), **tags}
     ).info.run_id
     try:
-        yield Run(client, run_id, experiment)
+        yield Run(client, run_id, experiment_id)
     except BaseException as error:
         with suppress(Exception):  # If MLflow is what failed, the next command closes the run.
             client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")

@@ -9,7 +9,7 @@ from lafs.config.promotion import PromotionSettings
 from lafs.data.target import TASKS
 from lafs.evaluation.metrics import score
 from lafs.promotion import rules
-from lafs.promotion.bootstrap import Candidates, Sample
+from lafs.promotion.bootstrap import CandidatePredictions, Sample
 from lafs.promotion.gate import judge
 from lafs.promotion.reference import Challenger, Champion
 from lafs.promotion.rows import TrainingRows
@@ -36,7 +36,7 @@ def make_champion(train):
 @pytest.fixture(scope="module")
 def gate(train):
     def candidates(dataset, trained):
-        return Candidates.of(trained.comparison, trained.folds, trained.results, len(dataset))
+        return CandidatePredictions.of(trained.comparison, trained.folds, trained.results, len(dataset))
 
     def gate(dataset, features, champion=None, leaks=(), **settings):
         def refit(old):

@@ -10,7 +10,7 @@ import pyarrow.csv
 
 from ..arrays import blanks_as_nulls
 from ..inference.missing import DEFAULT_MISSING, MISSING_AMONG_VALUES
-from ..names import fold
+from ..names import name_key
 from ..request import ReadRequest
 from .layout import Row
 from .text import DelimitedText
@@ -77,11 +77,11 @@ def find_number_columns(
     has_decimal_point = settings.decimal or text.separator == "," or _PROVES_POINT.search(sample)
     if not has_decimal_point or re.search(r"\d,\d", sample):
         return set(), []
-    as_written = {fold(name) for name in (*settings.types, *request.expected_columns)}
+    as_written = {name_key(name) for name in (*settings.types, *request.expected_columns)}
     number_columns: set[str] = set()
     missing_texts: set[str] = set()
     for name, cells in zip(names, zip(*rows, strict=True), strict=True):
-        if fold(name) in as_written or not request.needs(name):
+        if name_key(name) in as_written or not request.needs(name):
             continue
         if _PLAIN_NUMBERS.fullmatch("".join(f"{cell}\n" for cell in cells if cell not in _MISSING)):
             number_columns.add(name)

@@ -1,7 +1,8 @@
 """Telling a file's format, and reading it with that format's reader.
 
 A new format needs a name in `config.data.Format`, its suffixes in `sources.files.SUFFIXES`, a reader in
-`_READERS` and, if its files start with fixed bytes, those in `_MAGIC`.
+`_READERS` that yields `request.Batch`es, and its first bytes in `_MAGIC` or its name in `_TEXT_FORMATS`.
+A format inside a zip archive also needs a test in `_detect`.
 """
 
 import re
@@ -22,6 +23,7 @@ from .workbook import read_workbook
 
 HEAD_BYTES = 1 << 16
 MAX_CONTROL_SHARE = 0.02  # of a text file's characters
+MAX_EXTRA_CONTROLS = 2  # beyond that share
 SVMLIGHT_SAMPLE_LINES = 20
 
 _READERS: dict[Format, Callable[[File, ReadRequest, Notes], Iterator[Batch]]] = {
@@ -42,6 +44,7 @@ _MAGIC: dict[bytes, Format] = {
     b"MATLAB 5.0": "mat",
     b"MATLAB 7.3": "mat",
 }
+_TEXT_FORMATS: tuple[Format, ...] = ("csv", "json", "arff", "svmlight")
 _SVMLIGHT_LINE = re.compile(r"[+-]?[\d.]\S*(\s+qid:\d+)?(\s+\d+:[-+.\deE]+)*\s*(#.*)?")
 
 
@@ -71,9 +74,9 @@ def _detect(file: File, request: ReadRequest) -> Format:
         raise InputError(f"{file.name} is a SQLite database. Give it as sqlite:///PATH, with --query.")
     text = preview(head)
     controls = len(re.findall(r"[\x00-\x08\x0e-\x19]", text))
-    is_binary = controls > 2 + MAX_CONTROL_SHARE * len(text) or head.startswith(b"%PDF")
+    is_binary = controls > MAX_EXTRA_CONTROLS + MAX_CONTROL_SHARE * len(text) or head.startswith(b"%PDF")
     if is_binary and not request.settings.encoding:
-        if file.named_format in ("parquet", "feather", "excel", "mat", "npz"):
+        if file.named_format and file.named_format not in _TEXT_FORMATS:
             return file.named_format
         raise InputError(
             f"{file.name} is a binary file and not a table in a known format. Save it as CSV or Parquet. "
@@ -91,4 +94,4 @@ def _detect(file: File, request: ReadRequest) -> Format:
     whole = lines[:SVMLIGHT_SAMPLE_LINES]
     if any(":" in line for line in whole) and all(map(_SVMLIGHT_LINE.fullmatch, whole)):
         return "svmlight" if not re.search(r"[,;]|\d-\d", whole[0].split()[0]) else "csv"
-    return "svmlight" if file.named_format == "svmlight" else "csv"
+    return file.named_format if file.named_format in _TEXT_FORMATS else "csv"

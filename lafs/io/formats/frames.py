@@ -11,7 +11,7 @@ import pyarrow as pa
 from ...errors import InputError
 from ..arrays import array_of_cells, as_text
 from ..limits import check_width
-from ..names import find_column, fold, tidy
+from ..names import find_column, name_key, tidy
 from ..notes import Notes
 from ..request import Batch, ReadRequest
 from .columnar import flat_batch
@@ -54,12 +54,12 @@ def read_frame(request: ReadRequest, notes: Notes) -> Batch:
 def _from_pandas(frame: pd.DataFrame, request: ReadRequest, notes: Notes) -> pa.Table:
     names = [_column_name(label) for label in frame.columns]
     columns = [_to_arrow(column) for _, column in frame.items()]
-    asked_for = {fold(name) for name in request.expected_columns}
+    asked_for = {name_key(name) for name in request.expected_columns}
     for level, label in enumerate(frame.index.names):
         name = _column_name(label)
         if not name or find_column(name, names):
             continue
-        if fold(name) in asked_for:
+        if name_key(name) in asked_for:
             names.append(name)
             columns.append(_to_arrow(pd.Series(frame.index.get_level_values(level))))
         elif request.needs(name):

@@ -13,7 +13,7 @@ from ..inference.dates import looks_like_date
 from ..inference.missing import MissingTexts
 from ..inference.numbers import is_word, parse_number
 from ..limits import check_width
-from ..names import fold, positional_name, tidy, unique_names
+from ..names import name_key, positional_name, tidy, unique_names
 from ..notes import Notes
 from ..request import ReadRequest, SourceInfo
 
@@ -149,7 +149,7 @@ def _uncommented(names: Row, body: list[Row], expected: set[str]) -> Row:
     if names[0] == "#" and body and _usual_length(body) == len(names) - 1:
         return names[1:]
     bare = names[0].lstrip("# ")
-    return [bare, *names[1:]] if fold(bare) in expected and fold(names[0]) not in expected else names
+    return [bare, *names[1:]] if name_key(bare) in expected and name_key(names[0]) not in expected else names
 
 
 class _Grid:
@@ -157,7 +157,7 @@ class _Grid:
 
     def __init__(self, head: list[Row], request: ReadRequest) -> None:
         self.rows = head
-        self.expected = {fold(name) for name in request.expected_columns if not is_value(name)}
+        self.expected = {name_key(name) for name in request.expected_columns if not is_value(name)}
         self.trained_with_header = request.schema.has_header
         self.missing = MissingTexts(request.missing).among_values
         filled = [row for row in head if any(row)]
@@ -251,7 +251,7 @@ class _Grid:
 
     def is_header(self, at: int) -> bool:
         row = self.rows[at]
-        if self.expected and not self.expected.isdisjoint(map(fold, row)):
+        if self.expected and not self.expected.isdisjoint(map(name_key, row)):
             return True
         if self.trained_with_header is not None:
             return self.trained_with_header

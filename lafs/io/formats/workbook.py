@@ -9,7 +9,7 @@ from typing import Any
 from ...errors import InputError, suggest
 from ..arrays import cell_text, table_of_rows
 from ..limits import check_memory
-from ..names import fold
+from ..names import name_key
 from ..notes import Notes
 from ..request import Batch, ReadRequest
 from ..sources.files import File
@@ -66,7 +66,7 @@ def _first_large_sheet(book: Any, names: list[str]) -> str:
 
 def _named_sheet(wanted: str, names: list[str], file: File) -> str:
     for name in names:
-        if fold(name) == fold(wanted):
+        if name_key(name) == name_key(wanted):
             return name
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]

@@ -64,8 +64,8 @@ def test_a_jobs_key_follows_data_recipe_and_fold():
         replace(job, snapshot=Snapshot(digest="b", file="f")),
         replace(job, recipe=Recipe("mi", [2], seed=1)),
         replace(job, recipe=Recipe("mrmr", [2])),
-        replace(job, folds="other"),
-        replace(job, index=1),
+        replace(job, folds_file="other"),
+        replace(job, fold_index=1),
     ]
     assert len({each.key for each in [job, *others]}) == 6
     assert replace(job, threads=8).key == job.key
