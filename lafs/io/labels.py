@@ -89,10 +89,10 @@ def _shared_key(table: pa.Table, labels: pa.Table, settings: DataSettings) -> tu
     """A column of both tables that names each label's row."""
     for name in labels.column_names if labels.num_columns > 1 else ():
         twin = find_column(name, table.column_names)
-        if twin is None or (settings.id and fold(settings.id) != name_key(name)):
+        if twin is None or (settings.id and name_key(settings.id) != name_key(name)):
             continue
         keys = _key_text(labels[name]).drop_null()
-        if len(keys.unique()) == len(keys) > 0 and name_key(name) != fold(settings.target or ""):
+        if len(keys.unique()) == len(keys) > 0 and name_key(name) != name_key(settings.target or ""):
             return twin, name
         if settings.id or not _key_text(table[twin]).equals(_key_text(labels[name])):
             raise InputError(

@@ -62,7 +62,7 @@ class CandidatePredictions:
     @classmethod
     def of(
         cls, comparison: Comparison, folds: list[Fold], results: dict[str, list[FoldResult]], n_rows: int
-    ) -> "Candidates":
+    ) -> "CandidatePredictions":
         eligible = comparison.eligible
         return cls(
             metric=comparison.deciding_metric,
