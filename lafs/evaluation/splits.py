@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
+from ..data.duplicates import copy_sets
 from ..data.target import Target
 from ..errors import InputError
-from .duplicates import copy_sets
 from .results import Fold
 
 _PLACED_ONE_BY_ONE = 2000  # The largest groups. The rest are small enough to be dealt out.
