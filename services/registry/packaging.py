@@ -1,19 +1,32 @@
 """Saving a fitted model as an MLflow model that runs where LAFS is not installed."""
 
 import shutil
-from importlib import import_module
+from importlib import import_module, metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ... import __file__ as library_file
 from ...data.schema import TableSchema
 from ...io.inference.cells import GAPS
-from ...models.predictor import Predictor
+from ...models.predictor import BOOSTING_LIBRARIES, Predictor
+from ...models.scorers import EstimatorScorer
 from ..environment import environment
 
-# The library's files that a model carries. They import only each other and the requirements below.
-_MODEL_SOURCES = ("data/column_types.py", "data/values.py", "models/predictor.py")
-_REQUIREMENTS = ("mlflow", "numpy", "pandas", "xgboost")
+# The library's files that a model carries. They import only each other and the model's requirements.
+_MODEL_SOURCES = (
+    "data/column_types.py",
+    "data/values.py",
+    "models/cells.py",
+    "models/encoding.py",
+    "models/errors.py",
+    "models/pickling.py",
+    "models/predictor.py",
+    "models/scorers.py",
+    "models/transforms.py",
+)
+_BASE_MODULES = ("mlflow", "numpy", "pandas")
+# These are required by module, since XGBoost and MLflow each come under several package names.
+_NAMED_BY_MODULE = (*_BASE_MODULES, *BOOSTING_LIBRARIES)
 
 
 def save_mlflow_model(folder: Path, predictor: Predictor, schema: TableSchema) -> None:
@@ -35,11 +48,27 @@ def save_mlflow_model(folder: Path, predictor: Predictor, schema: TableSchema) -
             str(folder),
             python_model=str(Path(__file__).with_name("served_model.py")),
             artifacts={"predictor": str(files)},
-            # By module, since XGBoost and MLflow each come under several package names.
-            pip_requirements=[f"{name}=={import_module(name).__version__}" for name in _REQUIREMENTS],
+            pip_requirements=_requirements(predictor),
             model_config=model_config,
-            metadata={"task": predictor.task, "features": predictor.encoding.kinds, "units": units},
+            metadata={
+                "task": predictor.task,
+                "features": predictor.column_types,
+                "units": units,
+                "model": predictor.name,
+                "storage": "cloudpickle" if isinstance(predictor.scorer, EstimatorScorer) else "pickle-free",
+            },
         )
+
+
+def _requirements(predictor: Predictor) -> list[str]:
+    """Pin the packages of the modules that the model needs."""
+    modules = {*_BASE_MODULES, *predictor.scorer.modules()}
+    versions = {name: import_module(name).__version__ for name in modules.intersection(_NAMED_BY_MODULE)}
+    if others := modules.difference(_NAMED_BY_MODULE):
+        packages = metadata.packages_distributions()
+        for module in others:
+            versions |= {package: metadata.version(package) for package in packages.get(module, [])}
+    return [f"{name}=={version}" for name, version in sorted(versions.items())]
 
 
 def _copy_sources(folder: Path) -> None:

@@ -36,7 +36,7 @@ class ServedModel(PythonModel):
 
     def _with_trained_names(self, rows: pd.DataFrame) -> pd.DataFrame:
         """As in `lafs predict`, a name's case and spacing matter only where two columns differ in them."""
-        features = self.predictor.encoding.kinds
+        features = self.predictor.column_types
         absent = {self.tidy(name).casefold(): name for name in features if name not in rows}
         others = [name for name in rows if name not in features] if absent else []
         return rows.rename(columns={name: absent.get(self.tidy(name).casefold(), name) for name in others})
@@ -51,13 +51,13 @@ class ServedModel(PythonModel):
 
     def _with_missing(self, rows: pd.DataFrame) -> pd.DataFrame:
         """What the training table's reader took for missing, such as "?" or -999, is missing here too."""
-        kinds = self.predictor.encoding.kinds
+        column_types = self.predictor.column_types
         for position, (name, dtype) in enumerate(rows.dtypes.items()):
-            if kinds.get(name, "category") != "category" and (self.codes or dtype.kind == "O"):
+            if column_types.get(name, "category") != "category" and (self.codes or dtype.kind == "O"):
                 column = rows.iloc[:, position]
                 if dtype.kind == "O":
                     column = column.mask(column.astype(str).str.strip().str.lower().isin(self.missing))
-                if kinds[name] == "number":
+                if column_types[name] == "number":
                     column = column.mask(
                         pd.to_numeric(column.astype(object), errors="coerce").isin(self.codes)
                     )

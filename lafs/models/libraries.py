@@ -1,0 +1,161 @@
+"""XGBoost and LightGBM behind one interface: a booster that grows a few trees at a time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .losses import Loss
+from .tree_settings import TreeSettings
+
+MIN_CURVATURE = 1e-6
+
+
+@dataclass(frozen=True)
+class Rows:
+    matrix: np.ndarray
+    loss: Loss
+    start: np.ndarray | None  # (n, outputs) margins; None leaves the start to the library
+
+
+def cox_derivatives(loss: Loss, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the gradient and a bound on the curvature, each (n,)."""
+    expected = loss.expected(margins.reshape(-1, 1))[:, 0]
+    return loss.weights * (expected - loss.labels[:, 0]), loss.weights * expected + MIN_CURVATURE
+
+
+class XGBoostGrower:
+    @staticmethod
+    def defaults(settings: TreeSettings, loss: Loss, seed: int, threads: int) -> dict[str, Any]:
+        params: dict[str, Any] = {
+            "learning_rate": settings.rate,
+            "max_depth": settings.depth,
+            "subsample": settings.row_share,
+            "colsample_bynode": settings.column_share,
+            "min_child_weight": settings.min_leaf_curvature,
+            "reg_lambda": settings.l2,
+            "max_delta_step": settings.max_step,
+            "random_state": seed,
+            "n_jobs": threads,
+        }
+        if loss.outputs > 1:
+            return params | {"objective": "multi:softprob", "num_class": loss.outputs}
+        return params | {"objective": "binary:logistic" if loss.target.n_classes else "reg:squarederror"}
+
+    def __init__(self, params: dict[str, Any], edges: np.ndarray, train: Rows, validation: Rows | None):
+        import xgboost
+
+        options: dict[str, Any] = {"max_bin": len(edges) + 1, "nthread": params["n_jobs"]}
+        bins = xgboost.QuantileDMatrix(edges, **options)
+        self._loss = train.loss
+        self._train = xgboost.QuantileDMatrix(train.matrix, ref=bins, **self._fields(train), **options)
+        cached = [self._train]
+        if validation is not None:
+            fields = self._fields(validation)
+            self._validation = xgboost.DMatrix(validation.matrix, nthread=params["n_jobs"], **fields)
+            cached.append(self._validation)
+        self._booster = xgboost.Booster(params | {"max_bin": options["max_bin"]}, cached)
+        self._rounds = 0
+
+    @staticmethod
+    def _fields(rows: Rows) -> dict[str, Any]:
+        return {"label": rows.loss.target.values, "weight": rows.loss.weights, "base_margin": rows.start}
+
+    def grow(self, rounds: int) -> None:
+        objective = self._cox if self._loss.target.task == "survival" else None
+        for _ in range(rounds):
+            self._booster.update(self._train, self._rounds, objective)
+            self._rounds += 1
+
+    def _cox(self, margins: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
+        return cox_derivatives(self._loss, margins)
+
+    def validation_margins(self) -> np.ndarray:
+        margins = self._booster.predict(self._validation, output_margin=True, validate_features=False)
+        return margins.reshape(-1, self._loss.outputs).astype(float)
+
+    def validation_metric(self) -> float:
+        """Return the library's own metric for its objective."""
+        return float(self._booster.eval(self._validation).rpartition(":")[2])
+
+    def booster(self, rounds: int) -> Any:
+        return self._booster[:rounds]
+
+
+class LightGBMGrower:
+    @staticmethod
+    def defaults(settings: TreeSettings, loss: Loss, seed: int, threads: int) -> dict[str, Any]:
+        params: dict[str, Any] = {
+            "learning_rate": settings.rate,
+            "num_leaves": 2**settings.depth * 3 // 4,
+            "bagging_fraction": settings.row_share,
+            "bagging_freq": 1,
+            "feature_fraction_bynode": settings.column_share,
+            "min_data_in_leaf": 1,
+            "min_sum_hessian_in_leaf": settings.min_leaf_curvature,
+            "lambda_l2": settings.l2,
+            "max_delta_step": settings.max_step,
+            "seed": seed,
+            "num_threads": threads,
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbosity": -1,
+        }
+        if loss.outputs > 1:
+            return params | {"objective": "multiclass", "num_class": loss.outputs}
+        objectives = {"classification": "binary", "regression": "regression", "survival": "none"}
+        return params | {"objective": objectives[loss.target.task]}
+
+    def __init__(self, params: dict[str, Any], edges: np.ndarray, train: Rows, validation: Rows | None):
+        import lightgbm
+
+        params = params | {"max_bin": len(edges) + 2, "min_data_in_bin": 1, "feature_pre_filter": False}
+        # A column of one value would get no bins, and LightGBM refuses a table of only such columns.
+        edges = np.vstack([edges, np.zeros_like(edges[:1]), np.ones_like(edges[:1])])
+        if len(train.matrix) == 1:
+            params["bagging_freq"] = 0  # A share of one row would be none.
+        bins = lightgbm.Dataset(edges, params=params)
+
+        def dataset(rows: Rows, reference: Any) -> Any:
+            start = None if rows.start is None else rows.start.ravel(order="F")
+            fields: dict[str, Any] = {"weight": rows.loss.weights, "init_score": start, "params": params}
+            return lightgbm.Dataset(rows.matrix, rows.loss.target.values, reference=reference, **fields)
+
+        self._loss = train.loss
+        self._booster = lightgbm.Booster(params, dataset(train, bins))
+        if validation is not None:
+            self._booster.add_valid(dataset(validation, bins), "validation")
+            self._validation = validation.matrix
+            self._margins = validation.start
+        self._predicted_rounds = 0
+
+    def grow(self, rounds: int) -> None:
+        objective = self._cox if self._loss.target.task == "survival" else None
+        for _ in range(rounds):
+            self._booster.update(fobj=objective)
+
+    def _cox(self, margins: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
+        return cox_derivatives(self._loss, margins)
+
+    def validation_margins(self) -> np.ndarray:
+        rounds = self._booster.current_iteration()
+        if rounds > self._predicted_rounds:
+            added = self._booster.predict(
+                self._validation, start_iteration=self._predicted_rounds, raw_score=True, num_threads=1
+            )
+            self._margins = self._margins + np.reshape(added, (-1, self._loss.outputs))
+            self._predicted_rounds = rounds
+        return np.asarray(self._margins)
+
+    def validation_metric(self) -> float:
+        """Return the library's own metric for its objective."""
+        return float(self._booster.eval_valid()[-1][2])
+
+    def booster(self, rounds: int) -> Any:
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self._booster.model_to_string(num_iteration=rounds))
+
+
+Grower = XGBoostGrower | LightGBMGrower
+GROWERS: dict[str, type[Grower]] = {"xgboost": XGBoostGrower, "lightgbm": LightGBMGrower}

@@ -1,0 +1,81 @@
+"""Which model to fit, and the checks that need no rows."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import InputError, suggest
+from .linear import parse_alpha
+from .predictor import BOOSTING_LIBRARIES
+from .tree_params import TreeParams, try_on_library
+
+BUILT_IN_MODELS = (*BOOSTING_LIBRARIES, "linear")
+PAPER_MODEL = "xgboost-paper"
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A model and its parameters.
+
+    Parameters
+    ----------
+    model : str or estimator, default="xgboost"
+        "xgboost", "lightgbm", "linear" or "xgboost-paper"; a scikit-learn estimator or pipeline; or the
+        import path (`pkg.mod.Name` or `pkg.mod:name`) of one, of its class, or of a function that makes one.
+    params : dict, default={}
+        The library's parameters, or the arguments of the estimator's `set_params`.
+    """
+
+    model: Any = "xgboost"
+    params: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """The name or path as given, or else the class of the estimator or of a pipeline's last step."""
+        if isinstance(self.model, str):
+            return self.model
+        if steps := getattr(self.model, "steps", None):
+            return f"Pipeline({type(steps[-1][1]).__name__})"
+        return getattr(self.model, "__name__", type(self.model).__name__)
+
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.model, str) and self.model in (*BUILT_IN_MODELS, PAPER_MODEL)
+
+
+def check_model(
+    spec: ModelSpec, task: str, column_names: Collection[str], categorical: Collection[str] = ()
+) -> None:
+    """Refuse a model that cannot be fitted, before any work is done.
+
+    Parameters
+    ----------
+    spec : ModelSpec
+    task : {"classification", "regression", "survival"}
+    column_names : collection of str
+        All columns that a subset may hold.
+    categorical : collection of str, default=()
+        Those of them that hold categories.
+
+    Raises
+    ------
+    InputError
+        If the model is unknown, cannot do the task, or refuses its parameters.
+    """
+    if not spec.is_built_in:
+        from .estimators import check_estimator, make_estimator
+
+        if isinstance(spec.model, str) and "." not in spec.model and ":" not in spec.model:
+            raise InputError(
+                f"There is no model {spec.model!r}. {suggest(spec.model, BUILT_IN_MODELS)} "
+                "An estimator's import path also works, such as sklearn.ensemble.RandomForestClassifier."
+            )
+        check_estimator(make_estimator(spec.model, spec.params), task)
+    elif spec.model == "linear":
+        parse_alpha(spec.params)
+    elif spec.model in BOOSTING_LIBRARIES:
+        params = TreeParams.parse(spec.model, spec.params)
+        params.check_columns(column_names, categorical)
+        params.check_objective(task)
+        if params.native:
+            try_on_library(spec.model, params.native)
