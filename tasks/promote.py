@@ -1,6 +1,7 @@
 """The gate: deciding about the challenger, and acting on the decision."""
 
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -75,7 +76,7 @@ def judge_challenger(
             registry.training_rows(champion_version),
         )
     sample = Sample(dataset.target, split_units(dataset, config.folds), dataset.weights, config.seed)
-    decision = judge(dataset, sample, challenger, champion, config, lambda record: _refit(context, record))
+    decision = judge(dataset, sample, challenger, champion, config, partial(_refit, context, champion))
     return replace(decision, fingerprint=policy.fingerprint(config, context.snapshot.digest))
 
 
@@ -91,10 +92,12 @@ def apply_decision(registry: Registry, decision: Decision) -> Decision:
     return decision
 
 
-def _refit(context: RunContext, record: VersionRecord) -> np.ndarray | None:
+def _refit(context: RunContext, champion: Champion | None, record: VersionRecord) -> np.ndarray | None:
     """Out-of-fold predictions of a version's recipe on today's folds, or None if the recipe fails."""
+    assert champion is not None
     n_columns = len(context.dataset.names)
-    outcomes = cross_validate(context, [policy.recipe_of(record, n_columns)])
+    recipe = policy.recipe_of(record, n_columns, context.config.model, champion.predictor)
+    outcomes = cross_validate(context, [recipe])
     if find_failures(outcomes):
         return None
     results = cast(list[FoldResult], outcomes[record.method])

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
+from ..data.duplicates import duplicate_groups
 from ..data.target import Target
 from ..errors import InputError
-from .duplicates import duplicate_groups
 from .results import Fold
 
 _MAX_GREEDY_UNITS = 2000  # So many of the largest are placed one by one, and the rest in bulk.

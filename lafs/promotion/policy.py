@@ -10,9 +10,11 @@ import pandas as pd
 
 from ..config.data import ReadSettings
 from ..config.run import ExecutionSettings, RunConfig
-from ..config.user_code import code_digest
+from ..config.user_code import code_digest, describe
 from ..data.dataset import Dataset
 from ..evaluation.recipe import Recipe
+from ..models.predictor import Predictor
+from ..models.scorers import EstimatorScorer
 from ..models.spec import PAPER_MODEL
 from .decision import Decision, Outcome, feature_changes, former_champions, is_paused
 from .rows import TrainingRows
@@ -99,12 +101,20 @@ def required_features(champion: VersionRecord, config: RunConfig) -> list[str]:
     return [name for name in champion.features if name.casefold() not in dropped]
 
 
-def recipe_of(record: VersionRecord, n_columns: int, estimator: Any = None) -> Recipe:
+def recipe_of(record: VersionRecord, n_columns: int, current_model: Any, predictor: Predictor) -> Recipe:
     """How a version was made, with its sizes cut to a table of `n_columns`.
 
-    A config holds only a description of the user's own estimator, so the version's stored one is passed in.
+    `predictor` is the version's own model, and `current_model` is the one in today's config.
     """
     config = record.config
+    # A config of format 1 has no such key, and meant XGBoost at its own defaults.
+    model = config.get("model", PAPER_MODEL)
+    model_params = config["model_params"]
+    if model == describe(current_model):
+        model = current_model
+    elif isinstance(predictor.scorer, EstimatorScorer):  # A config holds only the description of an object.
+        model = predictor.scorer.estimator
+        model_params = {}
     sizes = [k for k in (*config["k"], record.k) if k != "auto"]
     recipe = Recipe(
         record.method,
@@ -114,9 +124,8 @@ def recipe_of(record: VersionRecord, n_columns: int, estimator: Any = None) -> R
         keep=config["keep"],
         column_groups=config["column_groups"],
         class_weight=config["class_weight"],
-        model_params=config["model_params"],
-        # A config of format 1 has no such key, and meant XGBoost at its own defaults.
-        model=config.get("model", PAPER_MODEL) if estimator is None else estimator,
+        model_params=model_params,
+        model=model,
         positive=config.get("positive"),
     )
     columns = config.get("feature_sets", {}).get(record.method)
