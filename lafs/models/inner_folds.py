@@ -84,4 +84,4 @@ def _units(dataset: Dataset) -> np.ndarray:
         # Rows that agree on a few chosen columns, but not on the response, are separate observations.
         table = pd.concat([table, pd.Series(dataset.target.values, table.index)], axis=1)
         table.columns = table.columns.map(repr)
-    return duplicate_groups(table, largest=int(MAX_COPY_SHARE * len(table)))
+    return duplicate_groups(table, int(MAX_COPY_SHARE * len(table)))

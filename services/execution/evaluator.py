@@ -73,10 +73,9 @@ def try_larger_sizes(
                 return cross_validation
             by_fold = outcomes[job.recipe.method]
             by_fold[job.fold_index] = with_size_scored(by_fold[job.fold_index], k, scored)
-        failed = {
-            method: [Failure(reason)] for method, reason in cross_validation.comparison.failures.items()
-        }
-        cross_validation = compare_outcomes(config, dataset, cross_validation.folds, outcomes | failed)
+        for method, reason in cross_validation.comparison.failures.items():
+            outcomes[method] = [Failure(reason)]
+        cross_validation = compare_outcomes(config, dataset, cross_validation.folds, outcomes)
     return cross_validation
 
 

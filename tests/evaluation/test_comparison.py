@@ -8,12 +8,18 @@ from lafs.data.dataset import Dataset
 from lafs.data.target import Target
 from lafs.errors import InputError
 from lafs.evaluation.comparison import compare, out_of_fold
+from lafs.evaluation.metrics import METRICS, built_in_metrics
 from lafs.evaluation.results import Fold, FoldResult
+from lafs.evaluation.scoring import Scoring
 from lafs.evaluation.splits import make_folds
 
 FEATURES = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 8))).rename(columns=str)
 NUMBERS = Dataset(FEATURES, Target("regression", np.linspace(0, 50, 200)), "y")
 FOLDS = make_folds(NUMBERS, 5, 1, 0)
+
+
+def by(metric):
+    return Scoring(built_in_metrics(METRICS[metric].task), metric)
 
 
 def result(predictions):
@@ -36,7 +42,7 @@ RESULTS = {
 
 
 def test_the_smallest_size_within_one_standard_error_wins_and_baselines_never_do():
-    comparison = compare(NUMBERS, FOLDS, RESULTS, failures={}, metric="rmse")
+    comparison = compare(NUMBERS, FOLDS, RESULTS, failures={}, scoring=by("rmse"))
     assert comparison.standard_error == pytest.approx((2.5 / 5) ** 0.5)
     assert (comparison.chosen.method, comparison.chosen.k) == ("a", 4)
     assert [row["rmse"] for row in comparison.leaderboard()] == pytest.approx(
@@ -46,7 +52,7 @@ def test_the_smallest_size_within_one_standard_error_wins_and_baselines_never_do
 
 
 def test_paired_tests_and_their_wording():
-    comparison = compare(NUMBERS, FOLDS, RESULTS, failures={"c": "out of memory"}, metric="rmse")
+    comparison = compare(NUMBERS, FOLDS, RESULTS, failures={"c": "out of memory"}, scoring=by("rmse"))
     tests = {test.other.method: test for test in comparison.tests}
     # Against b the differences are 1..5: mean 3, variance 2.5, and test/train is 1/4.
     assert tests["b"].gain.t == pytest.approx(3 / (0.45 * 2.5) ** 0.5)
@@ -65,7 +71,7 @@ def test_paired_tests_and_their_wording():
     [({"method": "b"}, ("b", 6)), ({"k": 2}, ("b", 2)), ({"method": "a", "k": 2}, ("a", 2))],
 )
 def test_pins(pins, expected):
-    comparison = compare(NUMBERS, FOLDS, RESULTS, failures={}, metric="rmse", **pins)
+    comparison = compare(NUMBERS, FOLDS, RESULTS, failures={}, scoring=by("rmse"), **pins)
     assert (comparison.chosen.method, comparison.chosen.k) == expected
     assert "pinned" in " ".join(comparison.verdict())
 
@@ -75,7 +81,6 @@ def test_pins(pins, expected):
     [
         ({"method": "random"}, "cannot be chosen"),
         ({"k": 3}, "pinned k 3"),
-        ({"metric": "auc"}, "does not score regression"),
         ({"method": "a", "failures": {"a": "boom"}}, "failed: boom"),
         ({"failures": {"a": "boom", "b": "bang"}}, "a: boom; b: bang"),
     ],
@@ -113,7 +118,7 @@ def test_folds_without_a_score_are_left_out_of_the_mean():
     scores = comparison.chosen.fold_scores["auc"]
     assert np.isnan(scores).sum() == 4
     assert comparison.chosen.means["auc"] == pytest.approx(np.nanmean(scores))
-    assert "reaches down to chance" in comparison.verdict()[1]
+    assert comparison.verdict()[0].startswith("Nothing beats chance")
 
 
 def test_f1_decides_when_no_fold_has_an_auc():
@@ -129,3 +134,43 @@ def test_out_of_fold_uses_the_first_repeat_and_marks_untested_rows():
     folds = [Fold(repeat, np.array([0]), np.array([2, 1])) for repeat in (0, 1)]
     results = [result({2: np.array([5.0, 6.0])}), result({2: np.array([7.0, 8.0])})]
     np.testing.assert_array_equal(out_of_fold(folds, results, 2, 3), [np.nan, 6, 5])
+
+
+def sized(errors):
+    """RMSE by size, the same in every fold but for a shared spread whose standard error is 0.71."""
+    return with_errors({k: np.arange(5) + error for k, error in errors.items()})
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "k", "still_loses"), [(10, 2, False), (2.1, 4, False), (1.1, 6, False), (0.5, 6, True)]
+)
+def test_tolerance_chooses_the_smallest_size_near_all_columns(tolerance, k, still_loses):
+    results = {"all": sized({8: 1}), "a": sized({2: 6, 4: 3, 6: 2})}
+    comparison = compare(NUMBERS, FOLDS, results, failures={}, scoring=by("rmse"), tolerance=tolerance)
+    assert (comparison.chosen.k, comparison.loses_to_all_columns()) == (k, still_loses)
+    assert ("No size that was tried" in " ".join(comparison.verdict())) == still_loses
+
+
+def test_auto_passes_over_a_size_that_is_worse_than_all_columns_in_every_fold():
+    results = {"all": sized({8: 1}), "a": sized({2: 1.5, 4: 1.25, 6: 1})}
+    assert compare(NUMBERS, FOLDS, results, failures={}, scoring=by("rmse")).chosen.k == 2
+    auto = compare(NUMBERS, FOLDS, results, failures={}, scoring=by("rmse"), match_all_columns=True)
+    assert (auto.chosen.k, auto.loses_to_all_columns()) == (6, False)
+
+
+@pytest.mark.parametrize(
+    ("today", "advice"),
+    [
+        (sized({3: 4}), "The change is worth making."),
+        (sized({3: 1}), "not worth making: keep 'today'"),
+        (sized({3: 2}), "not worth making: keep 'today'"),
+        (sized({7: 2}), "only to go from 7 columns to 4"),
+    ],
+)
+def test_a_feature_set_is_compared_and_wins_only_if_it_is_pinned(today, advice):
+    results = {"a": sized({4: 2}), "today": today}
+    keys = {"failures": {}, "scoring": by("rmse"), "feature_sets": ["today"]}
+    comparison = compare(NUMBERS, FOLDS, results, **keys)
+    assert comparison.chosen.method == "a"
+    assert advice in comparison.verdict()[1]
+    assert "your set 'today'" in compare(NUMBERS, FOLDS, results, method="today", **keys).verdict()[0]

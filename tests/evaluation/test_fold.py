@@ -70,7 +70,12 @@ def test_class_weights_go_by_the_users_labels():
 def test_a_plan_fills_in_sizes_and_leaves_out_what_cannot_do_the_task():
     dataset = replace(noise(50, 30), target=parse_target(np.linspace(0, 1, 50)))
     config, notes = plan_run(RunConfig(data="a/sales.csv", methods="mi,frf-fs", keep="F3"), dataset)
-    assert (config.name, config.k, config.methods, config.keep) == ("sales", [6, 11, 21], ["mi"], ["f3"])
+    assert (config.name, config.k, config.methods, config.keep) == (
+        "sales",
+        [6, 11, 21, "auto"],
+        ["mi"],
+        ["f3"],
+    )
     assert notes == ["frf-fs cannot do regression, so it is left out."]
 
 

@@ -1,10 +1,7 @@
-from typing import get_args
-
 import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from lafs.config.run import RunConfig
 from lafs.data.target import Target
 from lafs.errors import InputError
 from lafs.evaluation.metrics import DEFAULT_METRICS, METRICS, score, scorer
@@ -100,9 +97,25 @@ def test_each_entry_of_the_table_describes_its_function(name):
         assert score(name, target, constant) == pytest.approx(metric.chance, abs=1e-9)
 
 
-def test_a_config_accepts_exactly_the_metrics_of_the_table():
-    names, _ = get_args(RunConfig.model_fields["metric"].annotation)
-    assert set(get_args(names)) == set(METRICS)
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_probability_metrics_agree_with_scikit_learn(seed, n_classes):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(n_classes, size=300)
+    p = rng.integers(1, 6, size=(300, n_classes)) + np.eye(n_classes)[y]  # with many ties
+    p /= p.sum(axis=1, keepdims=True)
+    w = rng.integers(4, size=300) * 0.7
+    target = Target("classification", y, np.arange(n_classes))
+    scores = p[:, 1] if n_classes == 2 else p
+    expected = {
+        "average_precision": reference.average_precision_score(y, scores, sample_weight=w),
+        "balanced_accuracy": reference.balanced_accuracy_score(y, p.argmax(axis=1), sample_weight=w),
+        "log_loss": reference.log_loss(y, p, sample_weight=w),
+        "brier": reference.brier_score_loss(y, scores, sample_weight=w),
+    }
+    assert {name: score(name, target, p, w) for name in expected} == pytest.approx(expected)
+    mae = reference.mean_absolute_error(y, p[:, 0], sample_weight=w)
+    assert score("mae", Target("regression", y), p[:, 0], w) == pytest.approx(mae)
 
 
 def test_the_gate_can_test_each_default_metric_against_chance():

@@ -1,15 +1,19 @@
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from lafs.data.dataset import Dataset
 from lafs.data.target import TASKS, Target
 from lafs.evaluation.comparison import compare
+from lafs.evaluation.cross_validation import CrossValidation
 from lafs.evaluation.results import FoldResult
 from lafs.evaluation.splits import make_folds
+from lafs.evaluation.verdict import time_order_advice
 from lafs.report.page import render_report
 
 HOSTILE = [
@@ -54,7 +58,7 @@ def report(names=tuple("abcdefgh"), task="classification", ks=(2, 4), methods=("
 
     def result(fold, noise, sizes):
         guess = x[fold.test] + noise * rng.normal(size=len(fold.test))
-        guess = np.c_[-guess, guess] if task == "classification" else guess
+        guess = expit(np.c_[-guess, guess]) if task == "classification" else guess
         subsets, seconds = {k: np.arange(k) for k in sizes}, dict.fromkeys(sizes, noise)
         return FoldResult(rng.dirichlet(np.ones(d)), subsets, dict.fromkeys(sizes, guess), seconds, seconds)
 
@@ -63,7 +67,14 @@ def report(names=tuple("abcdefgh"), task="classification", ks=(2, 4), methods=("
     arguments = {"name": "churn", "interactions": [], "warnings": [], "notes": [], **given}
     features = list(names[: comparison.chosen.k])
     return Page(
-        render_report(dataset=dataset, comparison=comparison, results=results, features=features, **arguments)
+        render_report(
+            dataset=dataset,
+            model="xgboost",
+            cross_validation=CrossValidation(folds, results, comparison),
+            verdict=comparison.verdict(),
+            features=features,
+            **arguments,
+        )
     )
 
 
@@ -77,7 +88,7 @@ def test_the_verdict_comes_first_and_the_page_needs_nothing_else(task):
     assert "b is mostly empty" in page.text["verdict"]
     assert "3 of 3 h 1.00" in page.text["features"]
     assert re.search(r"a . c 7.2 1 of 2", page.text["interactions"])
-    assert page.html.count("<svg") == 2
+    assert page.html.count("<svg") == (4 if task == "classification" else 2)
     assert "://" not in page.html
     assert not re.search(r"\bnan\b", page.html)
 
@@ -105,6 +116,15 @@ def test_users_text_stays_text():
     assert "0.500 rows 1,200 bound n/a" in page.text["decision"]
     assert f"{evil} failed {evil}" in page.text["leaderboard"]
     assert b"\x00" not in page.html.encode()
+
+
+def test_a_date_among_shuffled_features_suggests_order_by():
+    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=2), "x": [1, 2]})
+    shuffled = Dataset(days, Target("regression", np.arange(2.0)), "y")
+    (advice,) = time_order_advice(shuffled, ["x", "day"])
+    assert "set order_by to 'day'" in advice
+    assert time_order_advice(shuffled, ["x"]) == []
+    assert time_order_advice(replace(shuffled, order=np.arange(2.0)), ["day"]) == []
 
 
 def test_a_wide_table_gives_a_small_page_that_still_names_every_feature():

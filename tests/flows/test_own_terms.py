@@ -1,0 +1,130 @@
+"""Whole runs with the user's own model, metric and feature sets, and with sizes that are left open."""
+
+import json
+import sys
+from pathlib import Path
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import lafs
+from lafs.cli.main import app
+from lafs.services.tracking.client import mlflow_client
+
+QUICK = {"methods": "mrmr", "folds": 3, "n_jobs": 1}
+OWN_MODULE = """
+from sklearn.linear_model import LogisticRegression
+
+class Cautious(LogisticRegression):
+    pass
+
+def missed(y_true, y_pred):
+    return ((y_true == 1) & (y_pred == 0)).mean()
+"""
+OWN_CONFIG = """
+name: planted
+data: ../planted.csv
+methods: mrmr
+k: 3
+folds: 3
+n_jobs: 1
+model: beside_the_config.Cautious
+metric: beside_the_config.missed
+threshold: 0.2
+"""
+
+
+def weak_causes(rows, causes, columns):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(rows, columns))).add_prefix("x")
+    return table.assign(y=table.iloc[:, :causes].sum(axis=1) + rng.normal(size=rows))
+
+
+def test_the_leaderboard_agrees_with_scikit_learn_on_the_logged_folds(pipeline):
+    table = weak_causes(500, 3, 6)
+    table["y"] = np.where(table["y"] > 1.5, "bad", "good")
+    keys = {"model": "linear", "metric": "average_precision", "positive": "bad", "k": 3}
+    result = lafs.run(table, **keys, **QUICK, feature_sets={"today": ["X0", "x5"]})
+
+    logged = pd.read_csv(mlflow_client().download_artifacts(result.run_id, "out_of_fold_predictions.csv"))
+    assert logged["target"].tolist() == table["y"].tolist()
+    board = result.leaderboard.set_index("method")["average_precision"]
+    is_bad = table["y"] == "bad"
+    tests = [logged["fold"] == fold for fold in (1, 2, 3)]
+    from_log = [average_precision_score(is_bad[test], logged["probability_bad"][test]) for test in tests]
+    assert board["mrmr"] == pytest.approx(np.mean(from_log))
+    for method, columns in (("all", table.columns[:-1]), ("today", ["x0", "x5"]), ("mrmr", result.features)):
+        scores = []
+        for test in tests:
+            model = make_pipeline(StandardScaler(), LogisticRegression()).fit(
+                table[~test][columns], is_bad[~test]
+            )
+            scores.append(
+                average_precision_score(is_bad[test], model.predict_proba(table[test][columns])[:, 1])
+            )
+        assert board[method] == pytest.approx(np.mean(scores), abs=0.005)
+    assert mlflow_client().get_run(result.run_id).data.metrics["average_precision"] == board["mrmr"]
+    assert "Your set 'today'" in result.verdict[1] and "is worth making" in result.verdict[1]
+    page = Path(result.report).read_text(encoding="utf-8")
+    assert "Precision against recall" in page and "scored with <bdi>a linear model" in page
+
+
+def test_each_kind_of_model_is_compared_with_a_champion_of_another(pipeline, planted_csv, monkeypatch):
+    table = pd.read_csv(planted_csv)
+    forest = RandomForestClassifier(n_estimators=30)
+    for version, model in enumerate([forest, "xgboost", "lightgbm", "linear"], 1):
+        result = lafs.retrain(table, model=model, k=3, margin=0.2, **QUICK)
+        assert result.comparison == "chance" if version == 1 else result.figures["champion"] > 0.85
+        lafs.promote("label", version)
+        assert (lafs.predict("label", table)["prediction"] == table["label"]).mean() > 0.85
+
+    Path("project").mkdir()
+    Path("project/beside_the_config.py").write_text(OWN_MODULE)
+    Path("project/own.yaml").write_text(OWN_CONFIG)
+    result = lafs.retrain("project/own.yaml")
+    assert (result.decision, result.metric) == ("promoted", "missed")
+    assert result.leaderboard["missed"].is_monotonic_increasing
+    assert lafs.retrain("project/own.yaml").decision == "unchanged"
+
+    Path("project/beside_the_config.py").unlink()
+    monkeypatch.delitem(sys.modules, "beside_the_config")
+    scores = lafs.predict("planted", table)
+    assert ((scores["probability_yes"] >= 0.2) == (scores["prediction"] == "yes")).all()
+    served = mlflow.pyfunc.load_model(mlflow_client().get_model_version("planted", "1").source)
+    pd.testing.assert_frame_equal(served.predict(table), scores)
+
+
+def test_with_no_k_the_sizes_go_on_until_nothing_is_lost():
+    table = weak_causes(1500, 60, 150)
+    keys = {"model": "linear", **QUICK, "methods": "sklearn.feature_selection.SelectKBest"}
+    result = lafs.compare(table, **keys)
+    by_size = result.leaderboard.set_index("k").sort_index()
+    assert by_size.index.tolist()[:5] == [5, 10, 20, 40, 80]
+    assert result.k >= 80 and len(result.features) == result.k
+    chosen = result.leaderboard[result.leaderboard["chosen"]]
+    assert chosen["r2"].item() > by_size["r2"].iloc[-1] - 0.01
+    assert by_size["select_seconds"].iloc[:5].nunique() == 1
+    assert lafs.compare(table, tolerance=0.45, **keys).k == 40
+
+
+def test_shuffled_labels_give_no_list(pipeline, capsys):
+    weak_causes(120, 0, 40).to_csv("noise.csv", index=False)
+
+    def output(*arguments):
+        capsys.readouterr()
+        app([*arguments, "noise.csv", "-k", "3", "--n-jobs", "1"], standalone_mode=False)
+        return capsys.readouterr().out
+
+    for printed in (output("select", "--method", "mrmr"), output("run", "--methods", "mrmr", "--folds", "3")):
+        assert "nothing beats chance" in printed.splitlines()[0].lower()
+        assert not any(f"x{j}" in printed.split() or f"x{j}," in printed for j in range(40))
+    assert json.loads(output("select", "--method", "mrmr", "--json"))["beats_chance"] is False
+    page = (pipeline.reports / "noise-v1.html").read_text(encoding="utf-8")
+    assert "nothing beats chance</h1>" in page and 'class="chips"' not in page
