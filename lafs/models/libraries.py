@@ -49,7 +49,7 @@ class XGBoostGrower:
         bins = xgboost.QuantileDMatrix(edges, **options)
         self._loss = train.loss
         self._train = xgboost.QuantileDMatrix(train.matrix, ref=bins, **self._fields(train), **options)
-        cached = [self._train]
+        cached: list[xgboost.DMatrix] = [self._train]
         if validation is not None:
             fields = self._fields(validation)
             self._validation = xgboost.DMatrix(validation.matrix, nthread=params["n_jobs"], **fields)

@@ -53,7 +53,8 @@ def fit_linear_start(
     predictions = []
     for matrix, split in zip(encoded, splits, strict=True):
         rows = split.train[:: 1 + len(split.train) // MAX_RIDGE_ROWS]
-        paths.append(_ridge_path(scaler.transform(matrix[rows]) * is_used, loss.take(rows)))
+        path = _ridge_path(scaler.transform(matrix[rows]) * is_used, loss.take(rows))
+        paths.append(path * is_used[:, None])  # Rounding leaves an unused column not quite zero.
         predictions.append(scaler.transform(matrix[split.validation]) @ paths[-1])
     validation = np.concatenate([split.validation for split in splits])
     held_out = loss.take(validation)

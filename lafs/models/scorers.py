@@ -191,7 +191,9 @@ class EstimatorScorer:
                 "Use the Python version and the requirements.txt that are stored with the model."
             ) from error
         categories = fields["categories"] and _load_tables(fields["categories"])
-        return cls(estimator, **(fields | {"categories": categories}))
+        return cls(
+            estimator, categories, fields["text_dtype"], fields["n_classes"], fields["trained_classes"]
+        )
 
 
 Scorer = PaperScorer | BoostedScorer | LinearScorer | EstimatorScorer

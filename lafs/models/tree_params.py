@@ -113,7 +113,7 @@ def try_on_library(library: str, native: dict[str, Any]) -> None:
             else:
                 import xgboost
 
-                xgboost.train({"nthread": 1} | native, xgboost.DMatrix(matrix, labels, nthread=1), 1)
+                xgboost.train({"nthread": 1} | native, xgboost.QuantileDMatrix(matrix, labels, nthread=1), 1)
     except Exception as error:  # The libraries raise their own errors, and Python's for a wrong type.
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"{library} refuses model_params: {cause}") from None

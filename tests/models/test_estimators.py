@@ -9,7 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from lafs.errors import InputError
 from lafs.evaluation.metrics import score
@@ -34,6 +34,11 @@ def by_dtype(text_dtype):
         ModelSpec("lightgbm.LGBMClassifier", {"n_estimators": 15, "verbose": -1, "n_jobs": 1}),
         ModelSpec(HistGradientBoostingClassifier(max_iter=15)),
         ModelSpec(make_pipeline(StandardScaler(), LogisticRegression()), {"logisticregression__C": 3}),
+        ModelSpec(
+            make_pipeline(
+                SimpleImputer(), FunctionTransformer(np.arcsinh), StandardScaler(), LogisticRegression()
+            )
+        ),
         ModelSpec(by_dtype("category")),
         ModelSpec(by_dtype(object)),
         ModelSpec(lambda: by_dtype(["object", "category"])),
