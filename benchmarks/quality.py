@@ -16,10 +16,12 @@ from measuring import in_new_process, make_parser, names, print_header, print_ro
 from problems import plant
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
+from lafs.data.dataset import Dataset
 from lafs.data.target import Target, parse_target
 from lafs.engine.rows import strata_of
 from lafs.evaluation.metrics import METRICS, score
-from lafs.models.predictor import Predictor
+from lafs.models.fitting import fit_model
+from lafs.models.spec import PAPER_MODEL, ModelSpec
 
 TABLE_SETS = {
     "main": "sonar,ionosphere,spambase,clean1,dna,lsvt,madelon,arcene,pcmac,prostate_ge",
@@ -55,7 +57,8 @@ def cross_validate(folder: Path, name: str, method: str, repeats: int) -> dict[s
         costs.append(timed_fit(selector, X.iloc[train], target.take(train).as_y()))
         for k in sizes:
             chosen = X.iloc[:, np.sort(selector.subset(k))]
-            predictions = Predictor.fit(chosen.iloc[train], target.take(train)).scores(chosen.iloc[test])
+            training = Dataset(chosen.iloc[train], target.take(train), "target")
+            predictions = fit_model(ModelSpec(PAPER_MODEL), training).scores(chosen.iloc[test])
             scores.append({m: score(m, target.take(test), predictions) for m in METRICS[target.task]})
     means = pd.DataFrame(scores).mean().drop("rmse", errors="ignore").to_dict()
     return means | {"seconds": np.mean([cost.cpu for cost in costs]), "MB": costs[0].memory}

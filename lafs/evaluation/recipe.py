@@ -1,7 +1,7 @@
 """How to get from a table to features and a model: the same steps on a fold and on all rows."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,9 @@ from ..config.run import RunConfig
 from ..data.dataset import Dataset
 from ..data.target import Target
 from ..data.weights import apply_class_weight
+from ..models.fitting import fit_model
 from ..models.predictor import Predictor
+from ..models.spec import PAPER_MODEL, ModelSpec
 from ..selectors.registry import make_selector
 from .results import ALL_COLUMNS
 
@@ -95,11 +97,10 @@ def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Select
 
 
 def train_model(dataset: Dataset, recipe: Recipe, columns: np.ndarray, threads: int = 1) -> Predictor:
-    return Predictor.fit(
-        dataset.features.iloc[:, columns],
-        dataset.target,
+    return fit_model(
+        ModelSpec(PAPER_MODEL, recipe.model_params),
+        replace(dataset, features=dataset.features.iloc[:, columns]),
         weights=recipe.row_weights(dataset.target, dataset.weights),
-        params=recipe.model_params,
         seed=recipe.seed,
         threads=threads,
     )

@@ -11,7 +11,9 @@ from lafs.data.target import Target
 from lafs.evaluation.comparison import Comparison, compare
 from lafs.evaluation.results import FoldResult
 from lafs.evaluation.splits import make_folds
+from lafs.models.fitting import fit_model
 from lafs.models.predictor import Predictor
+from lafs.models.spec import ModelSpec
 from lafs.services.registry.registration import register_version
 from lafs.services.registry.versions import Registry
 from lafs.services.tracking.client import experiment_id, mlflow_client
@@ -38,18 +40,18 @@ class Trained:
     predictor: Predictor
 
 
-def _train(dataset, features, params=None):
-    """Cross-validate XGBoost on a given feature set, and fit it on all rows."""
-    params = params or {"n_estimators": 20, "max_depth": 3}
+def _train(dataset, features, params=None, spec=None):
+    """Cross-validate a model on a given feature set, and fit it on all rows."""
+    spec = spec or ModelSpec("xgboost-paper", params or {"n_estimators": 20, "max_depth": 3})
     table, k = dataset.features[list(features)], len(features)
     subset = {k: dataset.features.columns.get_indexer(features)}
     folds, results = make_folds(dataset, 3, 1, 0), []
     for fold in folds:
-        fitted = Predictor.fit(table.iloc[fold.train], dataset.target.take(fold.train), params=params)
+        fitted = fit_model(spec, Dataset(table.iloc[fold.train], dataset.target.take(fold.train), "y"))
         predictions = {k: fitted.scores(table.iloc[fold.test])}
         results.append(FoldResult(np.ones(len(dataset.names)), subset, predictions, {k: 0}, {k: 0}))
     comparison = compare(dataset, folds, {"mi": results}, failures={})
-    return Trained(folds, {"mi": results}, comparison, Predictor.fit(table, dataset.target, params=params))
+    return Trained(folds, {"mi": results}, comparison, fit_model(spec, Dataset(table, dataset.target, "y")))
 
 
 @pytest.fixture(scope="session")
@@ -69,9 +71,9 @@ def registry(workspace):
 
 @pytest.fixture(scope="session")
 def register():
-    def register(registry, features=("x0", "x1"), dataset=None):
+    def register(registry, features=("x0", "x1"), dataset=None, spec=None):
         dataset, client = dataset or _dataset(60), registry.client
-        trained = _train(dataset, features)
+        trained = _train(dataset, features, spec=spec)
         return register_version(
             client,
             name=registry.name,

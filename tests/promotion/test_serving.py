@@ -15,6 +15,7 @@ from mlflow.exceptions import MlflowException
 from lafs.config.data import ReadSettings
 from lafs.data.schema import TableSchema
 from lafs.errors import InputError
+from lafs.models.spec import ModelSpec
 from lafs.services.registry.predict import predict_file
 from lafs.services.registry.production import promote
 from lafs.services.servers import children
@@ -30,10 +31,30 @@ ROWS = pd.DataFrame(
         "x0": pd.array([1, -1, None, 0], "Int64"),
     }
 )
+LOCAL_MODULE = """
+from sklearn.linear_model import LogisticRegression
+
+
+class Local(LogisticRegression):
+    def predict_proba(self, X):
+        return 0.1 + 0.8 * super().predict_proba(X)
+"""
+# The files and packages that each kind of model adds to the common ones.
+KINDS = {
+    "xgboost": ({".ubj"}, {"xgboost"}),
+    "lightgbm": (set(), {"lightgbm"}),
+    "linear": (set(), set()),
+    "beside_the_config.Local": ({".pkl"}, {"cloudpickle", "scikit-learn"}),
+}
 
 
 @pytest.fixture
-def expected(registry, register, make_dataset):
+def kind():
+    return "xgboost"
+
+
+@pytest.fixture
+def expected(registry, register, make_dataset, kind, tmp_path_factory):
     """The champion's own predictions for `ROWS`, given in the types of its training table."""
     dataset = make_dataset(200, signal=("x0", "x1", "x2", "x3"))
     table = dataset.features
@@ -42,29 +63,35 @@ def expected(registry, register, make_dataset):
         day=pd.Timestamp("2024-02-01") + pd.to_timedelta((20 * table["x2"]).round(), "D"),
         flag=table["x3"] > 0,
     )
-    promote(
-        registry.name,
-        register(registry, FEATURES, replace(dataset, features=table, schema=TableSchema.from_json(READING))),
-    )
+    dataset = replace(dataset, features=table, schema=TableSchema.from_json(READING))
+    folder = tmp_path_factory.mktemp("config")
+    (folder / "beside_the_config.py").write_text(LOCAL_MODULE)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(folder)
+        promote(registry.name, register(registry, FEATURES, dataset, ModelSpec(kind)))
+    sys.modules.pop("beside_the_config", None)
     typed = ROWS.astype({"x0": float, "city": "category", "day": "datetime64[us]", "flag": float})
     return registry.predictor(1).predict(typed)
 
 
-def test_the_model_loads_in_mlflow_and_holds_no_pickle(registry, expected, tmp_path, monkeypatch):
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_model_loads_in_mlflow_and_says_what_it_needs(registry, expected, kind, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", registry.client.tracking_uri)
     model = mlflow.pyfunc.load_model("models:/churn@champion")
     folder = Path(mlflow.artifacts.download_artifacts("models:/churn@champion"))
+    suffixes, packages = KINDS[kind]
     assert {path.suffix for path in folder.rglob("*")} <= {
         "",
         ".py",
         ".pyc",
         ".json",
-        ".ubj",
         ".txt",
         ".yaml",
+        *suffixes,
     }
-    listed = [line.partition("==")[0] for line in (folder / "requirements.txt").read_text().split()]
-    assert listed == ["mlflow", "numpy", "pandas", "xgboost"]
+    listed = {line.partition("==")[0] for line in (folder / "requirements.txt").read_text().split()}
+    assert listed == {"mlflow", "numpy", "pandas", *packages}
+    assert model.metadata.metadata["storage"] == ("cloudpickle" if ".pkl" in suffixes else "pickle-free")
     coded = [ROWS.assign(x0=[1, -1, gap, 0]) for gap in (-999, "-999.0", " ?")]
     retyped = [ROWS.convert_dtypes(), ROWS.astype("category"), ROWS.to_dict("records")]
     as_saved = ROWS.assign(x0=["100%", "-100.0 %", None, "0"]).rename(columns={"x0": "X0 "})
@@ -93,8 +120,9 @@ def test_predict_writes_the_same_predictions(registry, expected, tmp_path, suffi
     assert output.read_bytes() == earlier
 
 
-def test_mlflow_serves_the_champion_without_this_project(registry, expected, tmp_path):
-    for package in ("lafs", "torch", "prefect"):
+@pytest.mark.parametrize("kind", KINDS)
+def test_mlflow_serves_the_champion_without_this_project(registry, expected, kind, tmp_path):
+    for package in {"lafs", "torch", "prefect", "xgboost", "lightgbm"} - KINDS[kind][1]:
         (tmp_path / f"{package}.py").write_text(
             "raise ImportError('not installed where the model is served')"
         )
