@@ -19,10 +19,11 @@ from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 from lafs.data.dataset import Dataset
 from lafs.data.target import Target, parse_target
 from lafs.engine.rows import strata_of
-from lafs.evaluation.metrics import metric_names, score
+from lafs.evaluation.metrics import score
 from lafs.models.fitting import fit_model
 from lafs.models.spec import PAPER_MODEL, ModelSpec
 
+METRICS = {"classification": ("f1", "auc"), "regression": ("r2",), "survival": ("concordance",)}
 TABLE_SETS = {
     "main": "sonar,ionosphere,spambase,clean1,dna,lsvt,madelon,arcene,pcmac,prostate_ge",
     "regression": "588_fri_c4_1000_100,505_tecator,197_cpu_act,ames",
@@ -64,8 +65,8 @@ def cross_validate(folder: Path, name: str, method: str, repeats: int) -> dict[s
             chosen = X.iloc[:, np.sort(selector.subset(k))]
             training = Dataset(chosen.iloc[train], target.take(train), "target")
             predictions = fit_model(ModelSpec(PAPER_MODEL), training).scores(chosen.iloc[test])
-            scores.append({m: score(m, target.take(test), predictions) for m in metric_names(target.task)})
-    means = pd.DataFrame(scores).mean().drop("rmse", errors="ignore").to_dict()
+            scores.append({m: score(m, target.take(test), predictions) for m in METRICS[target.task]})
+    means = pd.DataFrame(scores).mean().to_dict()
     return means | {"seconds": np.mean([cost.cpu for cost in costs]), "MB": costs[0].memory}
 
 
