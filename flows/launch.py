@@ -44,6 +44,7 @@ def launch(
         name = config.model_name
         plan = read_and_plan(config, data)
         with session(owns_caller=owns_caller):
+            _refuse_foreign_model(name)
             inputs = FlowInputs(plan.config, store_snapshot(plan.dataset), store_folds(plan.folds))
             del plan  # From here on the snapshot is the one copy in memory.
             yield inputs
@@ -51,6 +52,13 @@ def launch(
         if notify:
             notify_failure(name, error)
         raise
+
+
+def _refuse_foreign_model(name: str) -> None:
+    from ..services.registry.versions import Registry
+    from ..services.tracking.client import mlflow_client
+
+    Registry(mlflow_client(), name).refuse_if_foreign()
 
 
 def launch_benchmark(config: "BenchmarkConfig") -> "BenchmarkSummary":

@@ -15,7 +15,7 @@ def serve_deployment(deployment: Deployment) -> None:
     from .retrain import scheduled_retrain
 
     if deployment.owns_server:  # On a shared one, another machine may be serving the same deployment.
-        settle_backlog(scheduled_retrain.name, deployment.name)
+        settle_backlog(scheduled_retrain.name, deployment.name, deployment.config)
     served: Any = scheduled_retrain.to_deployment(
         deployment.name,
         schedules=[deployment.schedule.to_prefect()],

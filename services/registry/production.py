@@ -3,11 +3,13 @@
 from ...errors import InputError, RunError
 from ...promotion.decision import Decision, Outcome
 from ...promotion.policy import decide_manually, find_rollback_target
-from ..tracking.client import mlflow_client, tracking_uri
+from ..tracking.addresses import is_own_store, tracking_uri
+from ..tracking.client import mlflow_client
 from ..webhook import notify_decision
 from ..workspace.paths import Workspace
 from .lock import locked
-from .versions import CHALLENGER, CHAMPION, Registry
+from .ownership import is_own_version
+from .versions import CHALLENGER, CHAMPION, ForeignVersionError, Registry
 
 
 def promote_version(name: str, version: int | None) -> Decision:
@@ -34,13 +36,15 @@ def roll_back(name: str) -> Decision:
 def open_registry(name: str) -> Registry:
     """The registry of a model that must exist. A mistaken folder does not become a workspace."""
     workspace = Workspace.current()
-    if not workspace.mlflow_db.exists() and tracking_uri(workspace).endswith(str(workspace.mlflow_db)):
+    if not workspace.mlflow_db.exists() and is_own_store(tracking_uri(workspace), workspace):
         raise InputError(
             f"There is no registered model {name!r}, since nothing has run in {workspace.home}. "
             "Change to the folder where you ran LAFS, or set LAFS_HOME or MLFLOW_TRACKING_URI."
         )
     registry = Registry(mlflow_client(workspace), name)
     registry.require()
+    if not any(map(is_own_version, registry.versions().values())):
+        registry.refuse_if_foreign()
     return registry
 
 
@@ -49,7 +53,7 @@ def _move_champion(registry: Registry, version: int, outcome: Outcome) -> Decisi
     champion = registry.alias(CHAMPION)
     try:
         champion_features = [] if champion is None else registry.record(champion).features
-    except RunError:  # A damaged champion must not stand in the way of its replacement.
+    except (RunError, ForeignVersionError):  # Such a champion must not stand in the way of its replacement.
         champion_features = []
     decision = decide_manually(outcome, version, registry.record(version), champion, champion_features)
     registry.commit(decision)

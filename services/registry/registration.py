@@ -16,6 +16,9 @@ from ...promotion.rows import TrainingRows
 from ...promotion.version import VersionRecord, row_roles
 from ..code_version import library_versions
 from ..expectations.drift import drift_suite
+from ..tracking.addresses import describe_registry
+from ..workspace.paths import Workspace
+from ..workspace.table_uses import record_use
 from .packaging import save_mlflow_model
 from .versions import CHALLENGER, Registry
 
@@ -62,6 +65,8 @@ def register_version(
         "data_digest": data_digest,
     }
     source = f"{client.get_run(run_id).info.artifact_uri}/model"
+    workspace = Workspace.current()
+    record_use(workspace, data_digest, run_id, describe_registry(workspace))
     created = client.create_model_version(
         name, source, run_id, {key: str(value) for key, value in tags.items()}, await_creation_for=0
     )

@@ -23,6 +23,7 @@ from ...promotion.decision import Decision
 from ...promotion.formats import from_json, to_json
 from ...promotion.rows import TrainingRows
 from ...promotion.version import VersionRecord
+from .ownership import DESCRIPTION, is_own_model, is_own_version
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"
@@ -32,18 +33,37 @@ MAX_SHORTENED_REASON_LENGTH = 2000
 _NOT_FOUND = "RESOURCE_DOES_NOT_EXIST"
 
 
+class ForeignVersionError(InputError):
+    """A version that LAFS did not register was asked for its features or its model."""
+
+
 @dataclass(frozen=True)
 class Registry:
     client: MlflowClient
     name: str
 
     def create(self) -> None:
+        """Create the model, or check that LAFS may write to the one that exists."""
         try:
             if self.model() is None:
-                self.client.create_registered_model(self.name)
+                self.client.create_registered_model(self.name, description=DESCRIPTION)
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # Another run was quicker.
                 raise
+        self.refuse_if_foreign()
+
+    def refuse_if_foreign(self) -> None:
+        """Raise InputError if the model exists and LAFS did not create it."""
+        model = self.model()
+        if model is None:
+            return
+        versions = self.versions()
+        if not is_own_model(self.client, model, versions[min(versions)] if versions else None):
+            raise InputError(
+                f"The registered model {self.name!r} was not created by LAFS, so LAFS leaves it alone. "
+                "Use another name (--name, or `name` in the config). To let LAFS add versions and move "
+                f"@{CHAMPION} and @{CHALLENGER}, add {DESCRIPTION!r} to the model's description in MLflow."
+            )
 
     def model(self) -> RegisteredModel | None:
         try:
@@ -89,7 +109,13 @@ class Registry:
                 return {int(version.version): version for version in found}
 
     def run_id(self, version: int) -> str:
-        return self.client.get_model_version(self.name, str(version)).run_id or ""
+        found = self.client.get_model_version(self.name, str(version))
+        if not is_own_version(found):
+            raise ForeignVersionError(
+                f"Version {version} of {self.name!r} was not registered by LAFS, so LAFS cannot read it. "
+                f"Give one of LAFS's versions as --version, or make one the {CHAMPION} with `lafs promote`."
+            )
+        return found.run_id or ""
 
     def record(self, version: int) -> VersionRecord:
         return VersionRecord(**self.stored_json(version, "version"))

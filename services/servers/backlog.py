@@ -9,9 +9,10 @@ from prefect.client.schemas.sorting import FlowRunSort
 from prefect.states import Crashed
 
 
-def settle_backlog(flow: str, deployment: str) -> None:
+def settle_backlog(flow: str, deployment: str, config: str) -> None:
     """End the runs that died with the schedule. Of those missed since, keep one: all would see the same data.
 
+    The waiting runs get `config`: in a moved or copied workspace they name the original's.
     Call it only while nothing else serves the deployment.
     """
     with get_client(sync_client=True) as client:
@@ -31,3 +32,6 @@ def settle_backlog(flow: str, deployment: str) -> None:
         while missed := runs("SCHEDULED", expected_start_time={"before_": datetime.now(UTC)})[1:]:
             for run in missed:
                 client.delete_flow_run(run.id)
+        for run in runs("SCHEDULED"):
+            if run.parameters.get("config") != config:
+                client.update_flow_run(run.id, parameters={"config": config})

@@ -13,6 +13,7 @@ from .children import LOOPBACK, Server, free_port, serving
 @contextmanager
 def mlflow_server(workspace: Workspace, port: int = 0) -> Iterator[Server]:
     """Start the server without waiting for it."""
+    workspace.require_writable()
     port = free_port(port)
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", LOOPBACK, "--port", str(port)]
     command += ["--backend-store-uri", mlflow_client(workspace).tracking_uri, "--workers", "1"]

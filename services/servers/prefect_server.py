@@ -14,6 +14,7 @@ from .children import LOOPBACK, Server, exit_with_parent, free_port, serving
 def prefect_server(workspace: Workspace, *, full: bool = False, port: int = 0) -> Iterator[Server]:
     """Start the server without waiting for it. Only a `full` one has the UI and fires schedules."""
     workspace.prepare()
+    workspace.require_writable()
     port = free_port(port)
     url = f"http://{LOOPBACK}:{port}/api"
     home = workspace.prefect_home

@@ -6,17 +6,35 @@ from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.context import FlowRunContext
 from prefect.states import Crashed, State
 
-from ..workspace.leases import MLFLOW_TAG
+from ..tracking.addresses import is_own_store
+from ..workspace.leases import MLFLOW_TAG, end_lease, is_copied, leases_by_state
+from ..workspace.paths import Workspace
 
 _UNFINISHED = {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}}
 
 
-def mark_killed(client: MlflowClient, lease: str) -> None:
-    """End every unfinished run of a command that is no longer at work."""
+def close_dead_leases(workspace: Workspace, client: MlflowClient, *, owns_prefect: bool) -> None:
+    """End every unfinished run of the commands that are no longer at work."""
+    with workspace.lock("leases"):
+        _, dead_leases = leases_by_state(workspace)
+    for lease in dead_leases:
+        # On a shared server, the runs of a copied lease are the original workspace's to close.
+        is_own = not is_copied(workspace, lease)
+        if is_own or is_own_store(client.tracking_uri, workspace):
+            _mark_killed(client, lease)
+        if is_own or owns_prefect:
+            _mark_crashed(lease)
+        end_lease(workspace, lease)
+
+
+def _mark_killed(client: MlflowClient, lease: str) -> None:
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
     unfinished = f"tags.`{MLFLOW_TAG}` = '{lease}' and attributes.status = 'RUNNING'"
     for run in client.search_runs(experiments, unfinished):
         client.set_terminated(run.info.run_id, "KILLED")
+
+
+def _mark_crashed(lease: str) -> None:
     killed: State = Crashed(message="The process was killed.")
     with get_client(sync_client=True) as prefect:
         tagged = {"tags": {"all_": [lease]}}
@@ -32,7 +50,7 @@ def mark_killed(client: MlflowClient, lease: str) -> None:
 
 
 def tag_calling_flow_run(lease: str) -> None:
-    """Let `mark_killed` find the flow run that called this."""
+    """Let `close_dead_leases` find the flow run that called this."""
     context = FlowRunContext.get()
     if context and context.flow_run:
         context.client.update_flow_run(context.flow_run.id, tags=[*context.flow_run.tags, lease])

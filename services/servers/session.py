@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from ..execution.workers import worker_pool
-from ..workspace.leases import end_lease, holding_lease, leases_by_state
+from ..workspace.leases import end_lease, holding_lease
 from ..workspace.paths import Workspace
 from . import prefect_client
 from .children import Server
@@ -29,7 +29,7 @@ def session(*, owns_caller: bool = False) -> Iterator[None]:
         from prefect import tags
 
         from ..tracking.client import mlflow_client
-        from .recovery import mark_killed, tag_calling_flow_run
+        from .recovery import close_dead_leases, tag_calling_flow_run
 
         client = mlflow_client(workspace)
         if server is not None:
@@ -42,11 +42,7 @@ def session(*, owns_caller: bool = False) -> Iterator[None]:
         if not is_subflow:
             stack.enter_context(prefect_client.console_logs_hidden())
 
-        with workspace.lock("leases"):
-            _, dead_leases = leases_by_state(workspace)
-        for dead_lease in dead_leases:
-            mark_killed(client, dead_lease)
-            end_lease(workspace, dead_lease)
+        close_dead_leases(workspace, client, owns_prefect=server is not None)
 
         with tags(lease), worker_pool(workspace.snapshots):
             yield

@@ -6,40 +6,33 @@ from urllib.parse import unquote, urlsplit
 
 import sqlalchemy
 from mlflow import MlflowClient
+from mlflow.entities import Experiment, ViewType
 from mlflow.exceptions import MlflowException
 
 from ...config.data import without_credentials
 from ...errors import RunError
-from ...io.atomic import PARTIAL_SUFFIX
 from ..environment import environment
+from ..progress import progress
 from ..workspace.paths import Workspace
-from .retrying_client import RetryingClient
+from .addresses import is_database, is_own_store, registry_uri, sqlite_uri, store_owner, tracking_uri
+from .relocation import EXPERIMENT_TAGS, local_path, relocate_store
+from .schema import check_shared_schema, create_store, migrate_store
+from .workspace_client import WorkspaceClient
 
 _PROBE_SECONDS = 5
-_EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # The UI then opens on the runs.
-
-
-def tracking_uri(workspace: Workspace) -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or _embedded_uri(workspace)
 
 
 def mlflow_client(workspace: Workspace | None = None) -> MlflowClient:
-    """A client for tracking and the registry. The store is created, or checked once, as needed."""
+    """A client for tracking and the registry.
+
+    The workspace's own store is created, migrated and relocated as needed. Any other is checked once.
+    """
     workspace = workspace or Workspace.current()
-    uri = _with_login_set_aside(tracking_uri(workspace))
-    if uri != _embedded_uri(workspace):
-        _check_reachable(uri)
-    elif not workspace.mlflow_db.exists():
-        _create_store(workspace)
-    try:
-        return RetryingClient(uri, registry_uri=os.environ.get("MLFLOW_REGISTRY_URI") or uri)
-    except MlflowException as error:
-        if "mlflow db upgrade" not in error.message:
-            raise
-        raise RunError(
-            f"The MLflow store at {without_credentials(uri)} belongs to another version of MLflow. "
-            "Back it up, then run `mlflow db upgrade` on it, or install the version that wrote it."
-        ) from None
+    tracking = _open_store(tracking_uri(workspace), workspace, is_registry_only=False)
+    registry = tracking
+    if registry_uri(workspace) != tracking_uri(workspace):
+        registry = _open_store(registry_uri(workspace), workspace, is_registry_only=True)
+    return WorkspaceClient(workspace, tracking, registry)
 
 
 def experiment_id(client: MlflowClient, name: str) -> str:
@@ -47,25 +40,60 @@ def experiment_id(client: MlflowClient, name: str) -> str:
     workspace = Workspace.current()
     if client.get_experiment_by_name(name) is None:
         # Left to itself, a database store puts artifacts under the working directory.
-        is_database = urlsplit(client.tracking_uri).scheme.startswith(
-            ("sqlite", "postgres", "mysql", "mssql")
-        )
+        location = workspace.artifacts.as_uri() if is_database(client.tracking_uri) else None
         try:
-            client.create_experiment(
-                name, workspace.artifacts.as_uri() if is_database else None, _EXPERIMENT_TAGS
-            )
+            client.create_experiment(name, location, EXPERIMENT_TAGS)
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # Another run was quicker.
                 raise
     experiment = client.get_experiment_by_name(name)
     assert experiment is not None
+    if _stores_in_former_home(client, experiment, workspace):
+        successor = f"{name} in {workspace.home}"
+        progress.say(
+            f"The experiment {name!r} keeps its files where this workspace was. Using {successor!r}."
+        )
+        return experiment_id(client, successor)
     if experiment.lifecycle_stage == "deleted":
         client.restore_experiment(experiment.experiment_id)
     return experiment.experiment_id
 
 
-def _embedded_uri(workspace: Workspace) -> str:
-    return f"sqlite:///{workspace.mlflow_db}"
+def _open_store(uri: str, workspace: Workspace, *, is_registry_only: bool) -> str:
+    """Make a store ready for use, and return the address to give to MLflow."""
+    if is_own_store(uri, workspace):
+        if not workspace.mlflow_db.exists():
+            create_store(workspace)
+        migrate_store(workspace)
+        relocate_store(workspace)
+        _close_idle_connections(sqlite_uri(workspace.mlflow_db))
+        return sqlite_uri(workspace.mlflow_db)
+    if not is_registry_only:
+        uri = _with_login_set_aside(uri)
+    _check_reachable(uri, is_registry_only)
+    if owner := store_owner(uri, workspace):
+        relocate_store(owner)
+    return uri
+
+
+def _close_idle_connections(uri: str) -> None:
+    """MLflow keeps its connections open, and so would go on using a file that was moved or replaced."""
+    from mlflow.store.model_registry.sqlalchemy_store import SqlAlchemyStore as RegistryStore
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore as TrackingStore
+
+    for store in (TrackingStore, RegistryStore):
+        if engine := getattr(store, "_engine_map", {}).get(uri):
+            engine.dispose()
+
+
+def _stores_in_former_home(client: MlflowClient, experiment: Experiment, workspace: Workspace) -> bool:
+    """Whether a shared database would send new files to a folder that this workspace came from."""
+    if not is_database(client.tracking_uri) or is_own_store(client.tracking_uri, workspace):
+        return False
+    if local_path(experiment.artifact_location) in (None, workspace.artifacts):
+        return False
+    oldest = client.search_runs([experiment.experiment_id], "", ViewType.ALL, order_by=["start_time ASC"])
+    return any(workspace.run_artifacts(run.info.run_id).is_dir() for run in oldest)
 
 
 def _with_login_set_aside(uri: str) -> str:
@@ -78,23 +106,8 @@ def _with_login_set_aside(uri: str) -> str:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
-def _create_store(workspace: Workspace) -> None:
-    """Build the store under another name, since one that is half made never opens again."""
-    from mlflow.store.db.utils import _initialize_tables
-
-    scratch = workspace.home / f"mlflow.db{PARTIAL_SUFFIX}"
-    with workspace.lock("mlflow-database"):
-        if workspace.mlflow_db.exists():
-            return
-        for leftover in workspace.home.glob(f"{scratch.name}*"):
-            leftover.unlink()
-        engine = sqlalchemy.create_engine(f"sqlite:///{scratch}", poolclass=sqlalchemy.NullPool)
-        _initialize_tables(engine)
-        scratch.replace(workspace.mlflow_db)
-
-
 @cache
-def _check_reachable(uri: str) -> None:
+def _check_reachable(uri: str, is_registry_only: bool) -> None:
     """Fail within seconds. MLflow's own retries, which carry a run over an outage, take minutes."""
     try:
         if uri.startswith(("postgres", "mysql")):
@@ -102,6 +115,10 @@ def _check_reachable(uri: str) -> None:
             sqlalchemy.create_engine(
                 uri, connect_args=options, poolclass=sqlalchemy.NullPool
             ).connect().close()
+        if is_database(uri):
+            check_shared_schema(uri, is_registry_only=is_registry_only)
+        if is_registry_only:
+            return
         with environment(
             MLFLOW_HTTP_REQUEST_MAX_RETRIES="0", MLFLOW_HTTP_REQUEST_TIMEOUT=str(_PROBE_SECONDS)
         ):
@@ -113,7 +130,8 @@ def _check_reachable(uri: str) -> None:
             "403": "it refuses the request; is this host name in its MLFLOW_SERVER_ALLOWED_HOSTS?",
             None: "it does not answer as an MLflow store",
         }[refusal]
+        variable = "MLFLOW_REGISTRY_URI" if is_registry_only else "MLFLOW_TRACKING_URI"
         raise RunError(
             f"Cannot use MLflow at {without_credentials(uri)}: {cause}. "
-            "Check the server, or unset MLFLOW_TRACKING_URI to use the workspace's own store."
+            f"Check the server, or unset {variable} to use the workspace's own store."
         ) from None

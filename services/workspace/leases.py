@@ -32,7 +32,9 @@ def holding_lease(workspace: Workspace) -> Iterator[str]:
     # Under this lock, so that nobody takes a lease for dead before it is held, or cleans while it starts.
     with workspace.lock("leases"):
         workspace.leases.mkdir(exist_ok=True)
-        (workspace.leases / name).with_suffix(_SUFFIX).touch()
+        file = (workspace.leases / name).with_suffix(_SUFFIX)
+        file.touch()
+        file.write_text(str(file.stat().st_ino))  # By this, `is_copied` tells the file from a copy of it.
         lock.acquire()
     token = _current.set(name)
     try:
@@ -53,6 +55,15 @@ def leases_by_state(workspace: Workspace) -> tuple[list[str], list[str]]:
         except Timeout:
             live.append(file.stem)
     return live, dead
+
+
+def is_copied(workspace: Workspace, name: str) -> bool:
+    """Whether the lease came with a copy of the workspace. Its command may be at work in the original."""
+    file = (workspace.leases / name).with_suffix(_SUFFIX)
+    try:
+        return file.read_text() not in ("", str(file.stat().st_ino))
+    except FileNotFoundError:
+        return False  # Another command has just ended it.
 
 
 def started_at(workspace: Workspace, name: str) -> float:

@@ -5,6 +5,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from filelock import BaseFileLock, FileLock
 
@@ -55,12 +56,24 @@ class Workspace:
     def mlflow_db(self) -> Path:
         return self.home / "mlflow.db"
 
+    @property
+    def backups(self) -> Path:
+        return self.home / "backups"
+
+    @property
+    def table_uses(self) -> Path:
+        return self.home / "table-uses"
+
+    @property
+    def marker(self) -> Path:
+        return self.home / "workspace.json"
+
+    def run_artifacts(self, run_id: str) -> Path:
+        return self.artifacts / run_id / "artifacts"
+
     def prepare(self) -> None:
         """Create the workspace, or check that this version of LAFS can use it."""
-        marker = self.home / "workspace.json"
-        if marker.exists():
-            if json.loads(marker.read_text())["format_version"] > FORMAT_VERSION:
-                raise InputError(f"The workspace {self.home} was written by a newer LAFS. Upgrade LAFS.")
+        if self._read_marker():
             return
         try:
             self.home.mkdir(parents=True, exist_ok=True)
@@ -69,8 +82,26 @@ class Workspace:
                 f"Cannot create the workspace {self.home}: {error.strerror}. "
                 "Set LAFS_HOME to a folder that you can write to."
             ) from None
-        with atomic_write(marker) as scratch:
-            scratch.write_text(json.dumps({"format_version": FORMAT_VERSION}))
+        self.require_writable()
+        self._write_marker({"format_version": FORMAT_VERSION})
+
+    def is_writable(self) -> bool:
+        return all(os.access(path, os.W_OK) for path in (self.home, self.mlflow_db) if path.exists())
+
+    def require_writable(self) -> None:
+        if not self.is_writable():
+            raise InputError(
+                f"The workspace {self.home} is read-only, and this command writes to it. Only `features`, "
+                "`history` and `predict` do not. Set LAFS_HOME to a copy that you can write to."
+            )
+
+    def recorded_home(self) -> Path | None:
+        """The folder that the paths in the MLflow store were last pointed at, if that is known."""
+        home = self._read_marker().get("home")
+        return Path(home) if home else None
+
+    def record_home(self) -> None:
+        self._write_marker({**self._read_marker(), "home": str(self.home)})
 
     def write_report(self, name: str, version: int, page: str) -> Path:
         """Keep a copy of a version's report, and return its path."""
@@ -82,6 +113,20 @@ class Workspace:
     def lock(self, name: str) -> BaseFileLock:
         """A lock between processes, which the system releases if its holder dies. Not re-entrant."""
         self.prepare()
+        self.require_writable()
         folder = self.home / "locks"
         folder.mkdir(exist_ok=True)
         return FileLock(folder / hashlib.sha256(name.encode()).hexdigest()[:24])
+
+    def _read_marker(self) -> dict[str, Any]:
+        """The marker's content, which is empty if there is none."""
+        if not self.marker.exists():
+            return {}
+        content = json.loads(self.marker.read_text())
+        if content["format_version"] > FORMAT_VERSION:
+            raise InputError(f"The workspace {self.home} was written by a newer LAFS. Upgrade LAFS.")
+        return content
+
+    def _write_marker(self, content: dict[str, Any]) -> None:
+        with atomic_write(self.marker) as scratch:
+            scratch.write_text(json.dumps(content))

@@ -17,6 +17,7 @@ from ...data.target import Target
 from ...evaluation.results import Fold
 from ...io.atomic import atomic_write
 from .paths import Workspace
+from .table_uses import start_record
 
 FORMAT_VERSION = 1
 _ROLE = "\0"  # Starts the names of the columns that are not features; no reader lets it into a name.
@@ -59,7 +60,10 @@ def store_snapshot(dataset: Dataset, folder: Path | None = None) -> Snapshot:
 
     frame = pd.concat([dataset.features, role_columns], axis=1)
     table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
-    with atomic_write((folder or _prepared_folder()) / snapshot.file) as scratch:
+    if folder is None:
+        folder = _prepared_folder()
+        start_record(Workspace.current(), digest)
+    with atomic_write(folder / snapshot.file) as scratch:
         feather.write_feather(table.replace_schema_metadata({"lafs": header}), scratch, chunksize=len(table))
     return snapshot
 

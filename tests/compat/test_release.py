@@ -3,6 +3,7 @@
 import hashlib
 import io
 import pickle
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,8 @@ from sklearn.metrics import roc_auc_score
 
 import lafs
 from lafs import plots
+from lafs.services.workspace.cleaning import clean_workspace
+from lafs.services.workspace.paths import Workspace
 from tests.compat import python_api, tables
 
 SELECTORS = [*python_api.METHODS, "auto", "wrapped", "own"]
@@ -140,6 +143,30 @@ def test_the_installed_command_predicts_exactly_the_same(release, release_worksp
     done = lafs_cli("predict", "churn", "new.csv", "--id", "customer", "-o", "again.csv")
     assert done.returncode == 0, done.stderr
     assert Path("again.csv").read_text(encoding="utf-8") == release.record["read_back"]["predicted"]
+
+
+def test_a_copy_of_the_workspace_carries_on_without_the_original(
+    release, release_workspace, tmp_path, monkeypatch
+):
+    copy = shutil.copytree(release.backup, tmp_path / "a copy für later")
+    monkeypatch.chdir(copy)
+    monkeypatch.setenv("LAFS_HOME", str(copy / ".lafs"))
+    shutil.rmtree(release_workspace / "artifacts")
+    store = (release_workspace / "mlflow.db").read_bytes()
+    tables_before = set((copy / ".lafs" / "snapshots").glob("*.arrow"))
+
+    expected = pd.read_csv(io.StringIO(release.record["read_back"]["predicted"]))
+    assert lafs.predict("churn", "new.csv").iloc[:, -1].tolist() == pytest.approx(
+        expected.iloc[:, -1].tolist()
+    )
+    unchanged = lafs.retrain("churn.yaml", manual_approval=True)
+    assert (unchanged.decision, unchanged.report) == ("unchanged", str(copy / ".lafs/reports/churn-v2.html"))
+    assert lafs.run("churn.yaml").version == 3
+    assert [lafs.promote("churn").champion, lafs.rollback("churn").champion] == [3, 2]
+    clean_workspace(Workspace.current(), keep_versions=0, dry_run=False)
+    assert set((copy / ".lafs" / "snapshots").glob("*.arrow")) >= tables_before
+    assert not (release_workspace / "artifacts").exists()
+    assert (release_workspace / "mlflow.db").read_bytes() == store
 
 
 def test_the_same_data_and_config_are_unchanged(release, today):

@@ -219,9 +219,12 @@ def test_a_restarted_schedule_ends_its_dead_run_and_catches_up_once(prefect_api)
     now = datetime.now(UTC)
     states = [Pending(), *(Scheduled(scheduled_time=now + timedelta(days=days)) for days in (-3, -2, -1, 1))]
     with temporary_settings({PREFECT_API_URL: prefect_api}), get_client(sync_client=True) as client:
-        deployment = client.create_deployment(client.create_flow_from_name("backlog"), name="churn")
+        deployment = client.create_deployment(
+            client.create_flow_from_name("backlog"), name="churn", parameters={"config": "/original.yaml"}
+        )
         runs = [client.create_flow_run_from_deployment(deployment, state=state).id for state in states]
-        settle_backlog("backlog", "churn")
+        settle_backlog("backlog", "churn", "/copy.yaml")
+        assert [client.read_flow_run(run).parameters for run in runs[3:]] == [{"config": "/copy.yaml"}] * 2
         left = {run.id: run.state_type.value for run in client.read_flow_runs() if run.id in runs}
     assert left == {runs[0]: "CRASHED", runs[3]: "SCHEDULED", runs[4]: "SCHEDULED"}
 
