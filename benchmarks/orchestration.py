@@ -29,7 +29,9 @@ def write_job(folder: Path, name: str, rows: int, columns: int, **keys: object) 
     X = rng.standard_normal((rows, columns), dtype=np.float32)
     y = X[:, :PLANTED].sum(axis=1) + rng.standard_normal(rows) > 0
     pd.DataFrame(X).add_prefix("x").assign(target=y).to_parquet(folder / f"{name}.parquet")
-    (folder / f"{name}.yaml").write_text(json.dumps({"data": f"{name}.parquet", **keys}))
+    (folder / f"{name}.yaml").write_text(
+        json.dumps({"data": f"{name}.parquet", "model": "xgboost-paper", **keys})
+    )
     return folder / f"{name}.yaml"
 
 
@@ -106,7 +108,7 @@ def overhead(folder: Path) -> None:
 
 
 def large(folder: Path) -> None:
-    job = write_job(folder, "large", 100_000, 1_000, methods=["lafs", "lgbm-gain"])
+    job = write_job(folder, "large", 100_000, 1_000, methods=["lafs", "lgbm-gain"], k=[10, 20, 50])
     seconds, peak, result = pipeline(job, 2, watch_memory=True)
     found = len({f"x{j}" for j in range(PLANTED)} & set(result["features"]))
     print(f"{seconds:.0f} s, peak {peak / 1e9:.1f} GB, {found} of {PLANTED} planted among {result['k']}")

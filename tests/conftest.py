@@ -26,14 +26,14 @@ set_library_defaults()  # The dependencies' telemetry is off before any test imp
 
 @pytest.fixture(scope="session")
 def prefect_api(tmp_path_factory):
-    from lafs.services.servers.prefect_client import drain_history
+    from lafs.services.servers.prefect_client import flush_events
     from lafs.services.servers.prefect_server import prefect_server
     from lafs.services.workspace.paths import Workspace
 
     with prefect_server(Workspace(tmp_path_factory.mktemp("prefect"))) as server:
         server.wait_until_ready()
         yield server.url
-        drain_history()
+        flush_events()
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@
 
 Within a workspace a file lock is enough. Between workspaces each writes a claim as a tag and then looks for
 rival claims: of two at once, at least one sees the other and withdraws. A holder keeps changing its claim;
-one that has stood still for `LEASE_SECONDS` belongs to a dead process. No two clocks are compared.
+one that has stood still for `CLAIM_EXPIRY_SECONDS` belongs to a dead process. No clocks are compared.
 """
 
 import hashlib
@@ -22,7 +22,10 @@ from ..progress import progress
 from ..workspace.paths import Workspace
 from .versions import Registry
 
-LEASE_SECONDS = 120.0
+CLAIM_EXPIRY_SECONDS = 120.0
+_RENEWALS_PER_EXPIRY = 8
+_SILENT_WAIT_SECONDS = 2
+_RETRY_SECONDS = (0.1, 1)  # A random pause in this range keeps two rivals from colliding again.
 
 
 @contextmanager
@@ -38,13 +41,13 @@ def locked(registry: Registry, purpose: Literal["retraining", "deciding"]) -> It
     released = threading.Event()
 
     def renew() -> None:
-        while not released.wait(LEASE_SECONDS / 8):
+        while not released.wait(CLAIM_EXPIRY_SECONDS / _RENEWALS_PER_EXPIRY):
             with suppress(MlflowException):
                 _claim(registry, key)
 
     local = workspace.lock(f"{purpose}:{registry.name}")
     try:
-        held = local.acquire(timeout=2)
+        held = local.acquire(timeout=_SILENT_WAIT_SECONDS)
     except Timeout:
         progress.say(f"Waiting for another command to finish with {registry.name!r}.")
         held = local.acquire()
@@ -89,6 +92,7 @@ def _acquire(registry: Registry, prefix: str, key: str) -> None:
         if not first_seen:
             progress.say(f"Waiting for another workspace to finish with {name!r}.")
         for other, heartbeat in claims.items():
-            if time.monotonic() - first_seen.setdefault(heartbeat, time.monotonic()) > LEASE_SECONDS:
+            unchanged_since = first_seen.setdefault(heartbeat, time.monotonic())
+            if time.monotonic() - unchanged_since > CLAIM_EXPIRY_SECONDS:
                 client.delete_registered_model_tag(name, other)
-        time.sleep(random.SystemRandom().uniform(0.1, 1))
+        time.sleep(random.SystemRandom().uniform(*_RETRY_SECONDS))

@@ -8,6 +8,7 @@ only if the alias did move. The history therefore agrees with the alias wherever
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,6 +24,7 @@ from ...promotion.decision import Decision
 from ...promotion.formats import from_json, to_json
 from ...promotion.rows import TrainingRows
 from ...promotion.version import VersionRecord
+from ..tracking.paging import every_page
 from .ownership import DESCRIPTION, is_own_model, is_own_version
 
 CHAMPION = "champion"
@@ -92,21 +94,15 @@ class Registry:
             remedy = "`lafs retrain` or `lafs promote`" if alias == CHAMPION else "`lafs run`"
             raise InputError(f"{self.name!r} has no {alias} yet. Use {remedy}, or give --version.")
         versions = self.versions()
-        if version not in versions:
+        if str(version) not in map(str, versions):  # MLflow's own client gives versions as text.
             newest = f"The newest is {max(versions)}." if versions else "It has none yet."
             raise InputError(f"{self.name!r} has no version {version}. {newest}")
-        return version
+        return int(version)
 
     def versions(self) -> dict[int, ModelVersion]:
         quote = '"' if "'" in self.name else "'"
-        found: list[ModelVersion] = []
-        token = None
-        while True:
-            page = self.client.search_model_versions(f"name = {quote}{self.name}{quote}", page_token=token)
-            found += page
-            token = page.token
-            if not token:
-                return {int(version.version): version for version in found}
+        search = partial(self.client.search_model_versions, f"name = {quote}{self.name}{quote}")
+        return {int(version.version): version for version in every_page(search)}
 
     def run_id(self, version: int) -> str:
         found = self.client.get_model_version(self.name, str(version))
@@ -154,7 +150,8 @@ class Registry:
             last = entries[-1]
             both_unchanged = last.decision.decision == decision.decision == "unchanged"
             repeats_last = both_unchanged and last.decision.version == decision.version
-            number = last.number if repeats_last else last.number + 1  # Of a series, the last is enough.
+            # Consecutive "unchanged" decisions overwrite each other.
+            number = last.number if repeats_last else last.number + 1
         if decision.moves_champion:
             self._write(number, decision, pending=True)
             self.client.set_registered_model_alias(self.name, CHAMPION, str(decision.version))

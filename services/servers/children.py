@@ -22,6 +22,8 @@ from ...errors import InputError, RunError
 LOOPBACK = "127.0.0.1"
 _START_SECONDS = 300
 _FINISH_SECONDS = 10
+_PROBE_SECONDS = 5
+_POLL_SECONDS = 0.05
 
 
 def start_module(
@@ -79,10 +81,10 @@ class Server:
         deadline = time.monotonic() + _START_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
-                with direct.open(f"{self.url}/health", timeout=5):
+                with direct.open(f"{self.url}/health", timeout=_PROBE_SECONDS):
                     return
             except OSError:
-                time.sleep(0.05)
+                time.sleep(_POLL_SECONDS)
         last_line = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
         raise RunError(f"The server for {self.url} did not start: {last_line}\nIts log is {self.log}.")
 

@@ -89,7 +89,7 @@ def check_reachable(url: str) -> None:
             ) from None
 
 
-def drain_history() -> None:
+def flush_events() -> None:
     """Send the task runs and logs that Prefect still holds in memory; a quick exit would lose them."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker

@@ -29,6 +29,7 @@ MAX_INTERVAL_SECONDS = 366 * 86_400
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _GRACE_SECONDS = 4
 _POLL_SECONDS = 0.5
+_STANDARD_ERROR = 2  # the file descriptor
 
 
 class Schedule(BaseModel, frozen=True):
@@ -77,11 +78,11 @@ class Deployment(BaseModel, frozen=True):
     owns_server: bool
 
 
-def serve_schedule(config: Path, schedule: Schedule, port: int, serving_module: str) -> None:
+def serve_schedule(config_path: Path, schedule: Schedule, port: int, serving_module: str) -> None:
     """Serve until stopped. The server and every run end with this process, however it ends."""
-    if config.suffix.lower() not in CONFIG_SUFFIXES:
-        raise InputError(f"A schedule needs a YAML config, not {config}. `lafs init DATA` writes one.")
-    name = load_config(config).model_name
+    if config_path.suffix.lower() not in CONFIG_SUFFIXES:
+        raise InputError(f"A schedule needs a YAML config, not {config_path}. `lafs init DATA` writes one.")
+    name = load_config(config_path).model_name
     workspace = Workspace.current()
     with ExitStack() as stack:
         try:
@@ -102,12 +103,14 @@ def serve_schedule(config: Path, schedule: Schedule, port: int, serving_module: 
             url = server.url
             env |= {"PREFECT_API_URL": url, "PREFECT_HOME": str(workspace.prefect_home)}
         else:
-            with session():  # It names a server that does not answer.
+            with session():  # Fail now if the shared server is unreachable.
                 pass
 
-        path = str(config.expanduser().absolute())
+        path = str(config_path.expanduser().absolute())
         deployment = Deployment(name=name, config=path, schedule=schedule, owns_server=owns_server)
-        runner = start_module(serving_module, deployment.model_dump_json(), env=env, stdout=2, stderr=None)
+        runner = start_module(
+            serving_module, deployment.model_dump_json(), env=env, stdout=_STANDARD_ERROR, stderr=None
+        )
         stack.enter_context(runner)
         stack.callback(_stop_gently, runner)
         processes.append(runner)

@@ -28,15 +28,16 @@ def session(*, owns_caller: bool = False) -> Iterator[None]:
 
         from prefect import tags
 
-        from ..tracking.client import mlflow_client
+        from ..tracking.client import forget_reachable_stores, mlflow_client
         from .recovery import close_dead_leases, tag_calling_flow_run
 
+        forget_reachable_stores()
         client = mlflow_client(workspace)
         if server is not None:
             server.wait_until_ready()
             stack.callback(server.finish)
         if owns_caller or not is_subflow:
-            stack.callback(prefect_client.drain_history)
+            stack.callback(prefect_client.flush_events)
         if owns_caller:
             tag_calling_flow_run(lease)
         if not is_subflow:

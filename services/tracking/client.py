@@ -35,6 +35,11 @@ def mlflow_client(workspace: Workspace | None = None) -> MlflowClient:
     return WorkspaceClient(workspace, tracking, registry)
 
 
+def forget_reachable_stores() -> None:
+    """Make the next client check its store again. In a notebook, the last check may be days old."""
+    _check_reachable.cache_clear()
+
+
 def experiment_id(client: MlflowClient, name: str) -> str:
     """The experiment of that name, created or restored if need be."""
     workspace = Workspace.current()
@@ -69,7 +74,7 @@ def _open_store(uri: str, workspace: Workspace, *, is_registry_only: bool) -> st
         _close_idle_connections(sqlite_uri(workspace.mlflow_db))
         return sqlite_uri(workspace.mlflow_db)
     if not is_registry_only:
-        uri = _with_login_set_aside(uri)
+        uri = _move_login_to_environment(uri)
     _check_reachable(uri, is_registry_only)
     if owner := store_owner(uri, workspace):
         relocate_store(owner)
@@ -96,7 +101,7 @@ def _stores_in_former_home(client: MlflowClient, experiment: Experiment, workspa
     return any(workspace.run_artifacts(run.info.run_id).is_dir() for run in oldest)
 
 
-def _with_login_set_aside(uri: str) -> str:
+def _move_login_to_environment(uri: str) -> str:
     """MLflow quotes a server's address in its errors, so a password must not be part of it."""
     parts = urlsplit(uri)
     if not (parts.scheme.startswith("http") and parts.password):

@@ -2,10 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
@@ -15,6 +13,7 @@ from ...errors import format_names
 from ..progress import progress
 from ..tracking.addresses import describe_registry
 from ..tracking.client import mlflow_client
+from ..tracking.paging import every_page
 from .leases import leases_by_state, started_at
 from .paths import Workspace
 from .table_uses import TableUse, end_record, is_recorded, read_uses
@@ -46,7 +45,7 @@ def clean_workspace(workspace: Workspace, *, keep_versions: int | None, dry_run:
         in_use_since = min((started_at(workspace, lease) for lease in live), default=time.time())
         client = mlflow_client(workspace)
         uses = [use for use in read_uses(workspace) if use.file.stat().st_mtime < in_use_since]
-        versions = list(_every_page(client.search_model_versions))
+        versions = list(every_page(client.search_model_versions))
         needed = _training_digests(client, versions, keep_versions)
         uses_elsewhere = _uses_in_other_registries(workspace, client, uses, versions)
         for folder, tally in usage.items():
@@ -82,7 +81,7 @@ def _training_digests(
     """The tables of each model's latest versions, and of any version with an alias."""
     aliased = {
         (model.name, int(version))
-        for model in _every_page(client.search_registered_models)
+        for model in every_page(client.search_registered_models)
         for version in model.aliases.values()
     }
     by_model = defaultdict(list)
@@ -138,11 +137,3 @@ def _is_table(workspace: Workspace, file: Path) -> bool:
 
 def _digest_of(file: Path) -> str:
     return file.name.partition("-")[0]
-
-
-def _every_page(search: Any) -> Iterator[Any]:
-    page = search()
-    yield from page
-    while page.token:
-        page = search(page_token=page.token)
-        yield from page

@@ -122,7 +122,7 @@ def test_promotions_from_several_workspaces_form_one_chain(registry, register, m
 
 
 def test_the_claim_of_a_dead_workspace_expires_and_a_live_one_does_not(registry, monkeypatch, tmp_path):
-    monkeypatch.setattr(registry_lock, "LEASE_SECONDS", 2)
+    monkeypatch.setattr(registry_lock, "CLAIM_EXPIRY_SECONDS", 2)
     registry.create()
     registry.client.set_registered_model_tag(registry.name, "lafs.lock.retraining.dead", "beat")
     events = []
