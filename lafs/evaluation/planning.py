@@ -13,7 +13,7 @@ from ..data.dataset import Dataset
 from ..data.target import Target, Task
 from ..errors import InputError, suggest
 from ..io.names import resolve_column
-from ..models.spec import ModelSpec, check_model
+from ..models.spec import ModelSpec, check_model, notes_on_model
 from ..selectors.registry import DEFAULT_METHODS
 from .recipe import Recipe
 from .results import BASELINES
@@ -58,7 +58,8 @@ def plan_run(config: RunConfig, dataset: Dataset) -> tuple[RunConfig, list[str]]
     categorical = [
         name for name, dtype in dataset.features.dtypes.items() if column_type_of_dtype(dtype) == "category"
     ]
-    check_model(ModelSpec(config.model, config.model_params), task, dataset.names, categorical)
+    model = ModelSpec(config.model, config.model_params)
+    check_model(model, task, dataset.names, categorical)
     if config.suite:
         read_suite(Path(config.suite))
     if config.dask and find_spec("prefect_dask") is None:
@@ -74,7 +75,7 @@ def plan_run(config: RunConfig, dataset: Dataset) -> tuple[RunConfig, list[str]]
     }
     if not config.sizes:
         update["k"] = [*default_sizes(len(dataset.names), len(config.keep)), "auto"]
-    return config.model_copy(update=update), [*notes, *scoring.notes]
+    return config.model_copy(update=update), [*notes, *scoring.notes, *notes_on_model(model)]
 
 
 def _usable_methods(config: RunConfig, task: Task) -> tuple[list[str], list[str]]:

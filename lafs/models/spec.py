@@ -4,10 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import InputError, suggest
+from ..errors import InputError, format_names, suggest
 from .linear import parse_alpha
 from .predictor import BOOSTING_LIBRARIES
-from .tree_params import TreeParams, try_on_library
+from .tree_params import NO_EFFECT, TreeParams, try_on_library
 
 BUILT_IN_MODELS = (*BOOSTING_LIBRARIES, "linear")
 PAPER_MODEL = "xgboost-paper"
@@ -79,3 +79,11 @@ def check_model(
         params.check_objective(task)
         if params.native:
             try_on_library(spec.model, params.native)
+
+
+def notes_on_model(spec: ModelSpec) -> list[str]:
+    """A sentence that names the parameters that are accepted and have no effect, if there are any."""
+    ignored = [name for name in spec.params if name in NO_EFFECT]
+    if not ignored or spec.name not in BOOSTING_LIBRARIES:
+        return []
+    return [f"Left out of model_params, as they have no effect: {format_names(ignored)}."]

@@ -21,6 +21,9 @@ XGBOOST_ALIASES = {
     "nthread": "n_jobs",
     "num_boost_round": "n_estimators",
 }
+# Copied from other code, these are harmless: the model stops early by itself, and encodes its own labels.
+NO_EFFECT = ("early_stopping_rounds", "early_stopping_round", "use_label_encoder", "silent", "verbose")
+DART_TREES = 100  # DART changes its earlier trees, so it cannot stop early.
 # Set to the task's own objective, the parameter changes nothing.
 DEFAULT_OBJECTIVES = ("reg:squarederror", "survival:cox", "regression", "regression_l2", "l2", "mse")
 CLASSIFICATION_OBJECTIVES = ("binary", "multi", "softmax")
@@ -45,7 +48,7 @@ class TreeParams:
 
     @classmethod
     def parse(cls, library: str, params: Mapping[str, Any]) -> "TreeParams":
-        native = _under_main_names(library, params)
+        native = _under_main_names(library, {name: params[name] for name in params if name not in NO_EFFECT})
         trees = _pop_count(native, "n_estimators" if library == "xgboost" else "num_iterations", minimum=1)
         bins = _pop_count(native, "max_bin", minimum=2)
         positive_weight = native.pop("scale_pos_weight", 1.0)
@@ -54,12 +57,10 @@ class TreeParams:
         if native.get("is_unbalance"):
             raise InputError("Calibration would undo is_unbalance. Set class_weight to 'balanced' instead.")
         if "dart" in (native.get("booster"), native.get("boosting")) and trees is None:
-            raise InputError("DART changes its earlier trees, so it cannot stop early. Set n_estimators.")
+            trees = DART_TREES
         if native.get("objective") in DEFAULT_OBJECTIVES:
             del native["objective"]
-        for name in ("early_stopping_rounds", "early_stopping_round"):
-            if name in native:
-                raise InputError(f"The model stops early by itself. Leave {name} out, or set n_estimators.")
+        native.pop("early_stopping_round", None)  # under one of LightGBM's other names
         monotone = native.pop("monotone_constraints", {})
         if not isinstance(monotone, Mapping) or any(sign not in (-1, 0, 1) for sign in monotone.values()):
             raise InputError(

@@ -12,7 +12,7 @@ from lafs.evaluation.comparison import out_of_fold
 from lafs.evaluation.fold import evaluate_fold
 from lafs.evaluation.metrics import score
 from lafs.evaluation.planning import plan_run
-from lafs.evaluation.recipe import Recipe, select_subsets
+from lafs.evaluation.recipe import Recipe, select_subsets, train_model
 from lafs.evaluation.splits import make_folds
 
 
@@ -102,3 +102,13 @@ def test_balanced_classes_have_equal_shares_whatever_the_row_weights():
     recipe = Recipe("mi", [1], class_weight="balanced")
     weights = recipe.row_weights(target, np.array([1.0, 1.0, 1.0, 9.0]))
     assert np.bincount(target.values, weights).tolist() == [6, 6]
+
+
+def test_parameters_that_older_configs_carry_still_train_a_model():
+    features = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)), columns=["a", "b"])
+    dataset = Dataset(features, Target("regression", features["a"].to_numpy()), "y")
+    params = {"booster": "dart", "early_stopping_rounds": 5, "use_label_encoder": False}
+    config, notes = plan_run(RunConfig(data="table", methods="mi", k=1, model_params=params), dataset)
+    assert "'early_stopping_rounds', 'use_label_encoder'" in notes[0]
+    model = train_model(dataset, Recipe.of(config, "mi"), np.array([0]))
+    assert score("r2", dataset.target, model.scores(features)) > 0.9
