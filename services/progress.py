@@ -36,7 +36,7 @@ class Reporter:
             TimeElapsedColumn(),
             TextColumn("{task.description}", markup=False),
         )
-        on_terminal = self.console.is_terminal
+        on_terminal = self.console.file.isatty()  # A notebook asks for colour, but cannot redraw a bar.
         with Progress(*columns, console=self.console, transient=True, disable=not on_terminal) as bar:
             counter = bar.add_task("", total=total)
             began = last_line = time.monotonic()

@@ -102,7 +102,9 @@ def _describe_feature_sets(comparison: "Comparison") -> list[str]:
         is_clear = test.p < SIGNIFICANCE
         if is_clear and test.gain.mean > 0:
             advice = "The change is worth making."
-        elif not is_clear and chosen.k < own.k:
+        elif test.gain.mean > comparison.standard_error:
+            advice = "The change may be worth making: more folds or repeats would settle it."
+        elif not is_clear and test.gain.mean >= -comparison.standard_error and chosen.k < own.k:
             advice = f"The change is worth making only to go from {own.k:,} columns to {chosen.k:,}."
         else:
             advice = f"The change is not worth making: keep {own.method!r}."

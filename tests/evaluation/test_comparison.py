@@ -162,6 +162,7 @@ def test_auto_passes_over_a_size_that_is_worse_than_all_columns_in_every_fold():
     ("today", "advice"),
     [
         (sized({3: 4}), "The change is worth making."),
+        (with_errors({3: [9, 2, 9, 2, 9]}), "may be worth making"),
         (sized({3: 1}), "not worth making: keep 'today'"),
         (sized({3: 2}), "not worth making: keep 'today'"),
         (sized({7: 2}), "only to go from 7 columns to 4"),
