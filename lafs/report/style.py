@@ -30,6 +30,8 @@ _STYLES = {
     "lafs-paper": MethodStyle("#56b4e9", "s", "■"),
     "rfe-lgbm": MethodStyle("#d55e00", "^", "▲"),
     "lgbm-gain": MethodStyle("#e69f00", "v", "▼"),
+    "shap-rfe": MethodStyle("#882255", "<", "◀"),
+    "forest": MethodStyle("#117733", ">", "▶"),
     "mi": MethodStyle("#009e73", "D", "◆"),
     "mrmr": MethodStyle("#cc79a7", "P", "✚"),
     "fsa": MethodStyle("#6a3d9a", "X", "✖"),
@@ -38,7 +40,7 @@ _STYLES = {
     ALL_COLUMNS: MethodStyle(TEXT_COLOUR, "", "╌", "--"),
 }
 _SPARE = [
-    MethodStyle("#aa2255", "p", "⬟"),
+    MethodStyle("#44aa99", "p", "⬟"),
     MethodStyle("#667711", "h", "⬢"),
     MethodStyle("#444c99", "d", "⧫"),
 ]

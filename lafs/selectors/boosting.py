@@ -96,10 +96,18 @@ class RFESelector(RankingSelector):
             n_active -= n_dropped
 
 
-def _importances(problem: Problem, columns: np.ndarray, importance_type: str) -> np.ndarray:
-    """Fit LightGBM on these columns, and return their importances."""
-    n, d = problem.values.shape
-    values = problem.values if np.array_equal(columns, np.arange(d)) else problem.values[:, columns]
+def lightgbm_columns(problem: Problem, columns: np.ndarray) -> Any:
+    """Return these columns in a form that LightGBM takes. The whole dense table is not copied."""
+    is_whole_table = np.array_equal(columns, np.arange(problem.values.shape[1]))
+    values = problem.values if is_whole_table else problem.values[:, columns]
+    return sparse.csc_matrix(values) if sparse.issparse(values) else values
+
+
+def fit_lightgbm(
+    problem: Problem, values: Any, columns: np.ndarray, overrides: dict[str, Any] | None = None
+) -> lightgbm.Booster | None:
+    """Fit on `values`, which are these columns of the problem. None if no column can be split."""
+    n = len(problem.target)
     labels, objective = _objective(problem)
     params = {
         # LightGBM's defaults wherever the rows allow them: on a small table they permit no split at all.
@@ -111,17 +119,25 @@ def _importances(problem: Problem, columns: np.ndarray, importance_type: str) ->
         "deterministic": True,
         "force_col_wise": True,
         "verbosity": -1,
+        **(overrides or {}),
     }
     dataset = lightgbm.Dataset(
-        sparse.csc_matrix(values) if sparse.issparse(values) else values,
+        values,
         labels,
         weight=problem.weights,
         categorical_feature=np.flatnonzero(problem.categorical[columns]).tolist(),
         params=params,
     ).construct()
     if not any(dataset.feature_num_bin(column) for column in range(len(columns))):
+        return None
+    return lightgbm.train(params | objective, dataset, N_TREES, keep_training_booster=True)
+
+
+def _importances(problem: Problem, columns: np.ndarray, importance_type: str) -> np.ndarray:
+    """Fit LightGBM on these columns, and return their importances."""
+    booster = fit_lightgbm(problem, lightgbm_columns(problem, columns), columns)
+    if booster is None:
         return np.zeros(len(columns))
-    booster = lightgbm.train(params | objective, dataset, N_TREES, keep_training_booster=True)
     return booster.feature_importance(importance_type).astype(float)
 
 

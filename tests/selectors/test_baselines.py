@@ -63,7 +63,9 @@ def test_fsa_passes_its_published_check(seed):
     assert selector.get_support(indices=True).tolist() == true.tolist()
 
 
-@pytest.mark.parametrize("method", ["mi", "mrmr", "rfe-lgbm", "lgbm-gain", "frf-fs", "lafs-paper", "random"])
+@pytest.mark.parametrize(
+    "method", ["mi", "mrmr", "rfe-lgbm", "lgbm-gain", "shap-rfe", "forest", "frf-fs", "lafs-paper", "random"]
+)
 def test_a_nested_methods_small_subset_starts_its_larger_one(method, table):
     small, large = (make_selector(method, k=k, random_state=0).fit(*table) for k in (4, 7))
     assert small.nested
