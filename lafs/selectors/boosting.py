@@ -14,6 +14,10 @@ from .checks import Check, check_count_or_fraction, is_integer, one_of
 from .docstrings import fill_docstring
 
 N_TREES = 100
+# A leaf of a rare class has almost no curvature. Its unbounded step overshoots, and the later trees then
+# credit huge gains to whichever columns undo it.
+MAX_RARE_SHARE = 0.02
+MAX_RARE_CLASS_STEP = 5.0
 MAX_COX_STEP = 2.0  # of a leaf's log hazard; unbounded steps diverge on strong signals
 
 
@@ -130,10 +134,14 @@ def _objective(problem: Problem) -> tuple[np.ndarray, dict[str, Any]]:
     target = problem.target
     if target.task == "regression":
         return response(problem), {"objective": "regression"}
-    if target.n_classes == 2:
-        return target.values, {"objective": "binary"}
     if target.task == "classification":
-        return target.values, {"objective": "multiclass", "num_class": target.n_classes}
+        objective: dict[str, Any] = {"objective": "binary"}
+        if target.n_classes > 2:
+            objective = {"objective": "multiclass", "num_class": target.n_classes}
+        totals = np.bincount(target.values, weights_of(problem))
+        if totals[totals > 0].min() < MAX_RARE_SHARE * totals.sum():
+            objective["max_delta_step"] = MAX_RARE_CLASS_STEP
+        return target.values, objective
     cox = Cox(target, weights_of(problem))
 
     def gradient_and_hessian(log_hazards: np.ndarray, _: lightgbm.Dataset) -> tuple[np.ndarray, np.ndarray]:

@@ -95,3 +95,11 @@ def test_rfe_refits_only_after_dropping_a_column_that_was_used(table, monkeypatc
 def test_a_bad_option_is_named(method, params, table):
     with pytest.raises(InputError, match=next(iter(params))):
         make_selector(method, **params).fit(*table)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lightgbm_does_not_diverge_on_a_rare_class(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(10_000, 3))
+    y = X[:, 2] > np.quantile(X[:, 2], 0.998)
+    assert make_selector("lgbm-gain", k=1, random_state=0).fit(X, y).feature_importances_[2] > 0.9
