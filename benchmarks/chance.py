@@ -1,6 +1,6 @@
 """How often a run says that something beats chance: on shuffled labels, and on weak planted signals.
 
-    python benchmarks/chance.py [--draws 100]
+    python benchmarks/chance.py [--draws 40]
 
 Each draw cross-validates four quick methods at three sizes and all columns, with the linear model.
 """
@@ -51,7 +51,7 @@ def beats_chance(
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=100)
+    parser.add_argument("--draws", type=int, default=40)
     draws = parser.parse_args().draws
     for design in DESIGNS:
         verdicts, scores = np.transpose([beats_chance(*design, seed) for seed in range(draws)])

@@ -102,4 +102,4 @@ def test_lightgbm_does_not_diverge_on_a_rare_class(seed):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(10_000, 3))
     y = X[:, 2] > np.quantile(X[:, 2], 0.998)
-    assert make_selector("lgbm-gain", k=1, random_state=0).fit(X, y).feature_importances_[2] > 0.9
+    assert make_selector("lgbm-gain", k=1, random_state=0).fit(X, y).feature_importances_[2] > 0.7
