@@ -25,7 +25,7 @@ MIN_ROUNDS = 10
 MAX_ROUNDS = 2000
 PATIENCE = 3  # checks without progress
 MIN_PROGRESS = 0.001  # as a share of the loss
-MAX_SLOPE = 1.2  # The columns were chosen on these rows, so the inner folds flatter them.
+MAX_SLOPE = 1.2  # The columns were chosen on these rows, so the inner folds are optimistic.
 
 
 @dataclass(frozen=True)

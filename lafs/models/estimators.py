@@ -1,7 +1,6 @@
 """The user's own scikit-learn estimator or pipeline as the model."""
 
 import inspect
-import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +14,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import InputTags, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from ..config.user_code import import_object
 from ..data.dataset import Dataset
 from ..errors import InputError, suggest
 from .categories import encode_categories
@@ -29,7 +29,7 @@ ESTIMATOR_TYPES = {"classification": "classifier", "regression": "regressor"}
 
 def make_estimator(model: Any, params: Mapping[str, Any]) -> Any:
     """Return a new, unfitted estimator from an import path, a class, a function or an estimator."""
-    found = _import(model) if isinstance(model, str) else model
+    found = import_object(model, "model") if isinstance(model, str) else model
     if inspect.isclass(found) or (callable(found) and not hasattr(found, "fit")):
         try:
             found = found()
@@ -110,16 +110,6 @@ def fit_estimator(
             "any subset, so pick columns with make_column_selector and not by name or position."
         ) from error
     return EstimatorScorer(estimator, categories, text_dtype, target.n_classes, trained_classes.tolist())
-
-
-def _import(path: str) -> Any:
-    try:
-        return pkgutil.resolve_name(path)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(
-            f"Cannot import the model {path!r}: {error}. Give a path such as "
-            "sklearn.ensemble.RandomForestClassifier, to an installed module or one beside the config."
-        ) from None
 
 
 def _takes_any_keyword(estimator: Any) -> bool:
