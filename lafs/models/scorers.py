@@ -67,8 +67,7 @@ class BoostedScorer:
         for booster in self.boosters:
             margins += self._output(booster, matrix).reshape(margins.shape) / len(self.boosters)
         if self.scaler is not None:
-            # Unlike a BLAS product, einsum gives a row the same bits in a batch of any size.
-            margins += np.einsum("ij,jk->ik", self.scaler.transform(matrix), self.coefficients)
+            margins += _product(self.scaler.transform(matrix), self.coefficients)
         return self.link.scores(margins)
 
     def _output(self, booster: Any, matrix: np.ndarray) -> np.ndarray:
@@ -127,7 +126,7 @@ class LinearScorer:
     def scores(self, encoding: Encoding, features: pd.DataFrame) -> np.ndarray:
         matrix = encoding.encode(features)
         scaled = self.scaler.transform(np.delete(matrix, self.effects.positions, axis=1))
-        margins = np.einsum("ij,jk->ik", scaled, self.coefficients)
+        margins = _product(scaled, self.coefficients)
         for position, table in zip(self.effects.positions, self.effects.tables, strict=True):
             margins += table[category_slots(matrix[:, position], len(table) - 1)]
         return self.link.scores(margins)
@@ -223,6 +222,11 @@ def numeric_frame(matrix: np.ndarray, encoding: Encoding) -> pd.DataFrame:
     names = [name for name in encoding.names if name not in encoding.categories]
     names += [f"__category_{number}" for number in range(matrix.shape[1] - len(names))]
     return pd.DataFrame(np.where(np.isinf(matrix), np.nan, matrix), columns=names)
+
+
+def _product(rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """Unlike a BLAS product, einsum on contiguous rows gives a row the same bits in a batch of any size."""
+    return np.einsum("ij,jk->ik", np.ascontiguousarray(rows), np.ascontiguousarray(coefficients))
 
 
 def _load_booster(library: str, content: bytes) -> Any:
