@@ -32,7 +32,8 @@ def retrain_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> Retr
         with open_run_context(config, snapshot, folds_file) as context:
             champion_version = registry.alias(CHAMPION)
             findings = validate_table(context, find_drift(context, registry, champion_version))
-            cross_validation, selection, version = train_challenger(context)
+            cross_validation, selection, version, model_findings = train_challenger(context)
+            findings = [*findings, *model_findings]
             decision = judge_challenger(
                 context, registry, cross_validation, findings, version, champion_version
             )

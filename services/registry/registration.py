@@ -49,7 +49,7 @@ def register_version(
     )
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        save_mlflow_model(folder / "model", predictor, dataset.schema)
+        save_mlflow_model(folder / "model", predictor, dataset)
         _save_record(folder / "version", record, dataset)
         client.log_artifacts(run_id, scratch)
     registry = Registry(client, name)
