@@ -76,6 +76,7 @@ def predict(
     flags: dict[str, Any],
     version: Version = None,
     id_column: Annotated[str | None, typer.Option("--id", help="A column to copy to the output.")] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Write nothing if the input check warns.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Score a table with the champion."""
@@ -83,11 +84,13 @@ def predict(
     from ..services.registry.predict import predict_file
 
     source = load_read_settings(data, flags)
-    version, rows = predict_file(name, source, output.expanduser(), version=version, id_column=id_column)
+    scored = predict_file(
+        name, source, output.expanduser(), version=version, id_column=id_column, strict=strict
+    )
     if as_json:
-        show_json({"name": name, "version": version, "rows": rows, "output": str(output)})
+        show_json({"name": name, **scored._asdict(), "output": str(output)})
     else:
-        show(f"Scored {rows:,} rows with {name} version {version}: {output}")
+        show(f"Scored {scored.rows:,} rows with {name} version {scored.version}: {output}")
 
 
 def show_decision(name: str, decision: Decision, as_json: bool = False) -> None:

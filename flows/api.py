@@ -149,9 +149,18 @@ def compare(data: Any, **config: Any) -> "ComparisonResult":
 
 @_public_call()
 def predict(
-    name: str, data: Any, *, version: int | None = None, id: str | None = None, **reading: Any
+    name: str,
+    data: Any,
+    *,
+    version: int | None = None,
+    id: str | None = None,
+    strict: bool = False,
+    **reading: Any,
 ) -> "pd.DataFrame":
     """Score a table with the champion.
+
+    The table is checked against the model's training data. Unseen categories, emptied columns and gross
+    shifts such as another unit are warned of on standard error.
 
     Parameters
     ----------
@@ -163,6 +172,8 @@ def predict(
         A version to use instead of the champion.
     id : str, optional
         A column to copy to the result, as text.
+    strict : bool, default=False
+        Raise InputError in place of those warnings.
     **reading
         Config keys that say how to read a file, such as `separator` and `query`.
 
@@ -176,6 +187,7 @@ def predict(
     ------
     InputError
         If there is no such model, or the table lacks a feature or holds a value of the wrong type.
+        With `strict`, also if it fails the check.
 
     Examples
     --------
@@ -186,7 +198,8 @@ def predict(
     from ..services.registry.predict import predict_frame
 
     source = load_read_settings(data, reading)
-    return predict_frame(name, source, data if is_frame(data) else None, version=version, id_column=id)
+    frame = data if is_frame(data) else None
+    return predict_frame(name, source, frame, version=version, id_column=id, strict=strict)
 
 
 @_public_call()

@@ -15,19 +15,22 @@ from ..tasks.cross_validate import cross_validate, select_on_all_rows, try_large
 from ..tasks.register import register_challenger
 from ..tasks.report import write_report
 from ..tasks.validate import validate_table
+from ..validation.findings import Finding
 
 
 class TrainedVersion(NamedTuple):
     cross_validation: CrossValidation
     selection: Selection
     version: int
+    findings: list[Finding]  # about the registered model
 
 
 @flow(name="lafs-run", validate_parameters=False, persist_result=False)
 def run_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> RunResult:
     with open_run_context(config, snapshot, folds_file) as context:
         findings = validate_table(context, drift=[])
-        cross_validation, selection, version = train_challenger(context)
+        cross_validation, selection, version, model_findings = train_challenger(context)
+        findings = [*findings, *model_findings]
         return write_report(context, cross_validation, selection, findings, version)
 
 
@@ -38,5 +41,5 @@ def train_challenger(context: RunContext) -> TrainedVersion:
     cross_validation = try_larger_sizes(context, cross_validation)
     log_comparison(context, cross_validation)
     selection = select_on_all_rows(context, cross_validation.comparison.chosen.method)
-    version = register_challenger(context, cross_validation, selection)
-    return TrainedVersion(cross_validation, selection, version)
+    version, findings = register_challenger(context, cross_validation, selection)
+    return TrainedVersion(cross_validation, selection, version, findings)

@@ -3,14 +3,19 @@
 from ..evaluation.cross_validation import CrossValidation
 from ..evaluation.planning import count_cores
 from ..evaluation.recipe import Recipe, Selection, train_model
+from ..services.expectations.validation import report_findings
+from ..services.registry.csv_losses import find_csv_losses
 from ..services.registry.registration import register_version
 from ..services.run_context import RunContext
+from ..validation.findings import Finding
 from .base import lafs_task
 
 
 @lafs_task
-def register_challenger(context: RunContext, cross_validation: CrossValidation, selection: Selection) -> int:
-    """Train on all rows, register the model as `@challenger`, and return its version."""
+def register_challenger(
+    context: RunContext, cross_validation: CrossValidation, selection: Selection
+) -> tuple[int, list[Finding]]:
+    """Train on all rows, register the model as `@challenger`, and return its version and warnings."""
     config = context.config
     dataset = context.dataset
     chosen = cross_validation.comparison.chosen
@@ -27,7 +32,7 @@ def register_challenger(context: RunContext, cross_validation: CrossValidation, 
         "data_digest": context.snapshot.digest,
     }
     context.run.log_json("feature_set.json", feature_set)
-    return register_version(
+    version = register_version(
         context.run.client,
         name=config.model_name,
         run_id=context.run.id,
@@ -37,3 +42,6 @@ def register_challenger(context: RunContext, cross_validation: CrossValidation, 
         comparison=cross_validation.comparison,
         predictor=predictor,
     )
+    findings = find_csv_losses(dataset, predictor)
+    report_findings(findings)
+    return version, findings

@@ -1,4 +1,7 @@
-"""How a table was read in training, so that prediction reads it in the same way."""
+"""How a table was read in training, so that prediction reads it in the same way.
+
+A registered model carries a copy of this file.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,6 +19,20 @@ class PositionalColumns:
 
     width: int
     labels: tuple[str, ...]  # the target's columns, which rows to score may lack
+
+
+@dataclass(frozen=True)
+class NumberRange:
+    """The values that a column of numbers had in training."""
+
+    low: float
+    high: float
+    is_binary: bool = False  # no values but 0 and 1
+
+    @property
+    def largest(self) -> float:
+        """The largest absolute value."""
+        return max(abs(self.low), abs(self.high))
 
 
 @dataclass(frozen=True)
@@ -45,6 +62,10 @@ class TableSchema:
         Whether the CSV file or the sheet has a header.
     positional_columns : PositionalColumns or None
         The columns of a table with no header.
+    header_rows : int or None
+        The number of header rows. Training records it only if there are several.
+    ranges : mapping of str to NumberRange
+        The values of a model's number columns in training. Like `column_types`, the model stores them.
     """
 
     column_types: Mapping[str, ColumnType] = field(default_factory=dict, compare=False)
@@ -57,6 +78,8 @@ class TableSchema:
     sheet: str | None = None
     has_header: bool | None = None
     positional_columns: PositionalColumns | None = None
+    header_rows: int | None = None
+    ranges: Mapping[str, NumberRange] = field(default_factory=dict, compare=False)
 
     def decimal_of(self, column: str) -> str | None:
         """Return the decimal mark of one column."""
@@ -81,6 +104,7 @@ class TableSchema:
             "decimal": self.decimal,
             "headerless": headerless,
             "header": self.has_header,
+            "header_rows": self.header_rows,
         }
         return {key: value for key, value in stored.items() if value not in (None, [], {})}
 
@@ -104,4 +128,5 @@ class TableSchema:
             sheet=stored.get("sheet"),
             has_header=stored.get("header"),
             positional_columns=positional_columns,
+            header_rows=stored.get("header_rows"),
         )

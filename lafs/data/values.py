@@ -1,7 +1,8 @@
 """From one cell to text, a number or a time.
 
 A registered model carries a copy of this file, so it may import only numpy and pandas.
-The stored hashes of training rows depend on these functions: a change of result needs a new hash scheme.
+The stored hashes of training rows depend on `as_text`, `as_number` and `epoch_seconds`: a change of their
+results needs a new hash scheme.
 """
 
 import unicodedata
@@ -15,6 +16,16 @@ BOOLEAN_WORD_PAIRS = (("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"))
 BOOLEAN_WORDS = {word: word == pair[0] for pair in BOOLEAN_WORD_PAIRS for word in pair}
 TRUE_FALSE = {word: BOOLEAN_WORDS[word] for word in ("true", "false")}
 YES_NO = {word: BOOLEAN_WORDS[word] for word in ("yes", "no")}
+
+
+def tidy(text: str) -> str:
+    """One spelling for texts that look the same: composed accents, single spaces, none at the ends."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\0", "").split())
+
+
+def name_key(text: str) -> str:
+    """The form in which names are compared: tidied, and in one case."""
+    return tidy(text).casefold()
 
 
 def as_text(value: Any) -> str:

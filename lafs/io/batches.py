@@ -6,12 +6,12 @@ from dataclasses import replace
 import pyarrow as pa
 
 from ..config.data import is_bundled
+from ..data.values import name_key
 from ..errors import InputError, format_names
 from .extra_rows import ExtraRowFilter
 from .formats.columnar import read_bundled
 from .formats.detection import read_file
 from .formats.frames import read_frame
-from .names import name_key
 from .notes import Notes
 from .request import Batch, ReadRequest
 from .sources.database import is_database, read_query
@@ -32,7 +32,7 @@ def read_batches(request: ReadRequest, notes: Notes) -> Iterator[Batch]:
 
 
 def _read_files(request: ReadRequest, notes: Notes) -> Iterator[Batch]:
-    extra_rows = ExtraRowFilter(notes)
+    extra_rows = ExtraRowFilter(request, notes)
     aligner = _ColumnAligner(notes)
     for file in open_files(request, notes):
         for batch in extra_rows.filter_file(read_file(file, request, notes)):

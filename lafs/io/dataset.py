@@ -182,6 +182,7 @@ def _source_schema(source: SourceInfo, columns: list[str], targets: list[str]) -
         sheet=source.sheet,
         has_header=source.has_header,
         positional_columns=positional_columns,
+        header_rows=source.header_rows if (source.header_rows or 0) > 1 else None,
     )
 
 

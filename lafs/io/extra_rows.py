@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..data.values import name_key
 from .arrays import as_text, blanks_as_nulls, has_data, is_number, is_text, stack
-from .names import name_key
 from .notes import Notes
-from .request import Batch
+from .request import Batch, ReadRequest
 
 MAX_FOOTER_ROWS = 5
 MIN_ROWS_WITH_FOOTER = 3
@@ -25,7 +25,8 @@ _SCIENTIFIC = re.compile(r"\s*[+-]?[\d.,]+[eE][+-]?\d+\s*")
 class ExtraRowFilter:
     """Leaves out the extra rows of a table's files, batch by batch, and names them in the notes."""
 
-    def __init__(self, notes: Notes) -> None:
+    def __init__(self, request: ReadRequest, notes: Notes) -> None:
+        self._request = request
         self._notes = notes
         self._n_read = 0
         self._n_passed = 0
@@ -76,8 +77,9 @@ class ExtraRowFilter:
             caption = find_caption(table, last)
             if caption is None:
                 break
-            column, text = caption
-            if pc.sum(pc.equal(column, text)).as_py() > 1:  # a value that other rows have too
+            name, text = caption
+            is_in_other_rows = pc.sum(pc.equal(table[name], text)).as_py() > 1
+            if is_in_other_rows or self._request.is_category(name, text):
                 break
             self._notes.add("Left out the row {} below the table.", text[:MAX_QUOTED_CHARACTERS])
             table = table.slice(0, last)
@@ -112,21 +114,21 @@ def _repeats_header(batch: Batch) -> np.ndarray:
     return repeats
 
 
-def find_caption(table: pa.Table, row: int) -> tuple[pa.ChunkedArray, str] | None:
-    """If a row is a remark or a row of totals, return the column and the text of its first cell."""
-    filled = (column for column in table.itercolumns() if column[row].is_valid)
-    column = next(filled, None)
-    if column is None or table.num_columns < 2:
+def find_caption(table: pa.Table, row: int) -> tuple[str, str] | None:
+    """If a row is a remark or a row of totals, return the column's name and the text of its first cell."""
+    filled = (name for name in table.column_names if table[name][row].is_valid)
+    name = next(filled, None)
+    if name is None or table.num_columns < 2:
         return None
-    text = column[row].as_py()
+    text = table[name][row].as_py()
     if not isinstance(text, str) or not _has_letters(text):
         return None
-    others = [(other, other[row].as_py()) for other in filled]
+    others = [(table[other], table[other][row].as_py()) for other in filled]
     stands_alone = not others and table.num_columns > 2 and table[0][row].is_valid
     is_remark = stands_alone and " " in text.strip()
     # Totals are numbers, which tells them from a record that happens to be called Total.
     is_total = _TOTAL.fullmatch(name_key(text).rstrip(":")) and all(_is_figure(*cell) for cell in others)
-    return (column, text) if is_remark or is_total else None
+    return (name, text) if is_remark or is_total else None
 
 
 def _is_figure(column: pa.ChunkedArray, cell: object) -> bool:

@@ -1,22 +1,12 @@
 """Column names: making them unique, and finding the one that a user means."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 
+from ..data.values import name_key
 from ..errors import InputError, format_names, suggest
 
 ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|identifier)($|[\W_]))|[a-z\d]I[Dd]$")
-
-
-def tidy(text: str) -> str:
-    """One spelling for texts that look the same: composed accents, single spaces, none at the ends."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\0", "").split())
-
-
-def name_key(text: str) -> str:
-    """The form in which names are compared: tidied, and in one case."""
-    return tidy(text).casefold()
 
 
 def positional_name(position: int) -> str:

@@ -1,5 +1,8 @@
 """What the reader tells the user: its assumptions, and what it left out."""
 
+from collections.abc import Iterable
+
+from ..data.missing import MissingTexts
 from ..errors import format_names
 
 
@@ -16,6 +19,11 @@ class Notes:
     def assume(self, phrase: str, *names: str) -> None:
         """Like `add`, for a guess. All guesses share one sentence."""
         self._assumptions.setdefault(phrase, {}).update(dict.fromkeys(names))
+
+    def assume_missing(self, texts: Iterable[str], missing: MissingTexts) -> None:
+        """Tell the user of texts that were read as missing without being configured."""
+        if assumed := [text for text in texts if text.strip() and text not in missing.configured]:
+            self.assume("{} for a missing value (--missing)", *assumed)
 
     def to_list(self) -> list[str]:
         sentences = _with_names(self._sentences)

@@ -1,6 +1,6 @@
 """Rows to score, read batch by batch with the schema of training."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,33 +10,47 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..config.data import ReadSettings
-from ..data.column_types import ColumnType
+from ..data.missing import MissingTexts
 from ..data.schema import TableSchema
+from ..data.values import tidy
+from ..errors import InputError
 from . import limits
-from .arrays import is_text
+from .arrays import as_text, is_text
 from .batches import read_batches
 from .extra_rows import MAX_QUOTED_CHARACTERS, find_caption
 from .formats.layout import is_value
 from .inference.columns import convert_table
-from .inference.converters import holds_yes_and_no
-from .inference.missing import MissingTexts
-from .names import match_columns, require_columns, tidy
+from .names import match_columns, require_columns
 from .notes import Notes
 from .request import Batch, ReadRequest
 
 
 def read_for_prediction(
-    settings: ReadSettings, schema: TableSchema, notes: Notes, frame: Any = None
+    settings: ReadSettings,
+    schema: TableSchema,
+    notes: Notes,
+    frame: Any = None,
+    *,
+    id_column: str | None = None,
+    categories: Mapping[str, Sequence[str]] | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Yield the rows in order, with just the columns of `schema.column_types`, under those names and types.
 
     `settings` override the schema. With `frame`, that table is read in place of `settings.data`.
+    With `id_column`, the index holds that column's texts as they are written. `categories` are those that
+    the model knows, which tell a last row such as "Average,3" from a row of totals.
     A column that no file has raises InputError, which with several files comes after the last row.
     """
-    column_types = schema.column_types
-    names = tuple(column_types)
+    features = list(schema.column_types)
+    names = tuple(dict.fromkeys([*features, id_column] if id_column else features))
     request = ReadRequest(
-        settings, schema, frame, expected_columns=names, only_columns=names, batch_cells=limits.BATCH_CELLS
+        settings,
+        schema,
+        frame,
+        expected_columns=names,
+        only_columns=names,
+        batch_cells=limits.BATCH_CELLS,
+        categories=categories or {},
     )
     seen_columns: dict[str, None] = {}
     n_rows = 0
@@ -44,14 +58,19 @@ def read_for_prediction(
         seen_columns |= dict.fromkeys([*batch.table.column_names, *batch.source.unread_columns])
         if batch.source.is_only_source:
             require_columns(names, seen_columns)
+        if schema.decimal is None and batch.source.separator in (None, ","):
+            schema = replace(schema, decimal=".")  # Otherwise one row's 0,5 would change another's 1.234.
         table = _model_columns(batch, request, notes)
         step = request.batch_rows(len(table), len(names))
         for start in range(0, len(table), step):
             rows = table.slice(start, step)
             row_numbers = np.arange(len(rows)) + n_rows + 1
-            known = replace(schema, column_types=_types_as_written(rows, column_types))
             # What training left open, such as the order of dates that it had as ISO, is settled once.
-            converted, schema = convert_table(rows, row_numbers, known, settings, batch.source, notes)
+            converted, schema = convert_table(
+                rows.select(features), row_numbers, schema, settings, batch.source, notes
+            )
+            if id_column:
+                converted.index = _as_written(rows[id_column], id_column)
             yield converted
             n_rows += len(rows)
     if seen_columns:
@@ -60,17 +79,25 @@ def read_for_prediction(
         notes.add("The table has no rows.")
 
 
+def _as_written(ids: pa.ChunkedArray, name: str) -> pd.Index:
+    try:
+        return pd.Index(as_text(ids).to_pandas(), dtype="string")
+    except pa.ArrowException:
+        raise InputError(f"Column {name!r} holds lists or bytes. Choose another --id.") from None
+
+
 def _model_columns(batch: Batch, request: ReadRequest, notes: Notes) -> pa.Table:
-    """The model's columns under the model's names. One that this file lacks is all missing."""
+    """The expected columns under the model's names. One that this file lacks is all missing."""
     table = batch.table
-    column_types = request.schema.column_types
-    found = match_columns(column_types, table.column_names)
+    names = request.expected_columns
+    found = match_columns(names, table.column_names)
     if batch.source.is_grid:
-        typed = {column for name, column in found.items() if column_types[name] != "category"}
+        column_types = request.schema.column_types
+        typed = {column for name, column in found.items() if column_types.get(name, "category") != "category"}
         if table.column_names[0] in typed:
             table = _without_subtotals(table, MissingTexts(request.missing), notes)
     absent = pa.nulls(len(table), pa.string())
-    return pa.table({name: table[found[name]] if name in found else absent for name in column_types})
+    return pa.table({name: table[found[name]] if name in found else absent for name in names})
 
 
 def _without_subtotals(table: pa.Table, missing: MissingTexts, notes: Notes) -> pa.Table:
@@ -89,11 +116,3 @@ def _without_subtotals(table: pa.Table, missing: MissingTexts, notes: Notes) -> 
             notes.add("Left out the row {} within the table.", text[:MAX_QUOTED_CHARACTERS])
             keep[row] = False
     return table if keep.all() else table.filter(keep)
-
-
-def _types_as_written(table: pa.Table, column_types: Mapping[str, ColumnType]) -> dict[str, ColumnType]:
-    """A boolean column with missing values was trained on as numbers, but is still written in words."""
-    return {
-        name: "boolean" if column_type == "number" and holds_yes_and_no(table[name]) else column_type
-        for name, column_type in column_types.items()
-    }

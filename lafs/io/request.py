@@ -1,5 +1,6 @@
 """What a format's reader is asked for, and what it returns."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,8 +10,8 @@ import pyarrow as pa
 
 from ..config.data import ReadSettings
 from ..data.schema import TableSchema
+from ..data.values import name_key, tidy
 from .limits import check_memory, rows_per_batch
-from .names import name_key
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class ReadRequest:
     only_columns: tuple[str, ...] | None = None  # a format may leave all others unread
     batch_cells: int | None = None  # the size of a batch; None if the caller holds all rows at once
     keep_sparse: bool = False
+    categories: Mapping[str, Sequence[str]] = field(default_factory=dict)  # those that a model knows
 
     def needs(self, column: str) -> bool:
         return self.only_columns is None or name_key(column) in self._folded_columns
@@ -29,6 +31,11 @@ class ReadRequest:
     @cached_property
     def _folded_columns(self) -> frozenset[str]:
         return frozenset(map(name_key, self.only_columns or ()))
+
+    def is_category(self, column: str, text: str) -> bool:
+        """Return whether a model knows a text as a value of a column, so that it is no caption."""
+        key = name_key(column)
+        return any(name_key(name) == key and tidy(text) in known for name, known in self.categories.items())
 
     @property
     def missing(self) -> tuple[str, ...]:
@@ -64,13 +71,17 @@ class SourceInfo:
     decimal: str | None = None  # set if the parser has already converted numbers with this mark
     sheet: str | None = None
     other_sheets: tuple[str, ...] = ()
-    has_header: bool | None = None  # None for the formats that always name their columns
+    header_rows: int | None = None  # None for the formats that always name their columns
     label_is_last: bool = False  # by the format's convention
     lacks_final_newline: bool = False
     is_single_object: bool = False  # the whole table is one JSON object
     unnamed_columns: frozenset[str] = frozenset()  # they were given positional names
     unread_columns: tuple[str, ...] = ()
     sparse: Matrix | None = None  # with `keep_sparse`, the features that stayed out of the batches
+
+    @property
+    def has_header(self) -> bool | None:
+        return None if self.header_rows is None else self.header_rows > 0
 
     @property
     def is_grid(self) -> bool:

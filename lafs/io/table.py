@@ -53,7 +53,7 @@ def _merged(earlier: SourceInfo, later: SourceInfo) -> SourceInfo:
         separator=later.separator or earlier.separator,
         decimal=later.decimal or earlier.decimal,
         sheet=later.sheet or earlier.sheet,
-        has_header=earlier.has_header if keeps_header else later.has_header,
+        header_rows=earlier.header_rows if keeps_header else later.header_rows,
         label_is_last=earlier.label_is_last or later.label_is_last,
         unnamed_columns=earlier.unnamed_columns | later.unnamed_columns,
     )

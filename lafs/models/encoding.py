@@ -50,13 +50,13 @@ class Encoding:
 
     def read(self, features: pd.DataFrame) -> np.ndarray:
         """Return (n, d) float64 in the columns' own units."""
-        _require_columns(features, self.names)
+        require_columns(features, self.names)
         return read_cells(features[self.names], self.kinds, self.categories)
 
     def encode(self, features: pd.DataFrame) -> np.ndarray:
         """Return (n, d) finite float32, NaN where missing, rescaled where float32 would lose detail."""
         names = self.names
-        _require_columns(features, names)
+        require_columns(features, names)
         matrix = np.empty((len(features), len(names)), dtype=np.float32)
         width = max(1, MAX_BLOCK_CELLS // max(1, len(features)))
         for start in range(0, len(names), width):
@@ -94,7 +94,8 @@ def _most_frequent(column: pd.Series, limit: int | None) -> list[str]:
     return sorted({text for _, text in counts[:limit]})
 
 
-def _require_columns(features: pd.DataFrame, names: list[str]) -> None:
+def require_columns(features: pd.DataFrame, names: list[str]) -> None:
+    """Raise ModelInputError unless the rows have each of these columns once."""
     given = features.columns
     if missing := [name for name in names if name not in given]:
         raise ModelInputError(f"The rows lack {', '.join(map(repr, missing))}, which the model needs.")

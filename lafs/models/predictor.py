@@ -22,6 +22,8 @@ from .scorers import SCORERS, PaperScorer, Scorer
 
 FORMAT_VERSION = 2
 BOOSTING_LIBRARIES = ("xgboost", "lightgbm")
+# A model needs the minor version that saved it, unless an older one is known to read it right.
+OLDEST_READERS = {("xgboost", (3, 2)): (3, 1)}
 
 
 @dataclass(frozen=True)
@@ -97,8 +99,8 @@ class Predictor:
             raise ModelInputError(f"The model has format {version}, from a newer LAFS. Upgrade lafs-select.")
         if version == 1:
             description = _from_format_1(description)
-        _check_libraries(description["libraries"])
         files = {name: _read_checked(folder / name, digest) for name, digest in description["files"].items()}
+        _check_libraries(_xgboost_version(files["booster.ubj"]) if version == 1 else description["libraries"])
         return cls(
             description["name"],
             SCORERS[description["kind"]].from_stored(description["scorer"], files),
@@ -118,7 +120,6 @@ def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
     return description | {
         "name": PaperScorer.kind,
         "kind": PaperScorer.kind,
-        "libraries": {},
         "files": {"booster.ubj": description["sha256"]},
         "positive": None,
         "threshold": None,
@@ -133,18 +134,27 @@ def _read_checked(path: Path, digest: str) -> bytes:
     return content
 
 
+def _xgboost_version(booster: bytes) -> dict[str, str]:
+    """Format 1 records no version, but a booster's file ends with it: a UBJSON array of three bytes."""
+    found = re.search(rb"version\[#L\0{7}\x03i(.)i(.)i(.)\}\Z", booster[-64:], re.DOTALL)
+    return {"xgboost": ".".join(str(ord(part)) for part in found.groups())} if found else {}
+
+
 def _check_libraries(versions: dict[str, str]) -> None:
     """An older XGBoost can load a newer one's model and predict wrongly, with no warning."""
     for name in BOOSTING_LIBRARIES:
         if name not in versions:
             continue
+        saved = _major_minor(versions[name])
+        needed = OLDEST_READERS.get((name, saved), saved)
         installed = import_module(name).__version__
-        if _major_minor(installed) < _major_minor(versions[name]):
+        if _major_minor(installed) < needed:
             raise ModelInputError(
-                f"The model was saved by {name} {versions[name]}, and {installed} is installed. "
-                f"Upgrade {name}."
+                f"The model was saved by {name} {versions[name]}, and the installed {installed} could "
+                f"predict wrongly with it. Upgrade {name} to {needed[0]}.{needed[1]} or later."
             )
 
 
-def _major_minor(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)[:2]]
+def _major_minor(version: str) -> tuple[int, int]:
+    major, minor = re.findall(r"\d+", version)[:2]
+    return int(major), int(minor)

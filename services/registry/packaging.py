@@ -6,15 +6,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ... import __file__ as library_file
-from ...data.schema import TableSchema
-from ...io.inference.missing import MISSING_AMONG_VALUES
+from ...data.dataset import Dataset
+from ...data.missing import MissingTexts
 from ...models.predictor import BOOSTING_LIBRARIES, Predictor
 from ...models.scorers import EstimatorScorer
 from ..environment import environment
+from .trained_inputs import TrainedInputs
 
 # The library's files that a model carries. They import only each other and the model's requirements.
 _MODEL_SOURCES = (
+    "errors.py",
+    "data/cell_formats.py",
     "data/column_types.py",
+    "data/dates.py",
+    "data/missing.py",
+    "data/numbers.py",
+    "data/schema.py",
     "data/values.py",
     "models/cells.py",
     "models/encoding.py",
@@ -22,6 +29,7 @@ _MODEL_SOURCES = (
     "models/pickling.py",
     "models/predictor.py",
     "models/scorers.py",
+    "models/stored_schema.py",
     "models/transforms.py",
 )
 _BASE_MODULES = ("mlflow", "numpy", "pandas")
@@ -29,22 +37,21 @@ _BASE_MODULES = ("mlflow", "numpy", "pandas")
 _NAMED_BY_MODULE = (*_BASE_MODULES, *BOOSTING_LIBRARIES)
 
 
-def save_mlflow_model(folder: Path, predictor: Predictor, schema: TableSchema) -> None:
+def save_mlflow_model(folder: Path, predictor: Predictor, dataset: Dataset) -> None:
     """Write the model, its code and its requirements to `folder`, which must not exist yet."""
     import mlflow.pyfunc
 
-    reading = schema.to_json()
-    units = {name: unit for name, unit in reading.get("units", {}).items() if name in predictor.features}
+    units = {name: unit for name, unit in dataset.schema.units.items() if name in predictor.features}
+    # For those who read the MLmodel file. The model itself goes by its stored schema.
     model_config = {
-        "missing": sorted(
-            MISSING_AMONG_VALUES | {text.strip().lower() for text in reading.get("missing", [])}
-        ),
+        "missing": sorted(MissingTexts(dataset.schema.missing).among_values),
         "percentages": [name for name, unit in units.items() if unit == "%"],
     }
     # MLflow would otherwise ship the uv project of the working directory as the model's environment.
     with TemporaryDirectory() as scratch, environment(MLFLOW_UV_AUTO_DETECT="false"):
         files = Path(scratch) / "predictor"
         predictor.save(files)
+        TrainedInputs.of(dataset, predictor).save(files)
         _copy_sources(files / "code")
         mlflow.pyfunc.save_model(
             str(folder),

@@ -2,41 +2,52 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...config.data import ReadSettings
-from ...data.column_types import ColumnType
-from ...data.schema import TableSchema
 from ...errors import InputError
 from ...io.atomic import atomic_write
 from ...io.notes import Notes
 from ...io.prediction import read_for_prediction
 from ...io.writing import write_csv
-from ...models.predictor import ModelInputError, Predictor
+from ...models.predictor import ModelInputError
+from ...validation.input_check import InputCheck
 from ..progress import progress
 from .production import open_registry
+from .trained_inputs import load_model
+
+
+class ScoredFile(NamedTuple):
+    version: int
+    rows: int
+    warnings: list[str]
 
 
 def predict_file(
-    name: str, source: ReadSettings, output: Path, *, version: int | None = None, id_column: str | None = None
-) -> tuple[int, int]:
-    """Write one row for each row read, or nothing at all. Returns the version used and the number of rows."""
+    name: str,
+    source: ReadSettings,
+    output: Path,
+    *,
+    version: int | None = None,
+    id_column: str | None = None,
+    strict: bool = False,
+) -> ScoredFile:
+    """Write one row for each row read, or nothing at all. With `strict`, a warning is an InputError."""
     _check_output(output, source)
-    version, predictor, schema = _load(name, version)
-    batches = _predictions(predictor, schema, source, None, id_column)
+    scoring = _Scoring(name, version, strict)
     write = _write_parquet if output.suffix.lower() == ".parquet" else _write_csv
     try:
         with atomic_write(output) as scratch:
-            return version, write(batches, scratch)
+            rows = write(scoring.predictions(source, None, id_column), scratch)
     except (PermissionError, NotADirectoryError, FileExistsError) as error:
         raise InputError(f"Cannot write {output}: {error.strerror}. Choose another --output.") from None
+    return ScoredFile(scoring.version, rows, scoring.warnings)
 
 
 def predict_frame(
@@ -46,22 +57,60 @@ def predict_frame(
     *,
     version: int | None = None,
     id_column: str | None = None,
+    strict: bool = False,
 ) -> pd.DataFrame:
     """Return the predictions for `frame`, or without one for the table that `source` names.
 
     A frame gets exactly one row for each of its rows, and a pandas frame's index is kept.
     """
-    _, predictor, schema = _load(name, version)
-    predictions = pd.concat(_predictions(predictor, schema, source, frame, id_column), ignore_index=True)
+    batches = _Scoring(name, version, strict).predictions(source, frame, id_column)
+    predictions = pd.concat(batches, ignore_index=True)
     if isinstance(frame, pd.DataFrame):
         predictions.index = frame.index.copy()
     return predictions
 
 
-def _load(name: str, version: int | None) -> tuple[int, Predictor, TableSchema]:
-    registry = open_registry(name)
-    version = registry.resolve(version)  # Once, so that a promotion meanwhile cannot mix two versions.
-    return version, registry.predictor(version), TableSchema.from_json(registry.record(version).reading)
+class _Scoring:
+    """One pass of one version over a table."""
+
+    def __init__(self, name: str, version: int | None, strict: bool) -> None:
+        registry = open_registry(name)
+        self.version = registry.resolve(version)  # Once, so that a promotion cannot mix two versions.
+        self.predictor, self.inputs = load_model(registry, self.version)
+        self.strict = strict
+        self.warnings: list[str] = []  # known after the last batch
+
+    def predictions(self, source: ReadSettings, frame: Any, id_column: str | None) -> Iterator[pd.DataFrame]:
+        """Yield the predictions in batches, and then report the check of the input."""
+        categories = self.predictor.encoding.categories
+        check = InputCheck(self.inputs.profiles, categories)
+        notes = Notes()
+        batches = read_for_prediction(
+            source, self.inputs.schema, notes, frame, id_column=id_column, categories=categories
+        )
+        no_rows = pd.DataFrame(columns=self.predictor.features, index=pd.Index([], dtype="string"))
+        for batch in chain([next(batches, no_rows)], batches):  # A table with no rows still gets its header.
+            check.add(batch)
+            yield self._predict(batch, id_column)
+        for note in [*notes.to_list(), *check.notes()]:
+            progress.say(note)
+        self.warnings = check.warnings()
+        if self.warnings and self.strict:
+            heading = "The table differs from the model's training data. Correct it, or leave out --strict:"
+            raise InputError("\n  ".join([heading, *self.warnings]))
+        for warning in self.warnings:
+            progress.warn(warning)
+
+    def _predict(self, batch: pd.DataFrame, id_column: str | None) -> pd.DataFrame:
+        try:
+            predicted = self.predictor.predict(batch.reset_index(drop=True))
+        except ModelInputError as error:
+            raise InputError(str(error)) from None
+        if id_column in predicted:
+            raise InputError(f"The id column {id_column!r} has the name of an output column. Rename it.")
+        if id_column:
+            predicted.insert(0, id_column, batch.index)
+        return predicted
 
 
 def _check_output(output: Path, source: ReadSettings) -> None:
@@ -69,28 +118,6 @@ def _check_output(output: Path, source: ReadSettings) -> None:
         raise InputError(f"Cannot write predictions to {output}. Name a .csv or .parquet file.")
     if output.resolve() == Path(source.data).resolve():
         raise InputError(f"{output} is the table to be scored. Choose another --output.")
-
-
-def _predictions(
-    predictor: Predictor, schema: TableSchema, source: ReadSettings, frame: Any, id_column: str | None
-) -> Iterator[pd.DataFrame]:
-    column_types: dict[str, ColumnType] = {id_column: "category"} if id_column else {}
-    column_types |= predictor.encoding.kinds
-    notes = Notes()
-    batches = read_for_prediction(source, replace(schema, column_types=column_types), notes, frame)
-    no_rows = pd.DataFrame(columns=list(column_types))
-    for batch in chain([next(batches, no_rows)], batches):  # A table with no rows still gets its header.
-        try:
-            predicted = predictor.predict(batch)
-        except ModelInputError as error:
-            raise InputError(str(error)) from None
-        if id_column in predicted:
-            raise InputError(f"The id column {id_column!r} has the name of an output column. Rename it.")
-        if id_column:
-            predicted.insert(0, id_column, batch[id_column].astype("string"))
-        yield predicted
-    for note in notes.to_list():
-        progress.say(note)
 
 
 def _write_csv(batches: Iterator[pd.DataFrame], path: Path) -> int:

@@ -22,47 +22,25 @@ class ServedModel(PythonModel):
         folder = Path(context.artifacts["predictor"])
         package = _register_package(folder / "code")
         self.predictor = import_module(f"{package}.models.predictor").Predictor.load(folder)
-        self.tidy = import_module(f"{package}.data.values").as_text
-        self.percentages = set(context.model_config["percentages"])
-        self.missing = set(context.model_config["missing"])
-        self.codes = pd.to_numeric(pd.Series(sorted(self.missing)), errors="coerce").dropna().tolist()
+        self.schema = import_module(f"{package}.models.stored_schema").load_schema(folder)
+        self.convert_rows = import_module(f"{package}.models.cells").convert_rows
+        self.require_columns = import_module(f"{package}.models.encoding").require_columns
+        self.name_key = import_module(f"{package}.data.values").name_key
 
     def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
         try:
             rows = self._with_trained_names(_as_frame(model_input).rename(columns=str))
-            return self.predictor.predict(self._with_fractions(self._with_missing(rows)))
+            self.require_columns(rows, self.predictor.features)
+            return self.predictor.predict(self.convert_rows(rows, self.schema))
         except ValueError as error:  # The scoring server shows only MLflow's own errors to the caller.
             raise MlflowException.invalid_parameter_value(str(error)) from None
 
     def _with_trained_names(self, rows: pd.DataFrame) -> pd.DataFrame:
         """As in `lafs predict`, a name's case and spacing matter only where two columns differ in them."""
         features = self.predictor.column_types
-        absent = {self.tidy(name).casefold(): name for name in features if name not in rows}
+        absent = {self.name_key(name): name for name in features if name not in rows}
         others = [name for name in rows if name not in features] if absent else []
-        return rows.rename(columns={name: absent.get(self.tidy(name).casefold(), name) for name in others})
-
-    def _with_fractions(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The training table's reader took 12% for 0.12."""
-        for position, (name, dtype) in enumerate(rows.dtypes.items()):
-            if name in self.percentages and dtype.kind == "O":
-                texts = rows.iloc[:, position].astype("string")
-                rows.isetitem(position, texts.str.replace(r"^\s*([-+\d.]+)\s*%\s*$", r"\1e-2", regex=True))
-        return rows
-
-    def _with_missing(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """What the training table's reader took for missing, such as "?" or -999, is missing here too."""
-        column_types = self.predictor.column_types
-        for position, (name, dtype) in enumerate(rows.dtypes.items()):
-            if column_types.get(name, "category") != "category" and (self.codes or dtype.kind == "O"):
-                column = rows.iloc[:, position]
-                if dtype.kind == "O":
-                    column = column.mask(column.astype(str).str.strip().str.lower().isin(self.missing))
-                if column_types[name] == "number":
-                    column = column.mask(
-                        pd.to_numeric(column.astype(object), errors="coerce").isin(self.codes)
-                    )
-                rows.isetitem(position, column)
-        return rows
+        return rows.rename(columns={name: absent.get(self.name_key(name), name) for name in others})
 
 
 def _register_package(folder: Path) -> str:
@@ -78,7 +56,10 @@ def _as_frame(rows: Any) -> pd.DataFrame:
     rows = _without_arrays(rows)
     if isinstance(rows, dict) and not any(map(pd.api.types.is_list_like, rows.values())):
         rows = [rows]
-    return rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
+    if hasattr(rows, "to_pandas"):
+        return rows.to_pandas()
+    # As objects, cells keep their own types: a null would turn a column's long codes into floats.
+    return pd.DataFrame(rows, dtype=object if isinstance(rows, list | dict) else None)
 
 
 def _without_arrays(value: Any) -> Any:

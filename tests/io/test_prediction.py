@@ -157,3 +157,23 @@ def test_written_csv_holds_no_formula():
     write_csv(frame, buffer := io.StringIO())
     assert buffer.getvalue() == "'=name,n\n'=1+1,-1.5\n' @x,2.0\n-1,3.0\n,4.0\n"
     assert frame["=name"][0] == "=1+1"
+
+
+def test_a_first_row_of_words_is_data(replay):
+    training = "pain,icd,y\nMild,250.0,0\nNone,V45,1\nMild,250.00,1\n"
+    frame = replay(training, "pain,icd\nNone,V45\nMild,250.0\nMild,250.00\n", types="icd=category")
+    assert frame["icd"].tolist() == ["V45", "250.0", "250.00"]
+    assert replay("u,5,0\nC1,3,1\nu,4,1\n", "C1,3\nu,4\n")["c1"].tolist() == ["C1", "u"]
+
+
+@pytest.mark.parametrize("first_row", ["N,N", "N,", "kg,cm"])
+def test_an_invalid_first_row_is_an_error_and_no_second_header(replay, first_row):
+    with pytest.raises(InputError, match=r"data row 1, .* --header-rows 2"):
+        replay("a,b,y\n1,2,0\n2,3,1\n", f"a,b\n{first_row}\n1,2\n3,4\n")
+
+
+def test_a_row_of_units_is_skipped_if_training_had_one_or_it_has_brackets(replay):
+    with_units = "a,b,y\nkg,cm,\n1,2,0\n2,3,1\n"
+    assert replay(with_units, with_units)["a"].tolist() == [1, 2]
+    assert replay(with_units, "a,b\n5,6\n")["a"].tolist() == [5]
+    assert replay("a,b,y\n1,2,0\n2,3,1\n", "a,b\n(kg),(cm)\n1,2\n3,4\n")["a"].tolist() == [1, 3]

@@ -71,7 +71,7 @@ def test_bad_rows_name_their_column(table, model):
     for rows, message in [
         (table.drop(columns="zip"), "lack 'zip'"),
         (table.assign(flag="maybe"), "'flag' holds 'maybe'"),
-        (table.assign(day="31/01/2024"), "'day' holds '31/01/2024'"),
+        (table.assign(day="02/01/2024"), "'day' holds '02/01/2024'"),
         (table[["flag", *table]], "'flag' twice"),
     ]:
         with pytest.raises(ModelInputError, match=message):
@@ -209,4 +209,21 @@ def test_a_model_from_newer_software_is_refused(model, tmp_path, change, message
     assert description["libraries"] == {"xgboost": xgboost.__version__}
     path.write_text(json.dumps(description | change))
     with pytest.raises(ModelInputError, match=message):
+        Predictor.load(tmp_path)
+
+
+@pytest.mark.parametrize("stored_format", [1, 2])
+def test_xgboost_3_0_is_refused_a_model_of_3_2_and_3_1_is_not(table, tmp_path, monkeypatch, stored_format):
+    fit(table, classes(table["flag"]), "xgboost-paper").save(tmp_path)
+    path = tmp_path / "predictor.json"
+    description = json.loads(path.read_text()) | {"libraries": {"xgboost": "3.2.0"}}
+    if stored_format == 1:  # Only the booster's last bytes tell its version.
+        trees = (tmp_path / "booster.ubj").read_bytes()[:-7] + b"i\x03i\x02i\x00}"
+        (tmp_path / "booster.ubj").write_bytes(trees)
+        description |= description["scorer"] | {"sha256": hashlib.sha256(trees).hexdigest(), "libraries": {}}
+    path.write_text(json.dumps(description | {"format_version": stored_format}))
+    monkeypatch.setattr(xgboost, "__version__", "3.1.0")
+    assert Predictor.load(tmp_path).features == list(table)
+    monkeypatch.setattr(xgboost, "__version__", "3.0.5")
+    with pytest.raises(ModelInputError, match=r"saved by xgboost 3\.2\.0.* Upgrade xgboost to 3\.1"):
         Predictor.load(tmp_path)

@@ -106,7 +106,9 @@ def test_the_model_loads_in_mlflow_and_says_what_it_needs(registry, expected, ki
 def test_predict_writes_the_same_predictions(registry, expected, tmp_path, suffix):
     source, output = tmp_path / "rows.csv", tmp_path / f"scores{suffix}"
     ROWS.to_csv(source, index=False)
-    assert predict_file(registry.name, ReadSettings(data=source), output, id_column="extra") == (1, 4)
+    scored = predict_file(registry.name, ReadSettings(data=source), output, id_column="extra")
+    assert (scored.version, scored.rows) == (1, 4)
+    assert ["'city'" in warning and "'never seen'" in warning for warning in scored.warnings] == [True]
     written = pd.read_parquet(output) if suffix == ".parquet" else pd.read_csv(output, dtype={"extra": str})
     assert written.pop("extra").tolist()[1:] == ["007", "c", "d"]
     pd.testing.assert_frame_equal(written, expected, rtol=1e-12)

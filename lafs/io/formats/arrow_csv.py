@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from ...data.missing import DEFAULT_MISSING, MISSING_AMONG_VALUES
+from ...data.values import name_key
 from ..arrays import blanks_as_nulls
-from ..inference.missing import DEFAULT_MISSING, MISSING_AMONG_VALUES
-from ..names import name_key
 from ..request import ReadRequest
 from .layout import Row
 from .text import DelimitedText

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from ...data.values import tidy
 from ...errors import InputError, suggest
 from ..limits import check_nesting, check_width
-from ..names import tidy, unique_names
+from ..names import unique_names
 from ..notes import Notes
 from ..request import Batch, ReadRequest, SourceInfo
 from ..sources.files import File

@@ -9,9 +9,9 @@ from itertools import islice
 
 import pyarrow as pa
 
+from ...data.missing import MissingTexts
 from ...errors import InputError
 from ..arrays import blanks_as_nulls
-from ..inference.missing import MissingTexts
 from ..limits import rows_per_batch
 from ..notes import Notes
 from ..request import Batch, ReadRequest, SourceInfo
@@ -89,7 +89,7 @@ def _read_body(
         # A column is numbers only if it is so to the end. Otherwise its cells are needed as written.
         blocks = list(parse_blocks(text, names, first_rows, number_columns))
         if all(block.table is not None for block in blocks):
-            MissingTexts(request.missing).note_assumed(missing_texts, notes)
+            notes.assume_missing(missing_texts, MissingTexts(request.missing))
             source = replace(source, decimal=".")
             yield Batch(pa.concat_tables(block.table for block in blocks), source)
             return

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ...data.values import name_key, tidy
 from ...errors import InputError
 from ..arrays import array_of_cells, as_text
 from ..limits import check_width
-from ..names import find_column, name_key, tidy
+from ..names import find_column
 from ..notes import Notes
 from ..request import Batch, ReadRequest
 from .columnar import flat_batch
@@ -53,7 +54,12 @@ def read_frame(request: ReadRequest, notes: Notes) -> Batch:
 
 def _from_pandas(frame: pd.DataFrame, request: ReadRequest, notes: Notes) -> pa.Table:
     names = [_column_name(label) for label in frame.columns]
-    columns = [_to_arrow(column) for _, column in frame.items()]
+    # For a model that reads numbers there, the categories of a categorical must not become text.
+    not_categories = {name_key(name) for name, to in request.schema.column_types.items() if to != "category"}
+    columns = []
+    for name, (_, column) in zip(names, frame.items(), strict=True):
+        is_decoded = isinstance(column.dtype, pd.CategoricalDtype) and name_key(name) in not_categories
+        columns.append(_to_arrow(column.astype(object) if is_decoded else column))
     asked_for = {name_key(name) for name in request.expected_columns}
     for level, label in enumerate(frame.index.names):
         name = _column_name(label)

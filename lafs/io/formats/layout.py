@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
+from ...data.dates import looks_like_date
+from ...data.missing import MissingTexts
+from ...data.numbers import is_word, parse_number
 from ...data.schema import PositionalColumns
-from ...data.values import TRUE_FALSE
+from ...data.values import TRUE_FALSE, name_key, tidy
 from ...errors import InputError
-from ..inference.dates import looks_like_date
-from ..inference.missing import MissingTexts
-from ..inference.numbers import is_word, parse_number
 from ..limits import check_width
-from ..names import name_key, positional_name, tidy, unique_names
+from ..names import positional_name, unique_names
 from ..notes import Notes
 from ..request import ReadRequest, SourceInfo
 
@@ -35,12 +35,12 @@ Row = list[str]
 class Layout:
     start: int  # the first row of data
     names: list[str]
-    has_header: bool
+    header_rows: int
     unnamed: frozenset[str] = frozenset()  # the columns that may be left out if they are empty
 
     def to_source_info(self) -> SourceInfo:
         return SourceInfo(
-            has_header=self.has_header, label_is_last=not self.has_header, unnamed_columns=self.unnamed
+            header_rows=self.header_rows, label_is_last=not self.header_rows, unnamed_columns=self.unnamed
         )
 
 
@@ -92,7 +92,7 @@ def find_layout(
     unnamed = frozenset(given for given, written in zip(unique, names, strict=True) if not written)
     if renamed := [given for given, written in zip(unique, names, strict=True) if written not in ("", given)]:
         notes.add("Numbered the repeated column names: {}.", *renamed)
-    return Layout(start, unique, has_header=True, unnamed=unnamed)
+    return Layout(start, unique, header_rows=count, unnamed=unnamed)
 
 
 def _extent(row: Row) -> int:
@@ -109,9 +109,9 @@ def _headerless_layout(start: int, body: list[Row], request: ReadRequest, notes:
     if request.settings.header_rows is None:
         notes.assume(f"no header, so the columns are c1 to c{width} (--header-rows)")
     if trained := request.schema.positional_columns:
-        return Layout(start, _names_as_trained(trained, n_filled, width, name), has_header=False)
+        return Layout(start, _names_as_trained(trained, n_filled, width, name), header_rows=0)
     names = [positional_name(position) for position in range(width)]
-    return Layout(start, names, has_header=False, unnamed=frozenset(names[n_filled:]))
+    return Layout(start, names, header_rows=0, unnamed=frozenset(names[n_filled:]))
 
 
 def _names_as_trained(trained: PositionalColumns, n_filled: int, width: int, name: str) -> list[str]:
@@ -159,6 +159,8 @@ class _Grid:
         self.rows = head
         self.expected = {name_key(name) for name in request.expected_columns if not is_value(name)}
         self.trained_with_header = request.schema.has_header
+        self.trained_header_rows = request.schema.header_rows
+        self.trained_types = {name_key(name): to for name, to in request.schema.column_types.items()}
         self.missing = MissingTexts(request.missing).among_values
         filled = [row for row in head if any(row)]
         self.body = filled[len(filled) // 2 :]
@@ -249,12 +251,17 @@ class _Grid:
             return any(self.cell(row, column).endswith(number.unit) for row in self.body)
         return is_value(cell)
 
+    def has_expected_name(self, at: int) -> bool:
+        return not self.expected.isdisjoint(map(name_key, self.rows[at]))
+
     def is_header(self, at: int) -> bool:
         row = self.rows[at]
-        if self.expected and not self.expected.isdisjoint(map(name_key, row)):
+        if self.trained_with_header is False:  # C1 may be a category, but a header has no values.
+            return self.expected <= set(map(name_key, row)) and not any(map(is_value, row))
+        if self.has_expected_name(at):
             return True
-        if self.trained_with_header is not None:
-            return self.trained_with_header
+        if self.trained_with_header:
+            return True
         names = len(self.names_over_values(at))
         values = sum(is_value(self.cell(row, column)) for column in self.value_columns)
         worded = [column for column in self.word_columns if self.cell(row, column)]
@@ -273,6 +280,7 @@ class _Grid:
             count < MAX_HEADER_ROWS
             and top + count < len(self.rows) - 1
             and self.continues_header(top + count)
+            and not self.is_row_to_score(top, top + count)
         ):
             count += 1
         return count
@@ -287,6 +295,26 @@ class _Grid:
         if any(self.recurs(at, column) for column in worded):
             return False
         return len(names) > 1 or (len(names) == 1 and (not worded or names[0][0] in "(["))
+
+    def is_row_to_score(self, top: int, at: int) -> bool:
+        """Whether a row that looks like more of the header is data, going by what a model knows.
+
+        Where that is in doubt it is data: an invalid value is an error, but a lost row is easily missed.
+        """
+        names = {column: name_key(cell) for row in self.rows[top:at] for column, cell in enumerate(row)}
+        if not self.trained_types or not self.expected <= set(names.values()):
+            return False  # Either no model reads the table, or the names are still to come.
+        not_categories = [
+            c for c in self.value_columns if self.trained_types.get(names.get(c, "")) != "category"
+        ]
+        units = [cell for column in not_categories if (cell := self.cell(self.rows[at], column))]
+        if not units:
+            return True
+        if all(unit[0] in "([" for unit in units):
+            return False
+        if self.trained_header_rows is None:  # A model of format 1 did not record it.
+            return len(units) == 1
+        return at - top >= self.trained_header_rows
 
     def has_groups_above(self, top: int) -> bool:
         above = self.rows[top - 1] if top else []

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ...data.values import tidy
 from ...errors import InputError, format_names
 from ..limits import MAX_SPARSE_COLUMNS, check_memory, check_width
-from ..names import tidy, unique_names
+from ..names import unique_names
 from ..notes import Notes
 from ..request import Batch, Matrix, ReadRequest, SourceInfo
 from ..sources.files import File

@@ -8,10 +8,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from ...data.values import tidy
 from ...errors import InputError
 from ..arrays import array_of_cells
 from ..limits import MAX_NESTING, check_memory, check_nesting, check_width, rows_per_batch
-from ..names import tidy, unique_names
+from ..names import unique_names
 from ..notes import Notes
 from ..request import Batch, ReadRequest, SourceInfo
 from ..sources.files import File

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from ...data.values import name_key
 from ...errors import InputError, suggest
 from ..arrays import cell_text, table_of_rows
 from ..limits import check_memory
-from ..names import name_key
 from ..notes import Notes
 from ..request import Batch, ReadRequest
 from ..sources.files import File

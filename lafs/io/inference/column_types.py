@@ -2,14 +2,16 @@
 
 import re
 
+from ...data.cell_formats import NumberFormat
 from ...data.column_types import ColumnType
+from ...data.dates import ORDERS, infer_order, looks_like_date, parse_dates
+from ...data.numbers import is_word, parse_number
 from ...data.values import TRUE_FALSE
 from ...errors import InputError
+from ..arrays import iso_dates
 from ..names import ID_WORD
 from ..notes import Notes
 from .converters import NumberConverter
-from .dates import ORDERS, infer_order, iso_dates, looks_like_date, parse_dates
-from .numbers import is_word, parse_number
 from .text_column import TextColumn
 
 MIN_DATE_SHARE = 0.8  # of a column's distinct texts
@@ -38,7 +40,7 @@ def _holds_numbers(column: TextColumn, notes: Notes) -> bool:
     """Whether the column is meant as numbers, even if a few invalid values will make it an error."""
     if not any(map(parse_number, column.sample)):
         return False
-    n_invalid = len(NumberConverter(unit=infer_unit(column)).invalid_values(column))
+    n_invalid = NumberConverter(NumberFormat(unit=infer_unit(column))).count_invalid(column)
     if not n_invalid:
         return True
     if ID_WORD.search(column.name):

@@ -1,6 +1,5 @@
 """From an Arrow table to a frame whose every column is a number, a boolean, a date or a category."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,14 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...config.data import ReadSettings
+from ...data.cell_formats import NumberFormat
 from ...data.column_types import ColumnType
+from ...data.missing import MissingTexts
 from ...data.schema import TableSchema
 from ...errors import InputError
 from ..arrays import as_text, is_number, is_text
 from ..notes import Notes
 from ..request import SourceInfo
 from .converters import converter_for
-from .missing import MissingTexts
 from .schema import infer_schema
 from .text_column import TextColumn
 
@@ -48,8 +48,9 @@ def convert_table(
         if cells is None:
             notes.add("Left out {}: lists and bytes cannot be features.", name)
         elif is_text(cells.type):
+            is_trained = name in known.ranges
             text_columns.append(
-                TextColumn(name, cells, declared_type, missing, row_numbers, source.is_headerless)
+                TextColumn(name, cells, declared_type, missing, row_numbers, source.header_rows, is_trained)
             )
         else:
             typed[name] = cells
@@ -57,11 +58,16 @@ def convert_table(
     schema = infer_schema(text_columns, known, settings, source, notes)
     for column in text_columns:
         typed[column.name] = converter_for(column.name, schema).convert(column, notes)
+    with_units = {
+        column.name for column in text_columns if column.name in schema.units and not column.plain_numbers
+    }
+    bare_percentages = [name for name in typed if schema.units.get(name) == "%" and name not in with_units]
     del text_columns  # frees their cached views before the frame is built
 
-    _blank_missing_codes(typed, schema.missing)
+    _blank_missing_codes(typed, missing.codes)
     frame = _to_frame({name: typed[name] for name in table.column_names if name in typed}, len(row_numbers))
     _refuse_infinity(frame, row_numbers)
+    _refuse_bare_percentages(frame[bare_percentages], schema, row_numbers)
     return frame, schema
 
 
@@ -75,6 +81,8 @@ def _to_frame(columns: dict[str, Any], n_rows: int) -> pd.DataFrame:
 
 def _simplified(column: pa.ChunkedArray, declared_type: ColumnType | None) -> Any:
     """The column in its final type, or as text that is still to be read; None if it is neither."""
+    if pa.types.is_dictionary(column.type) and declared_type != "category":
+        column = column.cast(column.type.value_type)
     stored = column.type
     if stored == pa.string() or (
         declared_type in (None, "number") and is_number(stored) and stored != pa.float16()
@@ -103,12 +111,7 @@ def _simplified(column: pa.ChunkedArray, declared_type: ColumnType | None) -> An
         return None
 
 
-def _blank_missing_codes(typed: dict[str, Any], missing: tuple[str, ...]) -> None:
-    """A code such as -999 is missing however it is written or stored."""
-    codes = []
-    for text in missing:
-        with suppress(ValueError):
-            codes.append(float(text))
+def _blank_missing_codes(typed: dict[str, Any], codes: list[float]) -> None:
     for name, column in typed.items():
         if codes and is_number(column.type):
             is_code = pc.is_in(column.cast(pa.float64(), safe=False), pa.array(codes))
@@ -123,3 +126,16 @@ def _refuse_infinity(frame: pd.DataFrame, row_numbers: np.ndarray) -> None:
             f"Column {name!r} holds infinity in data row {row_numbers[infinite[name].argmax()]:,}. "
             "Correct the value, or read it as missing with --missing inf,-inf."
         )
+
+
+def _refuse_bare_percentages(frame: pd.DataFrame, schema: TableSchema, row_numbers: np.ndarray) -> None:
+    """Check columns of percentages that came as plain numbers."""
+    for name in frame.columns:
+        number_format = NumberFormat.of(name, schema)
+        values = frame[name].to_numpy(float, na_value=np.nan)
+        invalid = np.flatnonzero(number_format.lacks_percent_sign(values))
+        if len(invalid):
+            raise InputError(
+                f"{values[invalid[0]]:g} in column {name!r}, data row {row_numbers[invalid[0]]:,}, does not "
+                f"fit a column of {number_format.expected}. Add the sign, or divide by 100."
+            )

@@ -34,8 +34,9 @@ def infer_schema(
         elif column_types[name] == "number" and column.numbers:
             number_columns.append(column)
             unit = units.get(name) or infer_unit(column)
-            if unit:
+            if unit and not column.is_trained:
                 units[name] = unit
+            if unit:
                 reading = "12% as 0.12" if unit == "%" else "numbers without their unit"
                 notes.assume(f"{reading} in {{}} (--types)", name)
 

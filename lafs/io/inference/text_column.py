@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...data.column_types import ColumnType
-from ...data.values import TRUE_FALSE
+from ...data.missing import MissingTexts
+from ...data.numbers import Number, parse_number
+from ...data.values import TRUE_FALSE, tidy
 from ...errors import InputError
-from ..names import tidy
-from .missing import MissingTexts
-from .numbers import Number, parse_number
 
 SAMPLE_SIZE = 200  # values that are tried before a whole column is
 MIN_ROWS_TO_TRY_FIRST = 2000  # Arrow is slow to fail on a long column of words
@@ -40,7 +39,8 @@ class TextColumn:
     declared_type: ColumnType | None  # configured, or known from training
     missing: MissingTexts
     row_numbers: np.ndarray  # (n,) for messages
-    is_headerless: bool = False
+    header_rows: int | None = None  # of a CSV file or a sheet
+    is_trained: bool = False  # whether a model has learnt the column's values
 
     @cached_property
     def _encoded(self) -> pa.DictionaryArray:
@@ -82,7 +82,7 @@ class TextColumn:
             return PlainNumbers(values, ".", [])
 
         trimmed = pc.utf8_trim_whitespace(self.cells)
-        is_missing = pc.is_in(trimmed, self.missing.usual_among_values)
+        is_missing = pc.is_in(trimmed, _as_array(self.missing))
         present = pc.if_else(is_missing, None, trimmed)
         decimal = "."
         values = _as_floats(present)
@@ -97,7 +97,7 @@ class TextColumn:
     def numbers(self) -> dict[str, Number | None]:
         """What each text that is not missing means as a number."""
         numbers = {text: parse_number(text) for text in self.missing.without(self.texts)}
-        if self.declared_type:  # a boolean column with missing values is trained on as numbers
+        if self.declared_type and not self.is_trained:  # --types may ask for true and false as numbers
             for text in numbers:
                 if text.lower() in TRUE_FALSE:
                     value = float(TRUE_FALSE[text.lower()])
@@ -137,12 +137,17 @@ class TextColumn:
         remedy = "Correct it, or name it with --missing if it stands for no value"
         if not self.declared_type:
             remedy += f", or read the column as text with --types {f'{self.name}=category'!r}"
-        if self.is_headerless and self._first_row(invalid[0]) == 0:
-            remedy += ". If that row is the header, set --header-rows 1"
+        if self.row_numbers[self._first_row(invalid[0])] == 1 and self.header_rows is not None:
+            remedy += f". If that row belongs to the header, set --header-rows {self.header_rows + 1}"
         return InputError(f"{self.locate(invalid[0])} does not fit a column of {expected}{others}. {remedy}.")
 
     def _first_row(self, text: str) -> int:
         return int(np.argmax(self.codes.fill_null(-1).to_numpy() == self.texts.index(text)))
+
+
+@lru_cache(maxsize=1)  # The columns of a table share it.
+def _as_array(missing: MissingTexts) -> pa.Array:
+    return pa.array(missing.usual_among_values, pa.string())
 
 
 def _as_floats(cells: Any) -> Any:

@@ -8,10 +8,11 @@ from typing import Any
 import pyarrow as pa
 
 from ...config.data import ReadSettings, is_url, without_credentials
+from ...data.values import tidy
 from ...errors import InputError
 from ..arrays import table_of_rows
 from ..limits import rows_per_batch
-from ..names import tidy, unique_names
+from ..names import unique_names
 from .credentials import expand, guarded
 
 _DIALECTS = ("sqlite", "postgres", "mysql", "mariadb", "mssql", "oracle", "duckdb", "snowflake", "bigquery")

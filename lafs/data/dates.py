@@ -1,13 +1,11 @@
-"""Dates in the usual formats."""
+"""Dates in the usual formats. A registered model carries a copy of this file."""
 
 import re
 import warnings
-from contextlib import suppress
 
 import pandas as pd
-import pyarrow as pa
 
-from ...errors import InputError
+from ..errors import InputError
 
 MAX_SHORT_YEAR = 68  # a year of two digits above this is in the 1900s, as for strptime
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -49,13 +47,9 @@ def infer_order(texts: list[str]) -> tuple[str | None, str | None]:
     return (max(sorted(set(orders)), key=orders.count) if orders else None), example
 
 
-def iso_dates(texts: pa.Array) -> pa.Array | None:
-    """The quick way, if all texts are ISO 8601 and all or none have a zone."""
-    for zone in (None, "UTC"):
-        with suppress(pa.ArrowInvalid):
-            texts[:10].cast(pa.timestamp("us", zone))  # Arrow is slow to fail on a long array
-            return texts.cast(pa.timestamp("us", zone)).cast(pa.timestamp("us"))
-    return None
+def describe_format(date_format: str | None) -> str:
+    """Return an order or a pattern in words for a message."""
+    return ORDERS.get(date_format, date_format) if date_format else "such as 2025-01-31"
 
 
 def parse_dates(texts: list[str], date_format: str | None) -> pd.Series:
@@ -64,14 +58,21 @@ def parse_dates(texts: list[str], date_format: str | None) -> pd.Series:
     >>> parse_dates(["02/01/2024", "31 Jan 2024 10:00+01:00", "soon"], "dmy").astype(str).tolist()
     ['2024-01-02 00:00:00', '2024-01-31 09:00:00', nan]
     """
-    is_pattern = date_format is not None and date_format not in ORDERS
-    dates = _converted(
-        pd.Series(texts if is_pattern else [None] * len(texts), dtype=object), date_format or ""
-    )
+    dates = pd.Series(pd.NaT, range(len(texts)), "datetime64[us]")
+    if date_format is not None and date_format not in ORDERS:
+        dates = _converted(pd.Series(_with_leading_zero(texts, date_format), dtype=object), date_format)
     rewritten = pd.Series([_unambiguous(text, date_format) for text in texts], dtype=object)
     for fallback in ("ISO8601", "mixed"):
         dates = dates.fillna(_converted(rewritten[dates.isna()], fallback))
     return dates
+
+
+def _with_leading_zero(texts: list[str], pattern: str) -> list[str]:
+    """A date of digits only, such as 01022024, loses its zero where a program takes it for a number."""
+    if not re.fullmatch(r"(%[dmyYHMS])+", pattern):
+        return texts
+    width = len(pattern) + 2 * pattern.count("%Y")
+    return [text.zfill(width) if len(text) == width - 1 else text for text in texts]
 
 
 def _converted(texts: pd.Series, date_format: str) -> pd.Series:

@@ -1,10 +1,7 @@
-"""The texts that stand for a missing value."""
+"""The texts that stand for a missing value. A registered model carries a copy of this file."""
 
 from collections.abc import Iterable, Sequence
-
-import pyarrow as pa
-
-from ..notes import Notes
+from contextlib import suppress
 
 # Missing in any column, unless other texts are configured.
 DEFAULT_MISSING = frozenset(
@@ -26,15 +23,16 @@ class MissingTexts:
         self.configured = tuple(configured)
         self.in_any_column = frozenset(configured or DEFAULT_MISSING) | {""}
         self.among_values = MISSING_AMONG_VALUES | {text.lower() for text in configured}  # in lower case
-        # For Arrow, which compares exactly: `among_values` as they are usually written.
-        usual = MISSING_AMONG_VALUES | DEFAULT_MISSING | self.in_any_column | {"None"}
-        self.usual_among_values = pa.array(sorted(usual), pa.string())
+        self.codes: list[float] = []  # such as -999, which is missing however it is written or stored
+        for text in configured:
+            with suppress(ValueError):
+                self.codes.append(float(text))
+
+    @property
+    def usual_among_values(self) -> list[str]:
+        """`among_values` as they are usually written, for a quick comparison that minds the case."""
+        return sorted(MISSING_AMONG_VALUES | DEFAULT_MISSING | self.in_any_column | {"None"})
 
     def without(self, texts: Iterable[str]) -> list[str]:
         """Return the texts that would not be missing among numbers or dates."""
         return [text for text in texts if text.lower() not in self.among_values]
-
-    def note_assumed(self, texts: Iterable[str], notes: Notes) -> None:
-        """Tell the user of texts that were read as missing without being configured."""
-        if assumed := [text for text in texts if text.strip() and text not in self.configured]:
-            notes.assume("{} for a missing value (--missing)", *assumed)

@@ -1,4 +1,7 @@
-"""Numbers as people write them: 1.234,5 or $1,234.50 or (20) or 12%."""
+"""Numbers as people write them: 1.234,5 or $1,234.50 or (20) or 12%.
+
+A registered model carries a copy of this file.
+"""
 
 import re
 from typing import NamedTuple

@@ -1,0 +1,94 @@
+import json
+from pathlib import Path
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+
+import lafs
+from lafs.errors import InputError
+from lafs.io.writing import write_csv
+from lafs.models.stored_schema import SCHEMA_FILE
+from lafs.services.registry.production import open_registry
+from lafs.validation.profile import profile_columns
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    columns = {
+        "plan": rng.choice(["basic", "Average", "New York"], 300),
+        "tenure": rng.integers(1, 72, 300),
+        "=rate": [f"{percent}%" for percent in rng.integers(100, size=300)],
+    }
+    return pd.DataFrame(columns).assign(y=lambda table: table["tenure"] + rng.normal(size=300))
+
+
+def test_strict_turns_the_warnings_into_an_error_that_writes_nothing(trained, table, lafs_cli):
+    trained(table)
+    broken = table.assign(tenure=30 * table["tenure"], plan=table["plan"].replace("basic", "BASIC"))
+    broken.to_csv("new.csv", index=False)
+    refused = lafs_cli("predict", "model", "new.csv", "-o", "out/scores.csv", "--strict")
+    assert (refused.returncode, list(Path("out").glob("*"))) == (2, [])
+    done = lafs_cli("predict", "model", "new.csv", "-o", "out/scores.csv", "--json")
+    summary = json.loads(done.stdout)
+    assert summary["rows"] == len(pd.read_csv("out/scores.csv")) == 300
+    assert [warning.split("'")[1] for warning in summary["warnings"]] == ["plan", "tenure"]
+    assert all(warning in done.stderr and warning in refused.stderr for warning in summary["warnings"])
+
+    with pytest.raises(InputError, match="'BASIC'"):
+        lafs.predict("model", broken, strict=True)
+    assert len(lafs.predict("model", table, strict=True)) == 300
+
+
+def test_a_model_without_a_stored_schema_is_read_and_checked_by_its_runs_profiles(trained, table):
+    routes = trained(table)
+    expected = routes.frame(table)
+    registry = open_registry("model")
+    write_csv(profile_columns(routes.dataset), "profile.csv")
+    registry.client.log_artifact(registry.run_id(1), "profile.csv")
+    (stored,) = Path("home").rglob(SCHEMA_FILE)
+    stored.unlink()
+    assert lafs.predict("model", table, strict=True)["prediction"].tolist() == expected
+    for change, message in [
+        ({"tenure": 30 * table["tenure"]}, "'tenure' has 9.% of its values well outside .* 1 to 71"),
+        ({"tenure": None}, "'tenure' is missing in 300 of 300 rows"),
+        ({"plan": "gold"}, "'plan' has categories .* 'gold'"),
+        ({"=rate": 12}, "12 in column '=rate'"),
+        ({"tenure": "no"}, "'no' in column 'tenure'"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            lafs.predict("model", table.assign(**change), strict=True)
+
+
+def test_ids_are_copied_as_written(trained, table):
+    trained(table)
+    ids = ["NA", "007", "7.0", " a  b", "?", "null", "o\u0308"]
+    rows = table[: len(ids)].assign(key=ids)
+    rows.to_csv("new.csv", index=False)
+    for data in (rows, "new.csv"):
+        assert lafs.predict("model", data, id="key")["key"].tolist() == ids
+        assert lafs.predict("model", data, id="=rate")["=rate"].tolist() == rows["=rate"].tolist()
+
+
+def test_a_last_row_with_a_known_category_is_no_footer(trained, table):
+    routes = trained(table)
+    for last in (["Average", 3, "5%", None], ["New York", None, None, None]):
+        rows = pd.concat([table[table["plan"] == "basic"][:5], pd.DataFrame([last], columns=table.columns)])
+        assert routes.csv_file(rows) == routes.frame(rows)
+
+
+def test_a_run_warns_of_a_category_that_a_csv_request_loses(pipeline, table):
+    table = table.assign(plan=table["plan"].replace("basic", "None"))
+    result = lafs.run(table, target="y", methods="random", k=3, folds=2, n_jobs=1, model="linear")
+    assert any("'plan', MLflow's server takes 'None'" in warning for warning in result.warnings)
+
+
+def test_an_xgboost_that_would_mispredict_is_refused_by_predict_and_by_mlflow(trained, table, monkeypatch):
+    trained(table, "xgboost")
+    monkeypatch.setattr("xgboost.__version__", "3.0.5")
+    with pytest.raises(InputError, match="Upgrade xgboost"):
+        lafs.predict("model", table)
+    with pytest.raises(Exception, match="Upgrade xgboost"):
+        mlflow.pyfunc.load_model("models:/model@champion")
