@@ -111,7 +111,7 @@ class CategoryFormat:
         """The categories that spell each number, "true" and "false"."""
         found: dict[Decimal | str, list[str]] = {}
         words = {text.lower() for text in self._codes}
-        truths = {}
+        truths: dict[str, Decimal] = {}
         for true_word, false_word in BOOLEAN_WORD_PAIRS:
             if true_word in words and false_word in words:  # Alone, F and N mean other things.
                 truths |= {true_word: Decimal(1), false_word: Decimal(0)}

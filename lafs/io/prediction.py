@@ -1,7 +1,6 @@
 """Rows to score, read batch by batch with the schema of training."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,8 +57,6 @@ def read_for_prediction(
         seen_columns |= dict.fromkeys([*batch.table.column_names, *batch.source.unread_columns])
         if batch.source.is_only_source:
             require_columns(names, seen_columns)
-        if schema.decimal is None and batch.source.separator in (None, ","):
-            schema = replace(schema, decimal=".")  # Otherwise one row's 0,5 would change another's 1.234.
         table = _model_columns(batch, request, notes)
         step = request.batch_rows(len(table), len(names))
         for start in range(0, len(table), step):

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lafs.config.data import ReadSettings
+from lafs.config.data import DataSettings, ReadSettings
 from lafs.data.column_types import column_type_of
 from lafs.data.schema import TableSchema
 from lafs.errors import InputError
 from lafs.io import limits
+from lafs.io.dataset import read_dataset
 from lafs.io.notes import Notes
 from lafs.io.prediction import read_for_prediction
 from lafs.io.writing import write_csv
@@ -177,3 +178,14 @@ def test_a_row_of_units_is_skipped_if_training_had_one_or_it_has_brackets(replay
     assert replay(with_units, with_units)["a"].tolist() == [1, 2]
     assert replay(with_units, "a,b\n5,6\n")["a"].tolist() == [5]
     assert replay("a,b,y\n1,2,0\n2,3,1\n", "a,b\n(kg),(cm)\n1,2\n3,4\n")["a"].tolist() == [1, 3]
+
+
+def test_without_a_decimal_mark_from_training_no_row_changes_another(read_again, save):
+    dataset = read_dataset(DataSettings(data="frame"), pd.DataFrame({"a": [0.5, 1.5], "y": [0, 1]}))
+    notes = Notes()
+    frame = read_again(dataset, "frame", pd.DataFrame({"a": ["1,234", "1.234"]}), notes=notes)
+    assert frame["a"].tolist() == [1234, 1.234]
+    assert "a decimal point" in notes.to_list()[0]
+    with pytest.raises(InputError, match="--decimal"):
+        read_again(dataset, "frame", pd.DataFrame({"a": ["0,5", "1.234"]}))
+    assert read_again(dataset, save("a;b\n0,5;1\n1.234;1\n"))["a"].tolist() == [0.5, 1234]

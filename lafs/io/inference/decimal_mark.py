@@ -10,6 +10,7 @@ from ...errors import InputError
 from ..notes import Notes
 from .text_column import TextColumn
 
+_ASSUMED_POINT = "a decimal point, so that 1,234 is over a thousand (--decimal)"
 _PROVES_POINT = r"\.(\d\d?|\d{4,})\s*$|(^|-|\d{4})0?\.\d"
 
 
@@ -41,6 +42,13 @@ def infer_decimals(
         for column in formatted:
             _refuse_contradiction(column, known, table_mark)
         return known
+    if known.ranges and separator in (None, ","):
+        # A model's rows get the point, as in the served model. One row's 0,5 must not change another's 1.234.
+        for column in formatted:
+            _refuse_contradiction(column, replace(known, decimal="."), table_mark)
+            if column.ambiguous_number:
+                notes.assume(_ASSUMED_POINT)
+        return known
     column_decimals = {}
     for column in formatted:
         if column.proven_decimal and column.proven_decimal != table_mark:
@@ -48,7 +56,7 @@ def infer_decimals(
         elif table_mark is None and column.ambiguous_number:
             if "," in column.ambiguous_number and separator != ",":
                 raise _ambiguity_error(column)
-            notes.assume("a decimal point, so that 1,234 is over a thousand (--decimal)")
+            notes.assume(_ASSUMED_POINT)
     return replace(known, decimal=table_mark or ".", column_decimals=column_decimals)
 
 
