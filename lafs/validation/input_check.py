@@ -23,9 +23,12 @@ MAX_UNSEEN_GROWTH = 3  # times the expected share
 FALSE_ALARM_RATE = 0.001  # for a column's unseen categories
 MAX_EXAMPLES = 3
 
-MAX_USUAL_MISSING = 0.1  # a column that had more in training may be empty for a whole segment
-MIN_EMPTIED_SHARE = 0.5
-MIN_EMPTIED_SHARE_OF_SPARSE = 0.99
+# The more a column was missing in training, the likelier it is to be missing for a whole segment.
+MAX_MISSING_IF_COMPLETE = 0.01
+MAX_MISSING_IF_DENSE = 0.1
+MAX_JUDGED_MISSING = 0.5
+MIN_EMPTIED_SHARE_IF_DENSE = 0.5
+MIN_EMPTIED_SHARE = 0.99
 
 RANGE_MARGIN = 0.1  # of the training range's width
 MIN_OUTSIDE_SHARE = 0.25
@@ -127,17 +130,12 @@ def _count(n: int, n_rows: int) -> str:
 
 
 def _emptied(n_missing: int, n_rows: int, profile: InputProfile) -> str | None:
-    if n_missing < MIN_VALUES:
+    is_dense = profile.missing_share <= MAX_MISSING_IF_DENSE
+    min_share = MIN_EMPTIED_SHARE_IF_DENSE if is_dense else MIN_EMPTIED_SHARE
+    if n_missing < max(MIN_VALUES, min_share * n_rows) or profile.missing_share > MAX_JUDGED_MISSING:
         return None
-    if profile.missing_share <= MAX_USUAL_MISSING:
-        is_emptied = n_missing >= MIN_EMPTIED_SHARE * n_rows
-    else:
-        missing_in_training = profile.missing_share * min(profile.rows, MAX_COUNTED_ROWS)
-        is_empty = n_missing >= MIN_EMPTIED_SHARE_OF_SPARSE * n_rows
-        is_emptied = (
-            is_empty and n_missing > missing_in_training and profile.missing_share < MIN_EMPTIED_SHARE
-        )
-    if not is_emptied:
+    missing_in_training = profile.missing_share * min(profile.rows, MAX_COUNTED_ROWS)
+    if profile.missing_share > MAX_MISSING_IF_COMPLETE and n_missing <= missing_in_training:
         return None
     return f"is missing in {_count(n_missing, n_rows)}, against {profile.missing_share:.0%} in training."
 
@@ -169,7 +167,7 @@ def _outside_range(values: np.ndarray, profile: InputProfile) -> str | None:
 def _on_another_scale(values: np.ndarray, n_values: float, profile: InputProfile) -> str | None:
     """Within the training range, another unit shows as a median where training had hardly any rows."""
     magnitudes = np.abs(values[values != 0])
-    if not profile.magnitudes or len(np.unique(magnitudes)) < MIN_DISTINCT_VALUES:
+    if not profile.magnitudes or len(magnitudes) < MIN_VALUES:
         return None
     quantiles = np.array(profile.magnitudes)
     median = np.median(magnitudes)
@@ -180,6 +178,7 @@ def _on_another_scale(values: np.ndarray, n_values: float, profile: InputProfile
     tail_rows = tail_share * min(profile.rows, MAX_COUNTED_ROWS)
     is_crowded = tail_share <= MAX_TAIL_SHARE and n_values / 2 > MAX_TAIL_GROWTH * tail_rows + MIN_VALUES
     has_new_fractions = profile.is_whole and np.mean(magnitudes % 1 > 0) > 0.5
-    if has_new_fractions or (is_crowded and not _is_sorted(values)):
+    may_be_segment = _is_sorted(values) or len(np.unique(magnitudes)) < MIN_DISTINCT_VALUES
+    if has_new_fractions or (is_crowded and not may_be_segment):
         return f"has a median size of {median:g}, against {trained_median:g} in training."
     return None

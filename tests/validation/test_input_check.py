@@ -20,6 +20,7 @@ def population(rows, seed):
             "change": rng.normal(size=rows),
             "refund": rng.exponential(50, rows) * (rng.random(rows) < 0.1),
             "last_order": np.where(is_new, np.nan, rng.uniform(0, 100, rows)),
+            "rent": np.where(income < 10_000, np.nan, income / 50),
             "plan": pd.Categorical(np.where(is_new, "trial", rng.choice(["basic", "plus"], rows))),
             "street": pd.Categorical(rng.zipf(1.5, rows).astype(str)),
             "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(99, size=rows) + 99 * seed, "D"),
