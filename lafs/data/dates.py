@@ -14,6 +14,8 @@ _TIME = (
     r"(?P<time>(?:,? |T| at )\d{1,2}:\d\d[\d:.,]*(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?))?)?"
 )
 _YEAR_FIRST = re.compile(rf"(\d{{4}})([-/.])(\d\d?)\2(\d\d?){_TIME}")
+# ISO 8601 with hours alone, or without separators. These make no column a date, but fit one.
+_SHORT_ISO = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d|\d{8}T\d{4,6})(Z|[+-]\d\d(:?\d\d)?)?")
 _YEAR_MONTH = re.compile(r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])")
 # With a short year only slashes or padded fields make a date: 1.2.10 is a version.
 _YEAR_LAST = re.compile(
@@ -104,6 +106,6 @@ def _unambiguous(text: str, order: str | None) -> str | None:
             century = 19 if int(year) > MAX_SHORT_YEAR else 20
             year = f"{century}{year:0>2}"
     else:
-        return text if looks_like_date(text) else None
+        return text if looks_like_date(text) or _SHORT_ISO.fullmatch(text) else None
     time = re.sub(r"^(,? at |, )", " ", parts["time"] or "")
     return f"{year}-{int(month):02}-{int(day):02}{time}" if int(month) <= 12 else None

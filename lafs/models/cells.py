@@ -88,6 +88,8 @@ def _distinct_texts(column: pd.Series) -> tuple[np.ndarray, list[str]]:
 def _cell_text(cell: Any) -> str:
     if isinstance(cell, pd.Period):
         return str(cell.start_time)
+    if isinstance(cell, bytes):
+        return tidy(cell.decode())
     return tidy(cell) if isinstance(cell, str) else as_text(cell)
 
 

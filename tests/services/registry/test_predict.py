@@ -81,7 +81,7 @@ def test_a_last_row_with_a_known_category_is_no_footer(trained, table):
 
 def test_a_run_warns_of_a_category_that_a_csv_request_loses(pipeline, table):
     table = table.assign(plan=table["plan"].replace("basic", "None"))
-    result = lafs.run(table, target="y", methods="random", k=3, folds=2, n_jobs=1, model="linear")
+    result = lafs.run(table, target="y", methods="lgbm-gain", k=3, folds=2, n_jobs=1, model="linear")
     assert any("'plan', MLflow's server takes 'None'" in warning for warning in result.warnings)
 
 

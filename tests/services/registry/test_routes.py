@@ -144,6 +144,8 @@ def test_cells_of_other_types_score_as_their_values(trained):
     for cells in [
         (1.5, pd.Timedelta(seconds=30), 1022024),
         (Decimal("1.500"), "$30", datetime(2024, 2, 1)),
+        (b"150%", 30.0, "2024-02-01T00"),
+        ("+150 %", "3e1", "20240201T010000+01"),
         ("1.5", np.float32(30), pd.Period("2024-02")),
     ]:
         rows = pd.DataFrame([cells], columns=table.columns)
