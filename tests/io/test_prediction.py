@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lafs.config.data import ReadSettings
+from lafs.config.data import DataSettings, ReadSettings
 from lafs.data.column_types import column_type_of
 from lafs.data.schema import TableSchema
 from lafs.errors import InputError
 from lafs.io import limits
+from lafs.io.dataset import read_dataset
 from lafs.io.notes import Notes
 from lafs.io.prediction import read_for_prediction
 from lafs.io.writing import write_csv
@@ -157,3 +158,34 @@ def test_written_csv_holds_no_formula():
     write_csv(frame, buffer := io.StringIO())
     assert buffer.getvalue() == "'=name,n\n'=1+1,-1.5\n' @x,2.0\n-1,3.0\n,4.0\n"
     assert frame["=name"][0] == "=1+1"
+
+
+def test_a_first_row_of_words_is_data(replay):
+    training = "pain,icd,y\nMild,250.0,0\nNone,V45,1\nMild,250.00,1\n"
+    frame = replay(training, "pain,icd\nNone,V45\nMild,250.0\nMild,250.00\n", types="icd=category")
+    assert frame["icd"].tolist() == ["V45", "250.0", "250.00"]
+    assert replay("u,5,0\nC1,3,1\nu,4,1\n", "C1,3\nu,4\n")["c1"].tolist() == ["C1", "u"]
+
+
+@pytest.mark.parametrize("first_row", ["N,N", "N,", "kg,cm"])
+def test_an_invalid_first_row_is_an_error_and_no_second_header(replay, first_row):
+    with pytest.raises(InputError, match=r"data row 1, .* --header-rows 2"):
+        replay("a,b,y\n1,2,0\n2,3,1\n", f"a,b\n{first_row}\n1,2\n3,4\n")
+
+
+def test_a_row_of_units_is_skipped_if_training_had_one_or_it_has_brackets(replay):
+    with_units = "a,b,y\nkg,cm,\n1,2,0\n2,3,1\n"
+    assert replay(with_units, with_units)["a"].tolist() == [1, 2]
+    assert replay(with_units, "a,b\n5,6\n")["a"].tolist() == [5]
+    assert replay("a,b,y\n1,2,0\n2,3,1\n", "a,b\n(kg),(cm)\n1,2\n3,4\n")["a"].tolist() == [1, 3]
+
+
+def test_without_a_decimal_mark_from_training_no_row_changes_another(read_again, save):
+    dataset = read_dataset(DataSettings(data="frame"), pd.DataFrame({"a": [0.5, 1.5], "y": [0, 1]}))
+    notes = Notes()
+    frame = read_again(dataset, "frame", pd.DataFrame({"a": ["1,234", "1.234"]}), notes=notes)
+    assert frame["a"].tolist() == [1234, 1.234]
+    assert "a decimal point" in notes.to_list()[0]
+    with pytest.raises(InputError, match="--decimal"):
+        read_again(dataset, "frame", pd.DataFrame({"a": ["0,5", "1.234"]}))
+    assert read_again(dataset, save("a;b\n0,5;1\n1.234;1\n"))["a"].tolist() == [0.5, 1234]

@@ -1,13 +1,11 @@
-"""Dates in the usual formats."""
+"""Dates in the usual formats. A registered model carries a copy of this file."""
 
 import re
 import warnings
-from contextlib import suppress
 
 import pandas as pd
-import pyarrow as pa
 
-from ...errors import InputError
+from ..errors import InputError
 
 MAX_SHORT_YEAR = 68  # a year of two digits above this is in the 1900s, as for strptime
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -16,6 +14,8 @@ _TIME = (
     r"(?P<time>(?:,? |T| at )\d{1,2}:\d\d[\d:.,]*(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?))?)?"
 )
 _YEAR_FIRST = re.compile(rf"(\d{{4}})([-/.])(\d\d?)\2(\d\d?){_TIME}")
+# ISO 8601 with hours alone, or without separators. These make no column a date, but fit one.
+_SHORT_ISO = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d|\d{8}T\d{4,6})(Z|[+-]\d\d(:?\d\d)?)?")
 _YEAR_MONTH = re.compile(r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])")
 # With a short year only slashes or padded fields make a date: 1.2.10 is a version.
 _YEAR_LAST = re.compile(
@@ -49,13 +49,9 @@ def infer_order(texts: list[str]) -> tuple[str | None, str | None]:
     return (max(sorted(set(orders)), key=orders.count) if orders else None), example
 
 
-def iso_dates(texts: pa.Array) -> pa.Array | None:
-    """The quick way, if all texts are ISO 8601 and all or none have a zone."""
-    for zone in (None, "UTC"):
-        with suppress(pa.ArrowInvalid):
-            texts[:10].cast(pa.timestamp("us", zone))  # Arrow is slow to fail on a long array
-            return texts.cast(pa.timestamp("us", zone)).cast(pa.timestamp("us"))
-    return None
+def describe_format(date_format: str | None) -> str:
+    """Return an order or a pattern in words for a message."""
+    return ORDERS.get(date_format, date_format) if date_format else "such as 2025-01-31"
 
 
 def parse_dates(texts: list[str], date_format: str | None) -> pd.Series:
@@ -64,14 +60,21 @@ def parse_dates(texts: list[str], date_format: str | None) -> pd.Series:
     >>> parse_dates(["02/01/2024", "31 Jan 2024 10:00+01:00", "soon"], "dmy").astype(str).tolist()
     ['2024-01-02 00:00:00', '2024-01-31 09:00:00', nan]
     """
-    is_pattern = date_format is not None and date_format not in ORDERS
-    dates = _converted(
-        pd.Series(texts if is_pattern else [None] * len(texts), dtype=object), date_format or ""
-    )
+    dates = pd.Series(pd.NaT, range(len(texts)), "datetime64[us]")
+    if date_format is not None and date_format not in ORDERS:
+        dates = _converted(pd.Series(_with_leading_zero(texts, date_format), dtype=object), date_format)
     rewritten = pd.Series([_unambiguous(text, date_format) for text in texts], dtype=object)
     for fallback in ("ISO8601", "mixed"):
         dates = dates.fillna(_converted(rewritten[dates.isna()], fallback))
     return dates
+
+
+def _with_leading_zero(texts: list[str], pattern: str) -> list[str]:
+    """A date of digits only, such as 01022024, loses its zero where a program takes it for a number."""
+    if not re.fullmatch(r"(%[dmyYHMS])+", pattern):
+        return texts
+    width = len(pattern) + 2 * pattern.count("%Y")
+    return [text.zfill(width) if len(text) == width - 1 else text for text in texts]
 
 
 def _converted(texts: pd.Series, date_format: str) -> pd.Series:
@@ -103,6 +106,6 @@ def _unambiguous(text: str, order: str | None) -> str | None:
             century = 19 if int(year) > MAX_SHORT_YEAR else 20
             year = f"{century}{year:0>2}"
     else:
-        return text if looks_like_date(text) else None
+        return text if looks_like_date(text) or _SHORT_ISO.fullmatch(text) else None
     time = re.sub(r"^(,? at |, )", " ", parts["time"] or "")
     return f"{year}-{int(month):02}-{int(day):02}{time}" if int(month) <= 12 else None
