@@ -15,6 +15,7 @@ from ..errors import InputError, suggest
 from ..io.names import resolve_column
 from ..models.spec import ModelSpec, check_model, notes_on_model
 from ..selectors.registry import DEFAULT_METHODS
+from .metrics import ABSOLUTE_MARGIN, DEFAULT_METRICS
 from .recipe import Recipe
 from .results import BASELINES
 from .scoring import positive_label, resolve_scoring
@@ -73,6 +74,8 @@ def plan_run(config: RunConfig, dataset: Dataset) -> tuple[RunConfig, list[str]]
         "feature_sets": _resolve_feature_sets(config, dataset.names),
         "positive": None if positive is None else str(positive),
     }
+    if config.margin is None and not scoring.metrics[scoring.deciding or DEFAULT_METRICS[task]].has_own_scale:
+        update["margin"] = ABSOLUTE_MARGIN
     if not config.sizes:
         update["k"] = [*default_sizes(len(dataset.names), len(config.keep)), "auto"]
     return config.model_copy(update=update), [*notes, *scoring.notes, *notes_on_model(model)]

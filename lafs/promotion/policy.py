@@ -12,6 +12,7 @@ from ..config.data import ReadSettings
 from ..config.run import ExecutionSettings, RunConfig
 from ..config.user_code import code_digest, describe
 from ..data.dataset import Dataset
+from ..evaluation.metrics import ABSOLUTE_MARGIN
 from ..evaluation.recipe import Recipe
 from ..models.predictor import Predictor
 from ..models.scorers import EstimatorScorer
@@ -30,6 +31,8 @@ def fingerprint(config: RunConfig, data_digest: str) -> str:
     Defaults are left out, so that a new config key does not make every model look changed.
     """
     settings = config.model_dump(mode="json", exclude=_NOT_IN_FINGERPRINT, exclude_defaults=True)
+    if config.margin == ABSOLUTE_MARGIN:  # The usual default, which planning fills in.
+        del settings["margin"]
     user_code = [code_digest(value) for value in (config.model, config.metric, *config.methods)]
     if any(user_code):
         settings["user_code"] = user_code

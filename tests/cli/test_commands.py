@@ -30,7 +30,7 @@ def test_the_demo_runs_embedded_beside_a_users_own_modules_and_leaves_nothing_ru
     assert "Traceback" not in done.stderr
     assert not survivors(new_home.home)
     assert prefect_states(new_home.home, "flow_run") == {"COMPLETED": 1}
-    assert prefect_states(new_home.home, "task_run") == {"COMPLETED": 8 * 5 + 7}
+    assert prefect_states(new_home.home, "task_run") == {"COMPLETED": 8 * 5 + 6}
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a home", "flows.py", "random.py", "tasks.py"]
 
 
