@@ -87,7 +87,7 @@ def test_init_writes_a_config_that_loads_and_never_overwrites(new_home, planted_
     )
     path = tmp_path / "jobs" / "a.yaml"
     config = load_config(path)
-    assert (config.target, config.k, config.drop) == ("label", [2, 5, 8], ["x3"])
+    assert (config.target, config.k, config.drop) == ("label", ["auto"], ["x3"])
     assert planted_csv.samefile(config.data)
     assert lafs_cli("init", "planted.csv", "-o", path).returncode == 2
 
@@ -105,8 +105,12 @@ def test_help_and_import_load_nothing_heavy():
 
 def test_the_command_stops_threads_from_spinning_before_any_library_can_start_them(monkeypatch):
     monkeypatch.delenv("OMP_WAIT_POLICY")
-    code = (
-        "import os, sys, lafs.cli.main; "
-        "print(os.environ['OMP_WAIT_POLICY'], *{'torch', 'lightgbm', 'xgboost'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["PASSIVE"]
+    code = """
+import atexit, os, sys
+from lafs.cli.main import main
+libraries = {"torch", "lightgbm", "xgboost"}
+atexit.register(lambda: print(os.environ["OMP_WAIT_POLICY"], *libraries & set(sys.modules)))
+main()
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code, "--version"], text=True)
+    assert printed.split()[1:] == ["PASSIVE"]
