@@ -53,7 +53,7 @@ def main() -> None:
     rng = np.random.default_rng(options.seed)
     cases = [(CHAMPION_AUC + gain, False) for gain in GAINS] + [(0.5, True)]
     print(
-        "| New rows | CandidatePredictions | Shared noise |",
+        "| New rows | Candidates | Shared noise |",
         " | ".join(f"{gain:+.2f}" for gain in GAINS),
         "| No signal |",
     )

@@ -39,6 +39,10 @@ def init(
     for key in ("data", "labels", "suite"):
         values[key] = _portable(getattr(config, key), output.absolute().parent)
     chosen = {"data", "name", "target", "task", "k", "methods", "folds", "seed", *flags}
+    if config.id is None and dataset.recognised_id is not None:
+        values["id"] = dataset.recognised_id
+        chosen.add("id")
+        show(f"Set `id` to {dataset.recognised_id!r}. Remove it if a row's id changes between exports.")
     with atomic_write(output) as scratch:
         scratch.write_text(_commented(values, chosen), encoding="utf-8")
     if "***" in values["data"]:

@@ -14,6 +14,7 @@ from .output import show, show_json
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A registered model.", show_default=False)]
 Version = Annotated[int | None, typer.Option(help="A version to use instead of the champion.")]
+Reason = Annotated[str | None, typer.Option(help="Why, for the history.")]
 
 
 def features(name: Name, version: Version = None, as_json: AsJson = False) -> None:
@@ -57,15 +58,16 @@ def promote(
     version: Annotated[
         int | None, typer.Option(help="A version to promote instead of the challenger.")
     ] = None,
+    reason: Reason = None,
     as_json: AsJson = False,
 ) -> None:
     """Make the challenger the champion, without the gate."""
-    show_decision(name, api.promote(name, version), as_json)
+    show_decision(name, api.promote(name, version, reason=reason), as_json)
 
 
-def rollback(name: Name, as_json: AsJson = False) -> None:
+def rollback(name: Name, reason: Reason = None, as_json: AsJson = False) -> None:
     """Return to the previous champion, and hold automatic promotion until the next `promote`."""
-    show_decision(name, api.rollback(name), as_json)
+    show_decision(name, api.rollback(name, reason=reason), as_json)
 
 
 @with_flags(ReadSettings)

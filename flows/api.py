@@ -252,7 +252,7 @@ def history(name: str) -> list["Decision"]:
 
 
 @_public_call()
-def promote(name: str, version: int | None = None) -> "Decision":
+def promote(name: str, version: int | None = None, *, reason: str | None = None) -> "Decision":
     """Make the challenger the champion, without the gate. This ends the hold that a rollback began.
 
     Parameters
@@ -261,6 +261,8 @@ def promote(name: str, version: int | None = None) -> "Decision":
         The registered model.
     version : int, optional
         A version to promote instead of the challenger.
+    reason : str, optional
+        Why, for the history.
 
     Returns
     -------
@@ -269,17 +271,19 @@ def promote(name: str, version: int | None = None) -> "Decision":
     """
     from ..services.registry.production import promote_version
 
-    return promote_version(name, version)
+    return promote_version(name, version, reason)
 
 
 @_public_call()
-def rollback(name: str) -> "Decision":
+def rollback(name: str, *, reason: str | None = None) -> "Decision":
     """Return to the previous champion, and hold automatic promotion until the next `promote`.
 
     Parameters
     ----------
     name : str
         The registered model.
+    reason : str, optional
+        Why, for the history.
 
     Returns
     -------
@@ -293,4 +297,4 @@ def rollback(name: str) -> "Decision":
     """
     from ..services.registry.production import roll_back
 
-    return roll_back(name)
+    return roll_back(name, reason)

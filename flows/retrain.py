@@ -33,10 +33,11 @@ def retrain_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> Retr
             champion_version = registry.alias(CHAMPION)
             findings = validate_table(context, find_drift(context, registry, champion_version))
             cross_validation, selection, version = train_challenger(context)
-            decision = judge_challenger(
+            judgement = judge_challenger(
                 context, registry, cross_validation, findings, version, champion_version
             )
-            decision = apply_decision(registry, decision)
+            decision = apply_decision(registry, judgement.decision)
+            findings = [*judgement.warnings, *findings]
             run_result = write_report(context, cross_validation, selection, findings, version, decision)
             return log_decision(context, run_result, decision)
 

@@ -15,12 +15,14 @@ from ..evaluation.splits import split_units
 from ..promotion import policy
 from ..promotion.bootstrap import CandidatePredictions, Sample
 from ..promotion.decision import Decision
-from ..promotion.gate import judge
+from ..promotion.gate import Judgement, judge
 from ..promotion.reference import Challenger, Champion
 from ..promotion.version import VersionRecord
 from ..results import RetrainResult, load_run_result, with_decision
 from ..services.announcements import announce
+from ..services.registry.champion import load_champion
 from ..services.registry.lock import locked
+from ..services.registry.production import put_into_effect
 from ..services.registry.versions import CHAMPION, Registry
 from ..services.run_context import RunContext
 from ..services.workspace.paths import Workspace
@@ -40,13 +42,19 @@ def record_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapsho
     try:
         stored = registry.stored_json(version, "summary")
         page = registry.report(version)
+        record = registry.record(version)
     except RunError:
+        return None
+    if policy.may_finish_more_methods(stored["failures"], record, config):
         return None
     # The report may have been written in another workspace.
     path = Workspace.current().write_report(registry.name, version, page)
     with locked(registry, "deciding"):
-        decision = policy.decide_unchanged(version, stored["decision"], registry.alias(CHAMPION), fingerprint)
-        registry.commit(decision)
+        champion = registry.alias(CHAMPION)
+        decision = policy.decide_unchanged(
+            version, stored["decision"], stored["reason"], champion, fingerprint
+        )
+        put_into_effect(registry, decision)
     announce(registry.name, decision)
     return with_decision(load_run_result(stored | {"report": str(path)}, page), decision)
 
@@ -59,7 +67,7 @@ def judge_challenger(
     findings: list[Finding],
     version: int,
     champion_version: int | None,
-) -> Decision:
+) -> Judgement:
     """The gate's decision about the challenger. Nothing is stored yet."""
     config = context.config
     dataset = context.dataset
@@ -67,17 +75,11 @@ def judge_challenger(
         cross_validation.comparison, cross_validation.folds, cross_validation.results, len(dataset)
     )
     challenger = Challenger(version, registry.record(version), candidates, leaking_columns(findings))
-    champion = None
-    if champion_version is not None:
-        champion = Champion(
-            champion_version,
-            registry.record(champion_version),
-            registry.predictor(champion_version),
-            registry.training_rows(champion_version),
-        )
+    champion = None if champion_version is None else load_champion(registry, champion_version)
     sample = Sample(dataset.target, split_units(dataset, config.folds), dataset.weights, config.seed)
-    decision = judge(dataset, sample, challenger, champion, config, partial(_refit, context, champion))
-    return replace(decision, fingerprint=policy.fingerprint(config, context.snapshot.digest))
+    judgement = judge(dataset, sample, challenger, champion, config, partial(_refit, context, champion))
+    fingerprint = policy.fingerprint(config, context.snapshot.digest)
+    return replace(judgement, decision=replace(judgement.decision, fingerprint=fingerprint))
 
 
 @lafs_task
@@ -85,9 +87,7 @@ def apply_decision(registry: Registry, decision: Decision) -> Decision:
     """Apply the decision, unless a manual promotion or rollback happened in the meantime."""
     with locked(registry, "deciding"):
         decision = policy.defer_to_manual_decisions(decision, registry.history(), registry.alias(CHAMPION))
-        if decision.moves_champion:
-            registry.predictor(decision.version)  # A version that does not load must not become the champion.
-        registry.commit(decision)
+        put_into_effect(registry, decision)
     announce(registry.name, decision)
     return decision
 

@@ -1,5 +1,7 @@
 """When `retrain` may replace the champion."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from .base import ConfigSection
@@ -30,7 +32,11 @@ class PromotionSettings(ConfigSection):
         False, description="Hold a challenger that passes the gate until `lafs promote`."
     )
     prefer_champion: bool = Field(
-        False, description="Keep the champion's features unless different ones are clearly better."
+        False,
+        description="Keep the champion's features unless different ones, even fewer, are clearly better.",
+    )
+    on_data_change: Literal["hold", "warn"] = Field(
+        "hold", description="What the gate does when the data's meaning seems to have changed: hold or warn."
     )
     allow_schema_change: bool = Field(
         False, description="Retrain even though a feature of the champion is missing or has another type."

@@ -26,6 +26,7 @@ class Dataset:
     weights: np.ndarray | None = None  # (n,) float64
     notes: list[str] = field(default_factory=list)  # what the reader assumed or left out
     schema: TableSchema = field(default_factory=TableSchema)  # how it was read, for prediction to repeat
+    recognised_id: str | None = None  # a column that was left out as a row id, and could serve as `id`
 
     def __len__(self) -> int:
         return len(self.features)

@@ -15,7 +15,7 @@ from ..errors import InputError
 from .arrays import as_text
 from .formats.frames import is_frame
 from .inference.columns import convert_table
-from .inference.identifiers import find_row_ids, prefixes
+from .inference.identifiers import choose_id, find_row_ids, prefixes
 from .labels import has_leading_zeros, labelled_rows, make_target, with_labels
 from .names import resolve_column
 from .notes import Notes
@@ -145,6 +145,7 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
         weights=weights,
         notes=notes.to_list(),
         schema=replace(schema, column_types=feature_types),
+        recognised_id=choose_id(converted, {*features.columns, *roles.non_features, *source.unnamed_columns}),
     )
     return _ReadResult(dataset, rows, source.sparse)
 

@@ -172,6 +172,15 @@ def is_below_chance(sample: Sample, predictions: np.ndarray, rows: np.ndarray) -
     return _normal_bound(scores[:, 0], _Z_BELOW_CHANCE) < _chance_level(metric)
 
 
+def is_clearly_worse(
+    sample: Sample, metric: str, predictions: np.ndarray, other: np.ndarray, rows: np.ndarray
+) -> bool:
+    """Whether the predictions score worse than the other ones on the mask `rows`, by the 95% bound."""
+    scorers = [sample.scorer(metric, each, rows) for each in (predictions, other)]
+    scores = METRICS[metric].sign * sample.bootstrap(scorers, _MIN_RESAMPLES)
+    return _normal_bound(scores[:, 0] - scores[:, 1], _Z_95) < 0
+
+
 def _resample_winners(sample: Sample, candidates: CandidatePredictions, resamples: int) -> np.ndarray:
     """(resamples,) the position of the candidate that each resample would choose."""
     if len(candidates.ks) == 1:

@@ -7,6 +7,9 @@ import pandas as pd
 
 from ..data.column_types import column_type_of_dtype
 
+# The largest value of each measure of `measure_drift` that gives no warning.
+DRIFT_LIMITS = {"shift": 0.1, "new_categories": 0, "more_missing": 0.05, "retyped": 0}
+
 _MAX_SAMPLE_CELLS = 20_000_000
 _MIN_SAMPLE_ROWS = 1000
 _MAX_SAMPLE_ROWS = 50_000
@@ -65,26 +68,37 @@ def measure_drift(profile: dict[str, Any], features: pd.DataFrame) -> pd.DataFra
     table["new_categories"] = list(new_categories.values())
     table["was"] = [known[name]["kind"] for name in known]
     table["kind"] = [types[name] for name in known]
+    table["retyped"] = [int(is_retyped(known[name]["kind"], types[name])) for name in known]
 
     missing_before = np.array([facts["missing"] for facts in known.values()])
     missing_now = sample[list(known)].isna().mean().to_numpy()
     n_values_before = profile["rows"] * (1 - missing_before)
     n_values_now = len(sample) * (1 - missing_now)
-    table["shift"] *= table["shift"] > _critical_distance(n_values_before, n_values_now, len(known))
+    table["shift"] *= table["shift"] > critical_distance(n_values_before, n_values_now, len(known))
     more_missing = missing_now - missing_before
-    is_significant = more_missing > _critical_distance(profile["rows"], len(sample), len(known))
+    is_significant = more_missing > critical_distance(profile["rows"], len(sample), len(known))
     table["more_missing"] = more_missing * is_significant
     return table
 
 
-def _critical_distance(n_rows: Any, n_other_rows: Any, n_columns: int) -> np.ndarray:
+def is_retyped(was: str, kind: str) -> bool:
+    """Whether two column types differ to a model. It reads booleans as numbers, as a first gap makes them."""
+    return was != kind and not (was in _NUMERIC and kind in _NUMERIC)
+
+
+def critical_distance(n_rows: Any, n_other_rows: Any, n_columns: int) -> np.ndarray:
     """The critical value of the two-sample Kolmogorov-Smirnov test, with Bonferroni's correction."""
     inverse_sizes = 1 / np.maximum(n_rows, 1) + 1 / np.maximum(n_other_rows, 1)
     return np.sqrt(np.log(2 * max(n_columns, 1) / _FALSE_ALARM_RATE) / 2 * inverse_sizes)
 
 
+def sample_size(n_columns: int) -> int:
+    """The most rows from which the distributions of so many columns are estimated."""
+    return int(np.clip(_MAX_SAMPLE_CELLS // n_columns, _MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS))
+
+
 def _sample(features: pd.DataFrame) -> pd.DataFrame:
-    max_rows = int(np.clip(_MAX_SAMPLE_CELLS // features.shape[1], _MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS))
+    max_rows = sample_size(features.shape[1])
     return features if len(features) <= max_rows else features.sample(max_rows, random_state=0)
 
 

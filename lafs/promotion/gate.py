@@ -1,16 +1,31 @@
 """The gate: decides whether a challenger may replace the champion. Its rules are in `rules.py`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from ..config.promotion import PromotionSettings
 from ..data.dataset import Dataset
 from ..evaluation.comparison import finite_or_none
+from ..validation.findings import Finding
 from .bootstrap import Sample, paired_bootstrap
+from .changes.known_rows import find_known_rows
+from .changes.review import review_data
+from .changes.target import rows_of_real_classes
 from .decision import Decision, Outcome, feature_changes
-from .reference import Challenger, Champion, Refit, choose_reference, predict_with_champion
-from .rules import HOLD_RULES, REJECT_RULES, GateInput
+from .reference import (
+    Challenger,
+    Champion,
+    Matchup,
+    Reference,
+    Refit,
+    choose_reference,
+    find_unseen_rows,
+    has_same_target,
+    predict_with_champion,
+)
+from .rules import HOLD_RULES, REJECT_RULES, GateInput, list_changes
+from .version import has_same_settings
 
 _COMPARED_ON = {
     "unseen rows": "{rows:,} rows that the champion never saw",
@@ -20,6 +35,14 @@ _COMPARED_ON = {
 }
 
 
+@dataclass(frozen=True)
+class Judgement:
+    """The gate's decision, and what it has to say about the data whatever it decided."""
+
+    decision: Decision
+    warnings: list[Finding]
+
+
 def judge(
     dataset: Dataset,
     sample: Sample,
@@ -27,23 +50,54 @@ def judge(
     champion: Champion | None,
     settings: PromotionSettings,
     refit: Refit,
-) -> Decision:
+) -> Judgement:
     """Compare the challenger with the champion, apply the rules, and return the decision unapplied."""
-    predictions = predict_with_champion(dataset, challenger, champion)
-    reference = choose_reference(dataset, sample, challenger, champion, predictions, settings, refit)
-    bootstrap = paired_bootstrap(sample, challenger.candidates, reference.predictions, reference.rows)
-    gate = GateInput(dataset, sample, settings, challenger, champion, predictions, reference, bootstrap)
+    matchup = _compare(dataset, sample, challenger, champion, settings, refit)
+    review = review_data(matchup)
+    gate = GateInput(**vars(matchup), settings=settings, review=review)
     outcome, reason = _apply_rules(gate)
-    figures = {name: finite_or_none(value) for name, value in asdict(bootstrap).items()}
-    return Decision(
+    sentences = [reason, _describe_scores(gate)]
+    if review.changes and settings.on_data_change == "warn":
+        sentences += ["The data has changed, which on_data_change lets pass.", list_changes(review.changes)]
+    figures = {name: finite_or_none(value) for name, value in asdict(gate.bootstrap).items()}
+    decision = Decision(
         decision=outcome,
-        reason=f"{reason} {_describe_scores(gate)}",
+        reason=" ".join([*sentences, *review.remarks]),
         version=challenger.version,
         previous=champion.version if champion else None,
         metric=challenger.record.metric,
-        comparison=reference.kind,
-        figures={"rows": int(reference.rows.sum()), "margin": finite_or_none(gate.margin), **figures},
+        comparison=gate.reference.kind,
+        figures={"rows": int(gate.reference.rows.sum()), "margin": finite_or_none(gate.margin), **figures},
         **feature_changes(gate.champion_features, challenger.record.features),
+    )
+    warnings = [Finding("data_change", "warning", text) for text in (*review.changes, *review.remarks)]
+    return Judgement(decision, warnings)
+
+
+def _compare(
+    dataset: Dataset,
+    sample: Sample,
+    challenger: Challenger,
+    champion: Champion | None,
+    settings: PromotionSettings,
+    refit: Refit,
+) -> Matchup:
+    scorable = rows_of_real_classes(dataset.target)
+    tested = challenger.candidates.tested & scorable
+    predictions = predict_with_champion(dataset, champion)
+    unseen = np.ones(len(dataset), dtype=bool)
+    known_rows = None
+    reference = Reference("chance", tested)
+    if champion is not None and has_same_target(champion.predictor, dataset):
+        has_same_id = has_same_settings(challenger.record, champion.record, ["id"])
+        known_rows = find_known_rows(champion.summary, dataset, has_same_id)
+        unseen = find_unseen_rows(dataset, challenger, champion, known_rows)
+        reference = choose_reference(
+            sample, challenger, champion, predictions, tested, unseen, settings, refit
+        )
+    bootstrap = paired_bootstrap(sample, challenger.candidates, reference.predictions, reference.rows)
+    return Matchup(
+        dataset, sample, challenger, champion, predictions, unseen, known_rows, scorable, reference, bootstrap
     )
 
 
@@ -62,6 +116,8 @@ def _apply_rules(gate: GateInput) -> tuple[Outcome, str]:
         return "held", "It passed the gate, and manual_approval leaves it for `lafs promote`."
     if gate.champion is None:
         return "promoted", "It beats chance, and there was no champion."
+    if gate.is_refresh:
+        return "promoted", "It beats chance, and is the champion's model and features on today's data."
     return "promoted", "It beats chance, and is better than the champion or within the margin."
 
 

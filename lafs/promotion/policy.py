@@ -4,11 +4,13 @@ import hashlib
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ..config.data import ReadSettings
+from ..config.loading import read_suite
 from ..config.run import ExecutionSettings, RunConfig
 from ..config.user_code import code_digest, describe
 from ..data.dataset import Dataset
@@ -19,6 +21,8 @@ from ..models.spec import PAPER_MODEL
 from .decision import Decision, Outcome, feature_changes, former_champions, is_paused
 from .rows import TrainingRows
 from .version import VersionRecord, row_roles
+
+MAX_CREEP_PROMOTIONS = 30
 
 # Where the table came from and where the work runs change nothing: the data's digest covers the rest.
 _NOT_IN_FINGERPRINT = {*ReadSettings.model_fields, *ExecutionSettings.model_fields, "labels", "n_jobs"}
@@ -33,6 +37,8 @@ def fingerprint(config: RunConfig, data_digest: str) -> str:
     user_code = [code_digest(value) for value in (config.model, config.metric, *config.methods)]
     if any(user_code):
         settings["user_code"] = user_code
+    if config.suite:
+        settings["suite"] = read_suite(Path(config.suite))
     return hashlib.sha256(json.dumps([data_digest, settings], sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -44,10 +50,36 @@ def find_unchanged_version(history: Sequence[Decision], current_fingerprint: str
     return None
 
 
-def decide_unchanged(version: int, outcome: str, champion: int | None, current_fingerprint: str) -> Decision:
+def may_finish_more_methods(failures: Collection[str], record: VersionRecord, config: RunConfig) -> bool:
+    """Whether a method failed under a time limit that has since been raised or removed."""
+    old_limit = record.config.get("time_limit")
+    if not failures or old_limit is None:
+        return False
+    return config.time_limit is None or config.time_limit > old_limit
+
+
+def decide_unchanged(
+    version: int, outcome: str, earlier_reason: str, champion: int | None, current_fingerprint: str
+) -> Decision:
     """The decision for a retraining that repeats `version`, which the gate decided as `outcome`."""
     reason = f"The data and config are those of version {version}, which the gate {outcome}."
+    if outcome == "held" and version != champion:
+        reason += f" It is still held: {earlier_reason}"
     return Decision("unchanged", reason, version, champion, fingerprint=current_fingerprint)
+
+
+def find_earlier_champion(history: Sequence[Decision], champion: int) -> int | None:
+    """The oldest recent champion from which the gate alone has led to this one.
+
+    A version that a person made the champion is the new normal, so the search ends there.
+    """
+    moves = [decision for decision in history if decision.moves_champion]
+    version = champion
+    for decision in reversed(moves[-MAX_CREEP_PROMOTIONS:]):
+        if decision.manual or decision.version != version or decision.previous is None:
+            break
+        version = decision.previous
+    return None if version == champion else version
 
 
 def defer_to_manual_decisions(
@@ -73,10 +105,17 @@ def find_rollback_target(
 
 
 def decide_manually(
-    outcome: Outcome, version: int, record: VersionRecord, champion: int | None, champion_features: list[str]
+    outcome: Outcome,
+    version: int,
+    record: VersionRecord,
+    champion: int | None,
+    champion_features: list[str],
+    given_reason: str | None,
 ) -> Decision:
     """The decision for a promotion or a rollback that a person asked for."""
     reason = "By hand." if outcome == "promoted" else "Automatic promotion is held until `lafs promote`."
+    if given_reason and given_reason.strip():
+        reason += f" Reason: {given_reason.strip()}"
     return Decision(
         outcome,
         reason,

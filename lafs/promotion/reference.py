@@ -11,13 +11,17 @@ from ..data.dataset import Dataset
 from ..data.values import as_text
 from ..evaluation.metrics import has_prediction
 from ..models.predictor import ModelInputError, Predictor
-from .bootstrap import CandidatePredictions, Sample
+from .bootstrap import BootstrapResult, CandidatePredictions, Sample
+from .changes.known_rows import KnownRows
 from .rows import TrainingRows
+from .table_summary import TableSummary
 from .version import VersionRecord, row_roles
 
 _MIN_UNITS = 20  # A bootstrap over fewer groups means little.
 _MIN_OUTCOMES = 10  # events, or rows outside the largest class
 _MIN_SHARED_CLASSES = 2
+_MAX_SMALLER_SHARE = 0.9  # of the champion's number of features
+_MAX_KNOWN_UNSEEN_SHARE = 0.5
 
 # The out-of-fold predictions of a version's recipe on the challenger's folds, or None if the recipe fails.
 Refit = Callable[[VersionRecord], np.ndarray | None]
@@ -34,6 +38,15 @@ class Challenger:
 
 
 @dataclass(frozen=True)
+class EarlierChampion:
+    """A version from which only the gate's own promotions have led to the champion."""
+
+    version: int
+    record: VersionRecord
+    summary: TableSummary
+
+
+@dataclass(frozen=True)
 class Champion:
     """The version in production."""
 
@@ -41,14 +54,8 @@ class Champion:
     record: VersionRecord
     predictor: Predictor
     rows: TrainingRows
-
-
-@dataclass(frozen=True)
-class ChampionPredictions:
-    """The champion's own model on the new table."""
-
-    values: np.ndarray  # one prediction for each row, with the classes in the table's order
-    unseen: np.ndarray  # (n,) True for the rows that it was not trained on
+    summary: TableSummary
+    earlier: EarlierChampion | None = None
 
 
 @dataclass(frozen=True)
@@ -61,42 +68,86 @@ class Reference:
     is_preferred: bool = False  # whether the challenger must be clearly better
 
 
-def predict_with_champion(
-    dataset: Dataset, challenger: Challenger, champion: Champion | None
-) -> ChampionPredictions | None:
-    """The champion's predictions. None if there is no champion, or its model does not fit the table."""
+@dataclass(frozen=True)
+class Matchup:
+    """The two versions on the new table."""
+
+    dataset: Dataset  # the table that the challenger was trained on
+    sample: Sample
+    challenger: Challenger
+    champion: Champion | None
+    champion_predictions: np.ndarray | None  # None if its model cannot score this table
+    unseen: np.ndarray  # (n,) True for the rows that the champion was not trained on
+    known_rows: KnownRows | None
+    scorable: np.ndarray  # (n,) False for the rows of stray classes
+    reference: Reference
+    bootstrap: BootstrapResult  # the challenger against the reference
+
+    @property
+    def tested(self) -> np.ndarray:
+        """(n,) True for the rows on which the challenger can be scored."""
+        return self.challenger.candidates.tested & self.scorable
+
+
+def predict_with_champion(dataset: Dataset, champion: Champion | None) -> np.ndarray | None:
+    """The champion's predictions, with the table's classes. None if its model does not fit the table."""
     if champion is None or not has_same_target(champion.predictor, dataset):
         return None
     try:
         values = champion.predictor.scores(dataset.features)
     except ModelInputError:
         return None
-    if champion.predictor.classes:
-        values = values @ _class_matches(champion.predictor, dataset)
-    return ChampionPredictions(values, champion.rows.unseen(dataset, row_roles(challenger.record.config)))
+    return values @ _class_matches(champion.predictor, dataset) if champion.predictor.classes else values
+
+
+def find_unseen_rows(
+    dataset: Dataset, challenger: Challenger, champion: Champion, known_rows: KnownRows | None
+) -> np.ndarray:
+    """(n,) True for the rows that the champion never saw. None are, if its own rows pass for new."""
+    unseen = champion.rows.unseen(dataset, row_roles(challenger.record.config))
+    if known_rows is not None and unseen[known_rows.current].mean() > _MAX_KNOWN_UNSEEN_SHARE:
+        return np.zeros_like(unseen)
+    return unseen
+
+
+def must_be_better(challenger: VersionRecord, champion: VersionRecord, settings: PromotionSettings) -> bool:
+    """Whether the champion's features stay unless the challenger's are clearly better."""
+    features = set(champion.features)
+    if features == set(challenger.features):
+        return False
+    if settings.prefer_champion:
+        return True
+    if len(challenger.features) <= _MAX_SMALLER_SHARE * len(features):
+        return False
+    # Today's config may rule the champion's features out.
+    config = challenger.config
+    kept = {name.casefold() for name in config.get("keep", [])}
+    return (
+        kept <= {name.casefold() for name in features}
+        and len(features) <= (settings.max_k or len(features))
+        and config.get("choose_k") in (None, champion.k)
+        and config.get("choose_method") in (None, champion.method)
+        and challenger.method not in config.get("feature_sets", {})
+    )
 
 
 def choose_reference(
-    dataset: Dataset,
     sample: Sample,
     challenger: Challenger,
-    champion: Champion | None,
-    predictions: ChampionPredictions | None,
+    champion: Champion,
+    predictions: np.ndarray | None,
+    tested: np.ndarray,
+    unseen: np.ndarray,
     settings: PromotionSettings,
     refit: Refit,
 ) -> Reference:
     """The champion on rows that it never saw or, if those are few, its refitted recipe, or else chance."""
-    tested = challenger.candidates.tested
-    if champion is None or not has_same_target(champion.predictor, dataset):
-        return Reference("chance", tested)
-
     is_preferred = False
     if predictions is not None:
-        features_differ = set(champion.record.features) != set(challenger.record.features)
-        is_preferred = settings.prefer_champion and features_differ
-        new_rows = tested & predictions.unseen
+        is_preferred = must_be_better(challenger.record, champion.record, settings)
+        new_rows = tested & unseen
         if can_bootstrap(sample, new_rows) and new_rows.sum() >= settings.min_unseen_rows:
-            return Reference("unseen rows", new_rows, predictions.values, is_preferred)
+            return Reference("unseen rows", new_rows, predictions, is_preferred)
 
     # The champion's recipe may well select the challenger's features, which says nothing about its own.
     refitted = refit(champion.record.with_features_forced() if is_preferred else champion.record)

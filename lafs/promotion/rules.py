@@ -5,29 +5,34 @@ To add one, write its function and list it in `HOLD_RULES` or `REJECT_RULES`, at
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..config.promotion import PromotionSettings
-from ..data.dataset import Dataset
 from ..errors import format_names
-from .bootstrap import BootstrapResult, Sample, is_below_chance
-from .reference import Challenger, Champion, ChampionPredictions, Reference, can_bootstrap, has_same_target
+from ..evaluation.metrics import DEFAULT_METRICS
+from .anchor import MIN_FALL, ScoreChange, compare_with_record
+from .bootstrap import is_below_chance, is_clearly_worse
+from .calibration import measure_miscalibration
+from .changes.review import DataReview
+from .reference import Matchup, can_bootstrap, has_same_target
+from .version import VersionRecord, has_same_settings
+
+MAX_GRADUAL_FALL = 0.05  # since an earlier champion
+MAX_ADDED_MISCALIBRATION = 0.02
+_MAX_LISTED_CHANGES = 6
+_MODEL_KEYS = ("model", "model_params", "class_weight", "weight")
+# Scores from configs that differ in these do not measure the same thing.
+_SCORING_KEYS = ("target", "time", "event", "group", "order_by", "weight")
 
 
 @dataclass(frozen=True)
-class GateInput:
+class GateInput(Matchup):
     """All that a rule may look at."""
 
-    dataset: Dataset  # the table that the challenger was trained on
-    sample: Sample
     settings: PromotionSettings
-    challenger: Challenger
-    champion: Champion | None
-    champion_predictions: ChampionPredictions | None  # None if its model cannot score this table
-    reference: Reference
-    bootstrap: BootstrapResult  # the challenger against the reference
+    review: DataReview
 
     @property
     def margin(self) -> float:
@@ -39,6 +44,14 @@ class GateInput:
     @property
     def champion_features(self) -> list[str]:
         return self.champion.record.features if self.champion else []
+
+    @property
+    def is_refresh(self) -> bool:
+        """Whether the challenger is the champion's model, on the same features, trained on today's table."""
+        record = self.challenger.record
+        if self.champion is None or set(record.features) != set(self.champion_features):
+            return False
+        return has_same_settings(record, self.champion.record, _MODEL_KEYS)
 
 
 GateRule = Callable[[GateInput], str | None]
@@ -57,9 +70,8 @@ def check_labels_not_inverted(gate: GateInput) -> str | None:
     if predictions is None:
         return None
     # Its training rows can only help the champion, so they cause no false alarm here.
-    all_rows = np.ones_like(predictions.unseen)
-    for rows in (predictions.unseen, all_rows):
-        if can_bootstrap(gate.sample, rows) and is_below_chance(gate.sample, predictions.values, rows):
+    for rows in (gate.unseen & gate.scorable, gate.scorable):
+        if can_bootstrap(gate.sample, rows) and is_below_chance(gate.sample, predictions, rows):
             return "The champion scores clearly below chance, so the labels may be inverted."
     return None
 
@@ -80,6 +92,13 @@ def check_no_new_leak(gate: GateInput) -> str | None:
     if not leaking:
         return None
     return f"Newly selected, {format_names(leaking)} may give the target away."
+
+
+def check_data_unchanged(gate: GateInput) -> str | None:
+    """Under `on_data_change: hold`, the table must mean what the champion's did."""
+    if gate.settings.on_data_change == "warn":
+        return None
+    return list_changes(gate.review.changes) or None
 
 
 def check_min_score(gate: GateInput) -> str | None:
@@ -119,10 +138,37 @@ def check_above_chance(gate: GateInput) -> str | None:
     return "It is not clearly better than chance."
 
 
+def check_recorded_score(gate: GateInput) -> str | None:
+    """The table must be as predictable as it was, unless the challenger has followed a new signal."""
+    champion = gate.champion
+    if champion is None or gate.champion_predictions is None or gate.settings.on_data_change == "warn":
+        return None
+    anchors = [(champion.version, champion.record, MIN_FALL)]
+    if champion.earlier is not None and set(champion.earlier.record.features) <= set(gate.dataset.names):
+        anchors.append((champion.earlier.version, champion.earlier.record, MAX_GRADUAL_FALL))
+    candidates = gate.challenger.candidates
+    for version, record, min_fall in anchors:
+        if not _is_comparable(gate, record):
+            continue
+        reference_score = _score_against(gate, gate.reference.predictions, record)
+        if not reference_score.fell(min_fall):
+            continue
+        challenger_score = _score_against(gate, candidates.predictions[candidates.winner], record)
+        has_followed_signal = gate.bootstrap.is_superior() and gate.review.may_signal_have_moved
+        if challenger_score.fell(min_fall) and not has_followed_signal:
+            return (
+                f"It scores {challenger_score} of version {version}, and the champion does as badly, "
+                "so labels or values may be wrong. Check the data, then use `lafs promote` if it is right."
+            )
+    return None
+
+
 def check_non_inferiority(gate: GateInput) -> str | None:
-    """At its lower bound, the challenger must be within `margin` of the champion."""
+    """The challenger must be within `margin` of the champion: at its lower bound, unless it is a refresh."""
     margin = gate.margin
     if gate.reference.predictions is None or gate.bootstrap.is_non_inferior(margin):
+        return None
+    if gate.is_refresh and gate.bootstrap.gain >= -margin:
         return None
     reason = f"It may be worse than the champion by more than the margin of {margin:.3g}."
     if gate.bootstrap.gain >= -margin:
@@ -131,18 +177,87 @@ def check_non_inferiority(gate: GateInput) -> str | None:
 
 
 def check_smaller_if_worse(gate: GateInput) -> str | None:
-    """A challenger that scores worse than the champion must have fewer features."""
+    """A challenger that scores worse than the champion must have fewer features, or be a refresh."""
     is_smaller = len(gate.challenger.record.features) < len(gate.champion_features)
-    if gate.bootstrap.gain < 0 and not is_smaller:
+    if gate.bootstrap.gain < 0 and not is_smaller and not gate.is_refresh:
         return "It scores worse than the champion and has no fewer features."
     return None
 
 
 def check_prefer_champion(gate: GateInput) -> str | None:
-    """With `prefer_champion`, other features must be clearly better than the champion's."""
-    if gate.reference.is_preferred and not gate.bootstrap.is_superior():
+    """Other features must be clearly better than the champion's, unless they are clearly fewer."""
+    if not gate.reference.is_preferred:
+        return None
+    if gate.settings.prefer_champion:
+        if gate.bootstrap.is_superior():
+            return None
         return "Its features are not clearly better than the champion's, and prefer_champion is set."
+    if not gate.bootstrap.is_superior():
+        return "Its features differ from the champion's, and are neither clearly better nor clearly fewer."
+    # Otherwise the smaller set would be within the margin, and would win the next night.
+    if (
+        len(gate.challenger.record.features) > len(gate.champion_features)
+        and gate.bootstrap.gain <= gate.margin
+    ):
+        return f"It has more features, and is not better by more than the margin of {gate.margin:.3g}."
     return None
+
+
+def check_calibration(gate: GateInput) -> str | None:
+    """Its probabilities must be about as well calibrated as the champion's, unless classes are weighted."""
+    reference = gate.reference
+    record = gate.challenger.record
+    if (
+        gate.dataset.target.task != "classification"
+        or reference.predictions is None
+        or record.has_class_weights
+    ):
+        return None
+    candidates = gate.challenger.candidates
+    predictions = candidates.predictions[candidates.winner]
+    if not is_clearly_worse(gate.sample, "brier", predictions, reference.predictions, reference.rows):
+        return None
+    target = gate.dataset.target.take(reference.rows)
+    weights = None if gate.sample.weights is None else gate.sample.weights[reference.rows]
+    own = measure_miscalibration(target, predictions[reference.rows], weights)
+    champions = measure_miscalibration(target, reference.predictions[reference.rows], weights)
+    if own - champions <= max(MAX_ADDED_MISCALIBRATION, gate.margin):
+        return None
+    return (
+        f"Its probabilities are less well calibrated: that costs {own:.1%} of the base rates' Brier score, "
+        f"against the champion's {champions:.1%}."
+    )
+
+
+def list_changes(changes: list[str]) -> str:
+    """The first few sentences about the data, and the number of the rest."""
+    n_more = len(changes) - _MAX_LISTED_CHANGES
+    rest = [f"The warnings list {n_more:,} more."] if n_more > 0 else []
+    return " ".join([*changes[:_MAX_LISTED_CHANGES], *rest])
+
+
+def _is_comparable(gate: GateInput, record: VersionRecord) -> bool:
+    """Whether the reference's score today measures what the version's recorded score did."""
+    current = gate.challenger.record
+    if gate.reference.predictions is None or not has_same_settings(current, record, _SCORING_KEYS):
+        return False
+    # Fewer folds leave a refitted recipe fewer rows to learn from.
+    has_fewer_folds = current.config.get("folds", 0) < record.config.get("folds", 0)
+    return gate.reference.kind == "unseen rows" or not has_fewer_folds
+
+
+def _score_against(gate: GateInput, predictions: np.ndarray | None, record: VersionRecord) -> ScoreChange:
+    """The score on the compared rows, beside the version's recorded one."""
+    assert predictions is not None
+    change = compare_with_record(gate.sample, predictions, gate.reference.rows, record)
+    metric = DEFAULT_METRICS[gate.dataset.target.task]
+    mean_of_folds = gate.challenger.record.scores.get(metric)
+    if gate.reference.kind == "unseen rows" or mean_of_folds is None:
+        return change
+    # A recorded score is a mean over folds. Pooling the folds' predictions can cost a little.
+    candidates = gate.challenger.candidates
+    pooled = gate.sample.scorer(metric, candidates.predictions[candidates.winner], gate.reference.rows)
+    return replace(change, now=change.now + max(0.0, mean_of_folds - gate.sample.score([pooled])[0]))
 
 
 # The data is in doubt, so a person must look. These come first, and every reason is reported.
@@ -151,6 +266,7 @@ HOLD_RULES: list[GateRule] = [
     check_labels_not_inverted,
     check_champion_compared,
     check_no_new_leak,
+    check_data_unchanged,
 ]
 # The challenger is not good enough. The first reason is reported.
 REJECT_RULES: list[GateRule] = [
@@ -158,7 +274,9 @@ REJECT_RULES: list[GateRule] = [
     check_min_stability,
     check_max_k,
     check_above_chance,
+    check_recorded_score,
     check_non_inferiority,
     check_smaller_if_worse,
     check_prefer_champion,
+    check_calibration,
 ]

@@ -1,7 +1,10 @@
 """What a registered version records about itself."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
+
+_CLASS_WEIGHT_PARAMETERS = ("class_weight", "scale_pos_weight", "is_unbalance")
 
 
 @dataclass(frozen=True)
@@ -24,10 +27,26 @@ class VersionRecord:
         """Its own row of the leaderboard."""
         return next(row for row in self.leaderboard if (row["method"], row["k"]) == (self.method, self.k))
 
+    @property
+    def is_reweighted(self) -> bool:
+        """Whether weights of rows or classes shift its predictions on purpose."""
+        return self.has_class_weights or bool(self.config.get("weight"))
+
+    @property
+    def has_class_weights(self) -> bool:
+        """Whether the config, or the model's own parameters, make some classes count more."""
+        settings = self.config.get("model_params", {})
+        return bool(self.config.get("class_weight")) or any(map(settings.get, _CLASS_WEIGHT_PARAMETERS))
+
     def with_features_forced(self) -> "VersionRecord":
         """A record whose recipe selects exactly these features."""
         config = self.config | {"feature_sets": {"champion": self.features}}
         return replace(self, method="champion", k=len(self.features), config=config)
+
+
+def has_same_settings(record: VersionRecord, other: VersionRecord, keys: Iterable[str]) -> bool:
+    """Whether two versions' configs agree in these keys."""
+    return all(record.config.get(key) == other.config.get(key) for key in keys)
 
 
 def row_roles(config: dict[str, Any]) -> dict[str, str | None]:

@@ -7,11 +7,10 @@ import great_expectations.expectations as gxe
 import pandas as pd
 
 from ...errors import format_names
-from ...promotion.drift import measure_drift
+from ...promotion.drift import DRIFT_LIMITS, measure_drift
 from ...validation.findings import Finding, Severity
 from .suites import offenders, own_context, run_suite, suite_of
 
-_LIMITS = {"shift": 0.1, "new_categories": 0, "more_missing": 0.05}
 _FEATURE_MESSAGES = {
     "shift": "has shifted: {shift:.0%} of its values have moved",
     "new_categories": "has new categories ({new_categories})",
@@ -33,7 +32,7 @@ def drift_suite(features: list[str]) -> dict[str, Any]:
         gxe.ExpectColumnDistinctValuesToContainSet(column="column", value_set=features),
         *(
             gxe.ExpectColumnValuesToBeBetween(column=measure, max_value=limit)
-            for measure, limit in {**_LIMITS, "retyped": 0}.items()
+            for measure, limit in DRIFT_LIMITS.items()
         ),
     ]
     return dict(suite_of("drift", expectations).to_json_dict())
@@ -46,9 +45,6 @@ def check_drift(
     schema_severity: Severity = "error" if strict else "warning"
     remedy = _REMEDY if strict else ""
     table = measure_drift(profile, rows)
-    # A model reads booleans as numbers, so that a first missing cell changes nothing.
-    was, kind = (table[key].replace("boolean", "number") for key in ("was", "kind"))
-    table["retyped"] = (was != kind).astype(int)
     facts = {row["column"]: row for row in table.to_dict("records")}
     with own_context():
         stored = suite_of("drift", gx.ExpectationSuite(**suite).expectations)

@@ -10,25 +10,32 @@ from .lock import locked
 from .versions import CHALLENGER, CHAMPION, Registry
 
 
-def promote_version(name: str, version: int | None) -> Decision:
+def promote_version(name: str, version: int | None, reason: str | None) -> Decision:
     """Make a version, or else the challenger, the champion."""
     registry = open_registry(name)
     with locked(registry, "deciding"):
-        decision = _move_champion(registry, registry.resolve(version, CHALLENGER), "promoted")
+        decision = _move_champion(registry, registry.resolve(version, CHALLENGER), "promoted", reason)
     notify_decision(name, decision)
     return decision
 
 
-def roll_back(name: str) -> Decision:
+def roll_back(name: str, reason: str | None) -> Decision:
     """Make the previous champion the champion again."""
     registry = open_registry(name)
     with locked(registry, "deciding"):
         version = find_rollback_target(registry.history(), registry.alias(CHAMPION), registry.versions())
         if version is None:
             raise InputError(f"{name!r} has no earlier champion. `lafs promote --version` picks any version.")
-        decision = _move_champion(registry, version, "rolled back")
+        decision = _move_champion(registry, version, "rolled back", reason)
     notify_decision(name, decision)
     return decision
+
+
+def put_into_effect(registry: Registry, decision: Decision) -> None:
+    """Record a decision and act on it. The caller holds the `deciding` lock."""
+    if decision.moves_champion:
+        registry.predictor(decision.version)  # A version that does not load must not become the champion.
+    registry.commit(decision)
 
 
 def open_registry(name: str) -> Registry:
@@ -44,13 +51,14 @@ def open_registry(name: str) -> Registry:
     return registry
 
 
-def _move_champion(registry: Registry, version: int, outcome: Outcome) -> Decision:
-    registry.predictor(version)  # A version that does not load must not become the champion.
+def _move_champion(registry: Registry, version: int, outcome: Outcome, reason: str | None) -> Decision:
     champion = registry.alias(CHAMPION)
     try:
         champion_features = [] if champion is None else registry.record(champion).features
     except RunError:  # A damaged champion must not stand in the way of its replacement.
         champion_features = []
-    decision = decide_manually(outcome, version, registry.record(version), champion, champion_features)
-    registry.commit(decision)
+    decision = decide_manually(
+        outcome, version, registry.record(version), champion, champion_features, reason
+    )
+    put_into_effect(registry, decision)
     return decision

@@ -13,6 +13,7 @@ from ...models.predictor import Predictor
 from ...promotion.drift import training_profile
 from ...promotion.formats import to_json
 from ...promotion.rows import TrainingRows
+from ...promotion.table_summary import TableSummary
 from ...promotion.version import VersionRecord, row_roles
 from ..code_version import library_versions
 from ..expectations.drift import drift_suite
@@ -72,6 +73,7 @@ def register_version(
 def _save_record(folder: Path, record: VersionRecord, dataset: Dataset) -> None:
     folder.mkdir()
     TrainingRows.of(dataset, record.features, row_roles(record.config)).save(folder / "rows.npz")
+    TableSummary.of(dataset).save(folder / "table.npz")
     contents = {
         "version": asdict(record),
         "profile": training_profile(dataset.features),

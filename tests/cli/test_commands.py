@@ -98,6 +98,23 @@ def test_init_writes_a_config_that_loads_and_never_overwrites(new_home, planted_
     assert load_config(path) == config
 
 
+@pytest.mark.parametrize(
+    ("column", "values", "expected"),
+    [
+        ("customer_id", range(100, 160), "customer_id"),
+        ("customer", [f"C{number}" for number in range(60)], "customer"),
+        ("customer_id", [1, *range(1, 60)], None),
+        ("Unnamed: 0", range(60), None),
+        ("comment", [f"call number {number}" for number in range(60)], None),
+    ],
+)
+def test_init_fills_in_an_id_that_names_every_row(tmp_path, column, values, expected):
+    rows = [f"{value},{number % 7},{number % 2}" for number, value in enumerate(values)]
+    (tmp_path / "t.csv").write_text("\n".join([f"{column},x,label", *rows]))
+    app(["init", str(tmp_path / "t.csv"), "-o", str(tmp_path / "t.yaml")], standalone_mode=False)
+    assert load_config(tmp_path / "t.yaml").id == expected
+
+
 def test_help_and_import_load_nothing_heavy():
     code = "import sys, lafs.cli.main; print({'torch', 'numpy', 'prefect', 'mlflow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

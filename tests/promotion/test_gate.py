@@ -5,51 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lafs.config.promotion import PromotionSettings
 from lafs.data.target import TASKS
 from lafs.evaluation.metrics import score
+from lafs.models.spec import ModelSpec
 from lafs.promotion import rules
-from lafs.promotion.bootstrap import CandidatePredictions, Sample
-from lafs.promotion.gate import judge
-from lafs.promotion.reference import Challenger, Champion
-from lafs.promotion.rows import TrainingRows
-from lafs.promotion.version import VersionRecord
 
 GOOD, OTHER = ["x0", "x1"], ["x2", "x3"]
-
-
-def record(trained):
-    chosen, comparison = trained.comparison.chosen, trained.comparison
-    features, leaderboard = trained.predictor.features, comparison.leaderboard()
-    return VersionRecord(features, chosen.method, chosen.k, comparison.metric, leaderboard, 0, "", {}, {}, {})
-
-
-@pytest.fixture(scope="module")
-def make_champion(train):
-    def make_champion(dataset, features, params=None):
-        trained = train(dataset, features, params)
-        return Champion(1, record(trained), trained.predictor, TrainingRows.of(dataset, features, {}))
-
-    return make_champion
-
-
-@pytest.fixture(scope="module")
-def gate(train):
-    def candidates(dataset, trained):
-        return CandidatePredictions.of(trained.comparison, trained.folds, trained.results, len(dataset))
-
-    def gate(dataset, features, champion=None, leaks=(), **settings):
-        def refit(old):
-            if set(old.features) <= set(dataset.names):
-                return candidates(dataset, train(dataset, old.features)).predictions[0]
-
-        trained = train(dataset, features)
-        challenger = Challenger(2, record(trained), candidates(dataset, trained), set(leaks))
-        return judge(
-            dataset, Sample(dataset.target), challenger, champion, PromotionSettings(**settings), refit
-        )
-
-    return gate
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -127,6 +88,48 @@ def test_a_lower_score_within_the_margin_must_come_with_fewer_features(make_data
     champion, grown = make_champion(make_dataset(300), GOOD), make_dataset(700)
     assert gate(grown, ["x0"], champion, margin=0.5).decision == "promoted"
     assert "no fewer features" in gate(grown, ["x0", "x5"], champion, margin=0.5).reason
+
+
+def test_equal_features_replace_the_champions_only_if_they_are_fewer(make_dataset, make_champion, gate):
+    def with_twin(rows):
+        dataset = make_dataset(rows)
+        return replace(dataset, features=dataset.features.assign(twin=dataset.features["x1"] * 2))
+
+    old, new = with_twin(2000), with_twin(2100)
+    small, large = make_champion(old, GOOD), make_champion(old, [*GOOD, *OTHER])
+    for features in (["x0", "twin"], [*GOOD, *OTHER]):
+        assert gate(new, features, small).decision == "rejected"
+    assert "neither clearly better nor clearly fewer" in gate(new, ["x0", "twin"], small).reason
+    assert gate(new, GOOD, large).decision == "promoted"
+    assert gate(new, ["x0", "twin"], small, config={"keep": ["twin"]}).decision == "promoted"
+
+
+def test_newer_rows_refresh_a_champion_with_the_same_features(make_dataset, make_champion, gate):
+    decisions = [
+        gate(make_dataset(2400, seed=seed), GOOD, make_champion(make_dataset(2000, seed=seed), GOOD))
+        for seed in range(6)
+    ]
+    assert {decision.decision for decision in decisions} == {"promoted"}
+    assert min(decision.figures["gain"] for decision in decisions) < 0
+
+
+def test_the_same_ranking_with_worse_probabilities_needs_class_weights(make_dataset, make_champion, gate):
+    champion, grown = make_champion(make_dataset(1500), GOOD), make_dataset(3000)
+    shifted = ModelSpec("xgboost-paper", {"n_estimators": 20, "max_depth": 3, "scale_pos_weight": 8})
+    assert "less well calibrated" in gate(grown, GOOD, champion, spec=shifted).reason
+    weighted = gate(grown, [*GOOD], champion, spec=shifted, config={"class_weight": {"yes": 8}})
+    assert "calibrated" not in weighted.reason
+
+
+def test_a_few_stray_labels_do_not_block_a_good_model(make_dataset, make_champion, gate):
+    dataset = make_dataset(1500)
+    values = np.append(np.arange(2, 7), dataset.target.values[5:])
+    classes = np.array(["no", "yes", *"abcde"])
+    strays = replace(dataset, target=replace(dataset.target, values=values, classes=classes))
+    first = gate(strays, GOOD)
+    assert (first.decision, first.figures["rows"]) == ("promoted", 1495)
+    assert first.figures["challenger"] > 0.9
+    assert gate(strays, GOOD, make_champion(make_dataset(1000), GOOD)).decision != "held"
 
 
 def test_prefer_champion_changes_features_only_for_a_clear_gain(make_dataset, make_champion, gate):

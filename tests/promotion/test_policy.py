@@ -1,3 +1,6 @@
+import json
+from types import SimpleNamespace
+
 import pytest
 
 from lafs.config.run import RunConfig
@@ -12,6 +15,41 @@ def fingerprint(digest="rows", **keys):
 def test_only_what_changes_the_result_changes_the_fingerprint():
     assert fingerprint() == fingerprint(data="b.parquet", n_jobs=4, time_limit=9, folds=5)
     assert len({fingerprint(), fingerprint("other rows"), fingerprint(k=3), fingerprint(margin=0.1)}) == 4
+
+
+def test_an_edited_suite_or_rule_changes_the_fingerprint(tmp_path):
+    path = tmp_path / "suite.json"
+    seen = set()
+    for limit in (1, 2):
+        path.write_text(json.dumps({"expectations": [{"type": "any", "kwargs": {"max_value": limit}}]}))
+        seen |= {fingerprint(suite=str(path)), fingerprint(rules=[{"column": "a", "max": limit}])}
+    assert len(seen) == 4
+
+
+@pytest.mark.parametrize(
+    ("failures", "limit", "expected"),
+    [(["lafs"], 20, True), (["lafs"], None, True), (["lafs"], 10, False), ([], 20, False)],
+)
+def test_a_failed_method_is_tried_again_under_a_longer_time_limit(failures, limit, expected):
+    record = SimpleNamespace(config={"time_limit": 10})
+    assert (
+        policy.may_finish_more_methods(failures, record, RunConfig(data="a.csv", time_limit=limit))
+        == expected
+    )
+
+
+def test_unchanged_repeats_why_a_version_is_still_held():
+    assert "still held: Too few rows." in policy.decide_unchanged(2, "held", "Too few rows.", 1, "").reason
+    assert "still held" not in policy.decide_unchanged(2, "held", "Too few rows.", 2, "").reason
+
+
+def test_gradual_changes_are_measured_from_the_last_manual_promotion():
+    history = [
+        Decision("promoted", "", version, version - 1 or None, manual=version == 3) for version in range(1, 6)
+    ]
+    found = [policy.find_earlier_champion(history[:champion], champion) for champion in range(1, 6)]
+    assert found == [None, 1, None, 3, 3]
+    assert policy.find_earlier_champion(history, 2) is None  # as set in MLflow's UI
 
 
 def test_unchanged_means_the_gates_last_decision_whatever_people_did_since():

@@ -18,8 +18,10 @@ from lafs import history, load_features, load_transformer, promote, rollback
 from lafs.errors import InputError, RunError
 from lafs.promotion.decision import Decision, is_paused
 from lafs.services.registry import lock as registry_lock
+from lafs.services.registry.champion import load_champion
 from lafs.services.registry.versions import Registry
 from lafs.services.workspace.paths import Workspace
+from lafs.services.workspace.snapshots import store_snapshot
 
 
 def artifacts(registry, version):
@@ -58,6 +60,32 @@ def test_rollbacks_walk_back_through_the_champions_and_pause_the_gate(registry, 
     assert is_paused(registry.history())
     promote(registry.name, 1)
     assert not is_paused(registry.history())
+
+
+def test_a_reason_is_kept_in_the_history(registry, register):
+    for _ in range(2):
+        promote(registry.name, register(registry), reason="Prices are in cents now.")
+    rollback(registry.name, reason="They were not.")
+    reasons = [decision.reason for decision in history(registry.name)]
+    assert reasons[0] == "By hand. Reason: Prices are in cents now."
+    assert reasons[2].endswith("Reason: They were not.")
+
+
+def test_a_champion_without_a_summary_falls_back_on_its_snapshot_and_then_its_profile(
+    registry, register, make_dataset
+):
+    dataset = make_dataset(60)
+    version = register(registry, dataset=dataset)
+    stored = load_champion(registry, version).summary
+    (artifacts(registry, version) / "version" / "table.npz").unlink()
+    from_profile = load_champion(registry, version).summary
+    assert (from_profile.rows, from_profile.target, list(from_profile.columns)) == (60, None, dataset.names)
+
+    snapshots = Workspace.current().snapshots
+    file = store_snapshot(dataset).file
+    (snapshots / file).rename(snapshots / "digest-0.arrow")
+    from_snapshot = load_champion(registry, version).summary
+    assert (from_snapshot.columns, from_snapshot.target) == (stored.columns, stored.target)
 
 
 def test_mistakes_are_named(registry, register, monkeypatch, tmp_path):

@@ -171,6 +171,23 @@ def test_run_followed_by_retrain_gives_a_champion_that_the_commands_show(retrain
     assert json.loads(lafs_says("retrain", "churn.yaml", "--json"))["decision"] == "unchanged"
 
 
+def test_a_change_of_meaning_is_held_until_a_person_accepts_it(retrain, capsys):
+    def in_cents(rows):
+        return table(rows).assign(x0=lambda t: t["x0"] * 100)
+
+    retrain(table(400))
+    held = retrain(in_cents(450))
+    assert (held["decision"], held["champion"]) == ("held", 1)
+    assert "'x0' is far outside its range" in held["warnings"][0]
+    again = retrain(in_cents(450))
+    assert (again["decision"], again["champion"]) == ("unchanged", 1)
+    assert f"still held: {held['reason']}" in again["reason"]
+
+    app(["promote", "churn", "--reason", "Cents from now on."], standalone_mode=False)
+    assert "Cents from now on." in capsys.readouterr().out
+    assert retrain(in_cents(500))["decision"] == "promoted"
+
+
 def test_a_deliberate_change_of_the_schema_goes_through_the_gate(retrain):
     rows = table(400).assign(x5=lambda t: t["x0"] * 2)
     twin = next(name for name in retrain(rows)["features"] if name != "x1")

@@ -88,6 +88,15 @@ def test_with_a_time_column_only_later_rows_are_unseen(make_dataset):
     )
 
 
+def test_one_mistyped_time_does_not_make_later_rows_look_old(make_dataset):
+    roles = NO_ROLES | {"order_by": "day"}
+    new = replace(make_dataset(150), order=np.append(70_000, np.arange(1.0, 150)))
+    rows = TrainingRows.of(first_rows(new), ["x0"], roles)
+    assert rows.latest == 99
+    for stored in (rows, replace(rows, latest=70_000)):
+        np.testing.assert_array_equal(stored.unseen(new, roles), NEW)
+
+
 def test_stored_rows_load_again_unless_their_scheme_is_newer(make_dataset, tmp_path, monkeypatch):
     rows, path = TrainingRows.of(make_dataset(100), ["x0"], NO_ROLES), tmp_path / "rows.npz"
     rows.save(path)

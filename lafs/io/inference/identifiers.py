@@ -32,6 +32,7 @@ _COUNTER_WORD = re.compile(
     r"(?i)id$|#|^(record|obs|sample|case|subject|patient|customer)$"
     r"|(^|[\W_])(index|idx|row|order|no|nr|num|number|key|serial|seq)($|[\W_])"
 )
+_POSITION_WORD = re.compile(r"(?i)^#$|(^|[\W_])(index|idx|row|obs|seq)($|[\W_])")
 
 
 class _Verdict(Enum):
@@ -84,6 +85,24 @@ def find_row_ids(
             *found[_Verdict.DOUBTFUL],
         )
     return ids
+
+
+def choose_id(frame: pd.DataFrame, other_columns: Collection[str]) -> str | None:
+    """Of the columns that were left out as row ids, the one that best names a row from export to export."""
+    usable = []
+    for name in frame.columns.difference(list(other_columns), sort=False):
+        column = frame[name]
+        if _SAVED_INDEX.fullmatch(name) or column.hasnans or not column.is_unique:
+            continue
+        if ID_WORD.search(name):
+            return str(name)
+        if column_type_of(column) == "category":
+            is_key = not column.cat.categories.str.contains(" ").any()  # Free text may be edited.
+        else:
+            is_key = bool(_COUNTER_WORD.search(name)) and not _POSITION_WORD.search(name)
+        if is_key:
+            usable.append(str(name))
+    return usable[0] if usable else None
 
 
 def _candidates(frame: pd.DataFrame, unnamed: Collection[str]) -> list[str]:
