@@ -24,6 +24,7 @@ from lafs.evaluation.comparison import compare, out_of_fold
 from lafs.evaluation.fold import evaluate_fold
 from lafs.evaluation.metrics import DEFAULT_METRICS, score
 from lafs.evaluation.recipe import Recipe, select_subsets, train_model
+from lafs.evaluation.results import Fold
 from lafs.evaluation.splits import make_folds, split_units
 from lafs.io.dataset import read_dataset
 from lafs.models.predictor import Predictor
@@ -107,11 +108,11 @@ def retrain(
     dataset = read_dataset(config, table)
     challenger, predictor = train(dataset, config, version)
 
-    def refit(record: VersionRecord) -> np.ndarray | None:
-        if record.method == METHOD:  # the challenger's own recipe
+    def refit(record: VersionRecord, folds: list[Fold] | None) -> np.ndarray | None:
+        if record.method == METHOD and folds is None:  # the challenger's own recipe
             return challenger.candidates.predictions[0]
         recipe = policy.recipe_of(record, len(dataset.names), config.model, predictor)
-        folds = make_folds(dataset, config.folds, 1, config.seed)
+        folds = folds or make_folds(dataset, config.folds, 1, config.seed)
         results = [evaluate_fold(dataset, fold, recipe) for fold in folds]
         return out_of_fold(folds, results, record.k, len(dataset))
 

@@ -10,7 +10,7 @@ from ..config.run import RunConfig
 from ..errors import RunError
 from ..evaluation.comparison import out_of_fold
 from ..evaluation.cross_validation import CrossValidation, find_failures
-from ..evaluation.results import FoldResult
+from ..evaluation.results import Fold, FoldResult
 from ..evaluation.splits import split_units
 from ..promotion import policy
 from ..promotion.bootstrap import CandidatePredictions, Sample
@@ -26,7 +26,7 @@ from ..services.registry.production import put_into_effect
 from ..services.registry.versions import CHAMPION, Registry
 from ..services.run_context import RunContext
 from ..services.workspace.paths import Workspace
-from ..services.workspace.snapshots import Snapshot
+from ..services.workspace.snapshots import Snapshot, store_folds
 from ..validation.findings import Finding, leaking_columns
 from .base import lafs_task
 from .cross_validate import cross_validate
@@ -92,13 +92,18 @@ def apply_decision(registry: Registry, decision: Decision) -> Decision:
     return decision
 
 
-def _refit(context: RunContext, champion: Champion | None, record: VersionRecord) -> np.ndarray | None:
-    """Out-of-fold predictions of a version's recipe on today's folds, or None if the recipe fails."""
+def _refit(
+    context: RunContext, champion: Champion | None, record: VersionRecord, folds: list[Fold] | None
+) -> np.ndarray | None:
+    """Out-of-fold predictions of a version's recipe on these folds or today's, or None if it fails."""
     assert champion is not None
-    n_columns = len(context.dataset.names)
+    dataset = context.dataset
+    n_columns = len(dataset.names)
     recipe = policy.recipe_of(record, n_columns, context.config.model, champion.predictor)
+    if folds is not None:
+        context = RunContext(context.config, context.snapshot, store_folds(folds), context.run)
     outcomes = cross_validate(context, [recipe])
     if find_failures(outcomes):
         return None
     results = cast(list[FoldResult], outcomes[record.method])
-    return out_of_fold(context.folds, results, min(record.k, n_columns), len(context.dataset))
+    return out_of_fold(context.folds, results, min(record.k, n_columns), len(dataset))

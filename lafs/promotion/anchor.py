@@ -16,8 +16,10 @@ from .version import VersionRecord
 
 MIN_FALL = 0.02
 _MIN_RISE_SHARE = 0.15  # of the distance to a perfect score
+_MIN_COLLAPSE_SHARE = 0.5
 _MIN_Z = 2.5
 _MIN_RMSE_RATIO = 1.05
+_MAX_PERIOD_SPREAD = 0.15
 _MIN_RESAMPLES = 30
 _MAX_RESAMPLES = 100
 
@@ -27,18 +29,26 @@ class ScoreChange:
     """A score on today's rows, beside a recorded one. What is undefined is NaN, and has not changed."""
 
     label: str
+    chance: float
     recorded: float
     now: float
     standard_error: float  # of the difference
+    period_spread: float  # how far the recorded score may be from another period's, in a time-ordered table
     rmse_ratio: float | None  # today's over the recorded one, for regression
 
     def fell(self, min_fall: float = MIN_FALL) -> bool:
+        """Whether the score is clearly lower, and by more than `min_fall`."""
         if self.rmse_ratio is not None and self.rmse_ratio < _MIN_RMSE_RATIO:
             return False
-        return self.recorded - self.now > max(min_fall, _MIN_Z * self.standard_error)
+        return self.recorded - self.now > max(min_fall, self.period_spread, _MIN_Z * self.standard_error)
 
-    def rose(self) -> bool:
-        min_rise = _MIN_RISE_SHARE * (1 - self.recorded)
+    def collapsed(self) -> bool:
+        """Whether most of the lead over chance is gone."""
+        return self.fell(_MIN_COLLAPSE_SHARE * (self.recorded - self.chance))
+
+    def rose(self, min_share: float = _MIN_RISE_SHARE) -> bool:
+        """Whether the score has clearly made up `min_share` of its distance to a perfect one."""
+        min_rise = min_share * (1 - self.recorded)
         return self.now - self.recorded > max(min_rise, _MIN_Z * self.standard_error)
 
     def __str__(self) -> str:
@@ -63,7 +73,15 @@ def compare_with_record(
             sample.score([sample.scorer("rmse", predictions, rows)])[0] / record.scores["rmse"]
         )
     recorded = record.scores.get(metric.name)
-    now = float(sample.score(scorers)[0])
+    period_spread = 0.0
+    if record.config.get("order_by") and record.metric == metric.name and record.scores["low"] is not None:
+        period_spread = min(record.scores[metric.name] - record.scores["low"], _MAX_PERIOD_SPREAD)
     return ScoreChange(
-        metric.label, np.nan if recorded is None else recorded, now, standard_error, rmse_ratio
+        metric.label,
+        chance=metric.chance or 0.0,
+        recorded=np.nan if recorded is None else recorded,
+        now=float(sample.score(scorers)[0]),
+        standard_error=standard_error,
+        period_spread=period_spread,
+        rmse_ratio=rmse_ratio,
     )

@@ -78,6 +78,11 @@ class CandidatePredictions:
         return choose(self.ks, self.metric.sign * self.scores, self.slack)
 
     @property
+    def chosen(self) -> np.ndarray:
+        """The challenger's predictions."""
+        return self.predictions[self.winner]
+
+    @property
     def tested(self) -> np.ndarray:
         """(n,) True for the rows that have an out-of-fold prediction."""
         return has_prediction(self.predictions[0])
@@ -138,7 +143,7 @@ def paired_bootstrap(
     scorers.append(sample.scorer(candidates.metric, champion, rows))
     scores = sample.score(scorers)
     champion_score = float(scores[-1])
-    if np.array_equal(champion[rows], candidates.predictions[candidates.winner][rows]):
+    if np.array_equal(champion[rows], candidates.chosen[rows]):
         # The champion's own recipe was chosen again.
         return BootstrapResult(challenger_score, champion_score, 0.0, 0.0, above_chance_bound)
 

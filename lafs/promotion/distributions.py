@@ -49,13 +49,16 @@ class Distribution:
 
     @classmethod
     def from_profile(cls, facts: dict[str, Any]) -> "Distribution":
-        """From a column of `training_profile`. Its deciles say nothing about the tails."""
+        """From a column of `training_profile`. Its deciles say nothing about the tails, so those are wide."""
         edges = facts.get("edges", [])
         quantiles = []
         if edges:
             # Each edge spans the shares below it and up to it, so a common value keeps its weight.
             shares = np.reshape(facts["shares"], (2, -1)).T.ravel()
             quantiles = np.interp(LEVELS, shares, np.repeat(edges, 2)).tolist()
+            tail = (edges[-1] - edges[0]) / 2
+            quantiles[0] -= tail
+            quantiles[-1] += tail
         categories = {as_text(key): share for key, share in facts.get("categories", {}).items()}
         return cls(facts["kind"], facts["missing"], quantiles, categories)
 
@@ -97,6 +100,14 @@ def category_counts(column: pd.Series) -> pd.Series:
     counts = counts[counts > 0]
     by_text = counts.groupby([as_text(key) for key in counts.index]).sum()
     return by_text.sort_values(ascending=False, kind="stable")
+
+
+def is_sorted(column: pd.Series) -> bool:
+    """Whether the rows are in the order of this column, or each of its categories forms one run."""
+    column = column.dropna()
+    if column_type_of(column) == "category":
+        column = pd.Series(pd.factorize(column)[0])
+    return column.is_monotonic_increasing != column.is_monotonic_decreasing  # A constant column is both.
 
 
 def measure_swing(codes: np.ndarray) -> float:

@@ -1,6 +1,6 @@
 """The gate: decides whether a challenger may replace the champion. Its rules are in `rules.py`."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from .reference import (
 )
 from .rules import HOLD_RULES, REJECT_RULES, GateInput, list_changes
 from .version import has_same_settings
+from .walk_forward import walk_forward_folds
 
 _COMPARED_ON = {
     "unseen rows": "{rows:,} rows that the champion never saw",
@@ -95,10 +96,30 @@ def _compare(
         reference = choose_reference(
             sample, challenger, champion, predictions, tested, unseen, settings, refit
         )
+    if reference.kind == "unseen rows":
+        challenger = _with_recent_training(dataset, challenger, reference.rows, refit)
     bootstrap = paired_bootstrap(sample, challenger.candidates, reference.predictions, reference.rows)
     return Matchup(
         dataset, sample, challenger, champion, predictions, unseen, known_rows, scorable, reference, bootstrap
     )
+
+
+def _with_recent_training(
+    dataset: Dataset, challenger: Challenger, new_rows: np.ndarray, refit: Refit
+) -> Challenger:
+    """On a time-ordered table, the challenger with the new rows predicted by its recipe, walking forward."""
+    folds = walk_forward_folds(dataset, new_rows)
+    refitted = refit(challenger.record, folds) if folds else None
+    if refitted is None:
+        return challenger
+    candidates = challenger.candidates
+    winner = candidates.winner
+    predictions = candidates.chosen.copy()
+    predictions[new_rows] = refitted[new_rows]
+    alone = replace(
+        candidates, ks=[candidates.ks[winner]], scores=candidates.scores[[winner]], predictions=[predictions]
+    )
+    return replace(challenger, candidates=alone)
 
 
 def _apply_rules(gate: GateInput) -> tuple[Outcome, str]:

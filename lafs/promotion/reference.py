@@ -10,6 +10,7 @@ from ..config.promotion import PromotionSettings
 from ..data.dataset import Dataset
 from ..data.values import as_text
 from ..evaluation.metrics import has_prediction
+from ..evaluation.results import Fold
 from ..models.predictor import ModelInputError, Predictor
 from .bootstrap import BootstrapResult, CandidatePredictions, Sample
 from .changes.known_rows import KnownRows
@@ -23,8 +24,9 @@ _MIN_SHARED_CLASSES = 2
 _MAX_SMALLER_SHARE = 0.9  # of the champion's number of features
 _MAX_KNOWN_UNSEEN_SHARE = 0.5
 
-# The out-of-fold predictions of a version's recipe on the challenger's folds, or None if the recipe fails.
-Refit = Callable[[VersionRecord], np.ndarray | None]
+# The out-of-fold predictions of a version's recipe on the given folds, or else on the challenger's.
+# None if the recipe fails.
+Refit = Callable[[VersionRecord, list[Fold] | None], np.ndarray | None]
 
 
 @dataclass(frozen=True)
@@ -150,7 +152,7 @@ def choose_reference(
             return Reference("unseen rows", new_rows, predictions, is_preferred)
 
     # The champion's recipe may well select the challenger's features, which says nothing about its own.
-    refitted = refit(champion.record.with_features_forced() if is_preferred else champion.record)
+    refitted = refit(champion.record.with_features_forced() if is_preferred else champion.record, None)
     if refitted is None:
         return Reference("chance", tested)
     rows = tested & has_prediction(refitted)

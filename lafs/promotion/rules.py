@@ -22,6 +22,7 @@ from .version import VersionRecord, has_same_settings
 MAX_GRADUAL_FALL = 0.05  # since an earlier champion
 MAX_ADDED_MISCALIBRATION = 0.02
 _MAX_LISTED_CHANGES = 6
+_REMEDY = "Labels or values may be wrong. Check the data, then use `lafs promote` if it is right."
 _MODEL_KEYS = ("model", "model_params", "class_weight", "weight")
 # Scores from configs that differ in these do not measure the same thing.
 _SCORING_KEYS = ("target", "time", "event", "group", "order_by", "weight")
@@ -146,21 +147,25 @@ def check_recorded_score(gate: GateInput) -> str | None:
     anchors = [(champion.version, champion.record, MIN_FALL)]
     if champion.earlier is not None and set(champion.earlier.record.features) <= set(gate.dataset.names):
         anchors.append((champion.earlier.version, champion.earlier.record, MAX_GRADUAL_FALL))
-    candidates = gate.challenger.candidates
     for version, record, min_fall in anchors:
         if not _is_comparable(gate, record):
             continue
         reference_score = _score_against(gate, gate.reference.predictions, record)
         if not reference_score.fell(min_fall):
             continue
-        challenger_score = _score_against(gate, candidates.predictions[candidates.winner], record)
+        challenger_score = _score_against(gate, gate.challenger.candidates.chosen, record)
         has_followed_signal = gate.bootstrap.is_superior() and gate.review.may_signal_have_moved
         if challenger_score.fell(min_fall) and not has_followed_signal:
-            return (
-                f"It scores {challenger_score} of version {version}, and the champion does as badly, "
-                "so labels or values may be wrong. Check the data, then use `lafs promote` if it is right."
-            )
+            fall = f"It scores {challenger_score} of version {version}, and the champion does as badly."
+            return f"{fall} {_REMEDY}"
     return None
+
+
+def check_new_rows_predictable(gate: GateInput) -> str | None:
+    """One of the models must predict the new rows, however few, unless their signal has moved."""
+    if gate.settings.on_data_change == "warn" or gate.review.may_signal_have_moved:
+        return None
+    return None if gate.review.collapse is None else f"{gate.review.collapse} {_REMEDY}"
 
 
 def check_non_inferiority(gate: GateInput) -> str | None:
@@ -213,8 +218,7 @@ def check_calibration(gate: GateInput) -> str | None:
         or record.has_class_weights
     ):
         return None
-    candidates = gate.challenger.candidates
-    predictions = candidates.predictions[candidates.winner]
+    predictions = gate.challenger.candidates.chosen
     if not is_clearly_worse(gate.sample, "brier", predictions, reference.predictions, reference.rows):
         return None
     target = gate.dataset.target.take(reference.rows)
@@ -255,8 +259,7 @@ def _score_against(gate: GateInput, predictions: np.ndarray | None, record: Vers
     if gate.reference.kind == "unseen rows" or mean_of_folds is None:
         return change
     # A recorded score is a mean over folds. Pooling the folds' predictions can cost a little.
-    candidates = gate.challenger.candidates
-    pooled = gate.sample.scorer(metric, candidates.predictions[candidates.winner], gate.reference.rows)
+    pooled = gate.sample.scorer(metric, gate.challenger.candidates.chosen, gate.reference.rows)
     return replace(change, now=change.now + max(0.0, mean_of_folds - gate.sample.score([pooled])[0]))
 
 
@@ -275,6 +278,7 @@ REJECT_RULES: list[GateRule] = [
     check_max_k,
     check_above_chance,
     check_recorded_score,
+    check_new_rows_predictable,
     check_non_inferiority,
     check_smaller_if_worse,
     check_prefer_champion,

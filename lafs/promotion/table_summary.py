@@ -13,7 +13,7 @@ import pandas as pd
 from ..data.dataset import Dataset
 from ..data.target import Target, Task
 from ..data.values import as_text
-from .distributions import Distribution, centred_outcomes, measure_association, measure_swing
+from .distributions import Distribution, centred_outcomes, is_sorted, measure_association, measure_swing
 from .drift import sample_size
 from .formats import from_json, to_json
 from .rows import hash_keys, hash_rows
@@ -65,7 +65,7 @@ class TableSummary:
     def of(cls, dataset: Dataset) -> "TableSummary":
         rows = _sample_in_time_order(dataset)
         sample = dataset.take(rows)
-        has_periods = dataset.order is not None or not _is_sorted_by_label(sample.target)
+        has_periods = dataset.order is not None or not is_sorted(target_column(sample.target))
         outcomes = centred_outcomes(sample.target)
         n_remembered = np.clip(
             _MAX_REMEMBERED_CELLS // len(dataset.names), _MIN_REMEMBERED_ROWS, _MAX_REMEMBERED_ROWS
@@ -173,13 +173,6 @@ def _sample_in_time_order(dataset: Dataset) -> np.ndarray:
     shuffled = np.random.default_rng(0).permutation(len(dataset))
     rows = np.sort(shuffled[: sample_size(len(dataset.names))])
     return rows if dataset.order is None else rows[np.argsort(dataset.order[rows], kind="stable")]
-
-
-def _is_sorted_by_label(target: Target) -> bool:
-    if target.classes is not None:
-        return np.count_nonzero(np.diff(target.values)) < target.n_classes
-    steps = np.diff(target.values)
-    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _summarise_target(target: Target, sample: Target, has_periods: bool) -> TargetSummary:

@@ -47,12 +47,12 @@ class Trained:
     predictor: Predictor
 
 
-def _train(dataset, features, params=None, spec=None):
+def _train(dataset, features, params=None, spec=None, folds=None):
     """Cross-validate a model on a given feature set, and fit it on all rows."""
     spec = spec or ModelSpec("xgboost-paper", params or {"n_estimators": 20, "max_depth": 3})
     table, k = dataset.features[list(features)], len(features)
     subset = {k: dataset.features.columns.get_indexer(features)}
-    folds, results = make_folds(dataset, 3, 1, 0), []
+    folds, results = folds or make_folds(dataset, 3, 1, 0), []
     for fold in folds:
         fitted = fit_model(spec, Dataset(table.iloc[fold.train], dataset.target.take(fold.train), "y"))
         predictions = {k: fitted.scores(table.iloc[fold.test])}
@@ -99,9 +99,9 @@ def gate():
     """The gate's decision about a model on these features. `config` is what its version records."""
 
     def gate(dataset, features, champion=None, leaks=(), spec=None, config=None, **settings):
-        def refit(old):
+        def refit(old, folds):
             if set(old.features) <= set(dataset.names):
-                return _candidates(dataset, _train(dataset, old.features)).predictions[0]
+                return _candidates(dataset, _train(dataset, old.features, folds=folds)).predictions[0]
 
         trained = _train(dataset, features, spec=spec)
         record = _record(dataset, trained, config or {})

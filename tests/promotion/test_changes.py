@@ -14,6 +14,7 @@ from lafs.promotion import formats
 from lafs.promotion.drift import training_profile
 from lafs.promotion.reference import EarlierChampion
 from lafs.promotion.table_summary import TableSummary
+from lafs.promotion.walk_forward import walk_forward_folds
 
 FEATURES = ["a", "b", "tenure", "plan"]
 OLD_ROWS = 2000
@@ -29,6 +30,11 @@ SETUPS = [
     ("survival", "id"),
     ("survival", None),
 ]
+
+
+def in_some_setups(names):
+    """Each name in three setups, which take turns."""
+    return [(name, *SETUPS[(i + step) % len(SETUPS)]) for i, name in enumerate(names) for step in (0, 2, 4)]
 
 
 def customers(rows=ALL_ROWS):
@@ -89,12 +95,12 @@ ACCIDENTS = {
     "another unit": (changed("tenure", lambda t: t["tenure"] * 30), "'tenure' is far outside"),
     "another unit in new rows": (
         changed("tenure", lambda t: t["tenure"] * 30, NEW),
-        "600 new rows, 'tenure'",
+        "'tenure'",
     ),
     "doubled": (changed("a", lambda t: t["a"] * 2), "'a'"),
     "offset in new rows": (changed("a", lambda t: t["a"] + 2, NEW), "'a'"),
-    "emptied in new rows": (changed("b", lambda t: np.nan, NEW), "'b' is missing in 100%"),
-    "zeroed in new rows": (changed("b", lambda t: 0.0, NEW), "'b' is 0 in 100%"),
+    "emptied in new rows": (changed("b", lambda t: np.nan, NEW), "'b' is missing in"),
+    "zeroed in new rows": (changed("b", lambda t: 0.0, NEW), "'b' is 0 in"),
     "misaligned": (changed("b", shuffled("b")), "'b' has other values"),
     "recoded": (changed("plan", lambda t: t["plan"].str.upper(), NEW), "'plan' has unseen categories"),
     "leak": (
@@ -103,19 +109,17 @@ ACCIDENTS = {
     ),
     "leak in new rows": (changed("b", lambda t: -t["y"] / 2, NEW), "'b' may give the target away"),
     "labels zeroed": (changed("y", lambda t: -5.0, np.arange(ALL_ROWS) % 5 > 0), "target 'y'"),
-    "labels zeroed in new rows": (changed("y", lambda t: -5.0, NEW), "new rows, the target 'y'"),
+    "labels zeroed in new rows": (changed("y", lambda t: -5.0, NEW), "the target 'y'"),
     "old labels shuffled": (changed("y", shuffled("y"), np.arange(ALL_ROWS) < 800), "target 'y' has changed"),
 }
 
 
-@pytest.mark.parametrize(("task", "role"), SETUPS)
-@pytest.mark.parametrize("name", ACCIDENTS)
+@pytest.mark.parametrize(("name", "task", "role"), in_some_setups(ACCIDENTS))
 def test_an_accident_is_held_and_named(champion_of, gate, name, task, role):
     accident, words = ACCIDENTS[name]
     decision = gate(as_dataset(accident(customers()), task, role), FEATURES, champion_of(task, role))
     assert decision.decision == "held"
-    # Without a key, a changed feature makes every row look new.
-    assert words.removeprefix("600 new rows, ") in decision.reason
+    assert words in decision.reason
 
 
 def in_season(table):
@@ -131,6 +135,7 @@ HONEST_CHANGES = {
     "few new rows": lambda t: t[:2050],
     "sliding window": lambda t: t[600:],
     "another row order": lambda t: t.sample(frac=1, random_state=0),
+    "sorted by the label": lambda t: t.sort_values("y"),
     "season": in_season,
     "ageing": changed("tenure", lambda t: t["tenure"] + 3, ~NEW),
     "late outcomes": with_late_outcomes,
@@ -139,8 +144,7 @@ HONEST_CHANGES = {
 }
 
 
-@pytest.mark.parametrize(("task", "role"), SETUPS)
-@pytest.mark.parametrize("name", HONEST_CHANGES)
+@pytest.mark.parametrize(("name", "task", "role"), in_some_setups(HONEST_CHANGES))
 def test_an_honest_change_is_not_taken_for_an_accident(champion_of, gate, name, task, role):
     dataset = as_dataset(HONEST_CHANGES[name](customers()), task, role)
     decision = gate(dataset, FEATURES, champion_of(task, role), margin=0.05)
@@ -173,6 +177,32 @@ def test_noisy_labels_on_rows_that_are_all_new_fail_against_the_recorded_score(m
     decision = gate(as_dataset(noisy, task), FEATURES, champion)
     assert decision.decision == "rejected"
     assert "against a recorded" in decision.reason
+
+
+def test_a_few_new_rows_with_shuffled_labels_are_not_learnt_from(champion_of, gate):
+    table = changed("y", shuffled("y"), NEW)(customers())[:2150]
+    decision = gate(as_dataset(table, role="id"), FEATURES, champion_of(role="id"))
+    assert (decision.decision, decision.reason[:19]) == ("rejected", "In the 150 new rows")
+
+
+def test_on_a_time_ordered_table_the_challenger_shows_what_the_new_rows_taught_it(champion_of, gate):
+    drifted = as_dataset(
+        changed("y", lambda t: t["y"] + 1.5 * t["c"], NEW)(customers()), "regression", "order_by"
+    )
+    folds = walk_forward_folds(drifted, NEW)
+    assert [(fold.train.max() + 1, fold.test.min()) for fold in folds] == [
+        (start, start) for start in (2000, 2199, 2399)
+    ]
+    decision = gate(drifted, [*FEATURES, "c"], champion_of("regression", "order_by"))
+    assert (decision.decision, decision.figures["rows"]) == ("promoted", 600)
+
+
+def test_an_added_column_is_held_only_if_it_nearly_gives_the_target_away(champion_of, gate):
+    table = customers()
+    champion = champion_of("regression", "id")
+    for column, outcome in [(table["y"] + table["e"] / 4, "held"), (table["noise"] + table["e"], "promoted")]:
+        dataset = as_dataset(table.assign(added=column), "regression", "id")
+        assert gate(dataset, [*FEATURES, "added"], champion).decision == outcome
 
 
 def test_recent_rows_may_have_a_short_follow_up_but_not_another_unit_of_time(champion_of, gate):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from ..distributions import Distribution, centred_outcomes, measure_association
 from ..table_summary import TableSummary
@@ -10,8 +11,9 @@ from .scope import Scope
 
 MIN_RISE = 0.03
 MAX_LEAD = 0.35  # over the strongest column in training
-MAX_ASSOCIATION = 0.9
+MAX_ASSOCIATION = 0.85
 _MAX_UNEXPLAINED_RATIO = 4.0
+_MIN_FILLED_ROWS = 50
 _MIN_Z = 4.0
 _MIN_OUTCOMES = 10  # events, or rows outside the largest class
 
@@ -45,8 +47,7 @@ def find_rises(summary: TableSummary, scope: Scope) -> list[Rise]:
         old = summary.columns.get(str(name))
         if old is None or old.association is None:
             continue
-        distribution = Distribution.of(column)
-        now = measure_association(distribution.codes(column), distribution.kind, outcomes)
+        now = _association(column, outcomes)
         if now - old.association > MIN_RISE and _fisher_z(now) - _fisher_z(old.association) > noise:
             rises.append(Rise(str(name), old.association, now))
     return sorted(rises, key=lambda rise: rise.before - rise.now)
@@ -54,7 +55,6 @@ def find_rises(summary: TableSummary, scope: Scope) -> list[Rise]:
 
 def is_leak(rise: Rise, summary: TableSummary, scope: Scope, is_champions: bool) -> bool:
     """Whether the column tells too much, or has made the target easier than it ever was."""
-    strongest = max(column.association or 0 for column in summary.columns.values())
     is_nearly_exact = rise.now > MAX_ASSOCIATION and 1 - rise.before > _MAX_UNEXPLAINED_RATIO * (1 - rise.now)
     if is_nearly_exact:
         return True
@@ -63,7 +63,34 @@ def is_leak(rise: Rise, summary: TableSummary, scope: Scope, is_champions: bool)
     is_easier = scope.challenger_score is not None and scope.challenger_score.rose()
     # A strong column tells even more in a quiet period.
     has_doubled = rise.now > 2 * rise.before
-    return rise.now > strongest + MAX_LEAD or (is_easier and has_doubled)
+    return rise.now > _strongest(summary) + MAX_LEAD or (is_easier and has_doubled)
+
+
+def find_leaking_new_columns(summary: TableSummary, scope: Scope) -> list[str]:
+    """The added columns that nearly equal the target where they are filled, or make the challenger do so."""
+    score = scope.challenger_score
+    if score is None or not score.rose():
+        return []
+    limit = MAX_ASSOCIATION
+    if score.rose(1 - 1 / _MAX_UNEXPLAINED_RATIO):
+        limit = max(_strongest(summary), MAX_LEAD)
+    leaking = []
+    for name, column in scope.dataset.features.items():
+        is_filled = column.notna().to_numpy()
+        if name not in summary.columns and is_filled.sum() >= _MIN_FILLED_ROWS:
+            outcomes = centred_outcomes(scope.dataset.target.take(is_filled))
+            if _association(column[is_filled], outcomes) > limit:
+                leaking.append(str(name))
+    return leaking
+
+
+def _association(column: pd.Series, outcomes: np.ndarray) -> float:
+    distribution = Distribution.of(column)
+    return measure_association(distribution.codes(column), distribution.kind, outcomes)
+
+
+def _strongest(summary: TableSummary) -> float:
+    return max(column.association or 0 for column in summary.columns.values())
 
 
 def _fisher_z(association: float) -> float:

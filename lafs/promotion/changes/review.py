@@ -8,11 +8,12 @@ from ...data.dataset import Dataset
 from ...data.values import as_text
 from ..anchor import ScoreChange, compare_with_record
 from ..calibration import is_biased
+from ..distributions import is_sorted
 from ..drift import sample_size
 from ..reference import Champion, Matchup, can_bootstrap, has_same_target
-from ..table_summary import TableSummary, count_units, measure_repeated_share
+from ..table_summary import TableSummary, count_units, measure_repeated_share, target_column
 from ..version import has_same_settings
-from .associations import find_rises, is_leak
+from .associations import find_leaking_new_columns, find_rises, is_leak
 from .columns import describe_column_change
 from .known_rows import describe_relabelling, describe_rewriting
 from .scope import Scope
@@ -21,6 +22,8 @@ from .target import describe_class_change, describe_mixed_labels, describe_targe
 MIN_ROW_SHARE = 0.6
 MAX_REPEATED_RISE = 0.15
 MIN_NEW_ROWS = 30  # to be checked by themselves
+_MIN_LATEST_ROWS = 150
+_LATEST_SHARE = 0.2  # of the new rows
 _MIN_OUTDOING_GAIN = 0.02
 
 
@@ -31,6 +34,7 @@ class DataReview:
     changes: list[str] = field(default_factory=list)  # of meaning
     remarks: list[str] = field(default_factory=list)  # what was let through, or could not be checked
     may_signal_have_moved: bool = False  # whether a feature of the challenger tells more than it did
+    collapse: str | None = None  # about new rows that neither model predicts
 
 
 def review_data(matchup: Matchup) -> DataReview:
@@ -66,23 +70,42 @@ def review_data(matchup: Matchup) -> DataReview:
         )
         return DataReview(changes, remarks, may_signal_have_moved=True)
     risen = {rise.column for scope in scopes for rise in find_rises(summary, scope)}
-    return DataReview(changes, remarks, not risen.isdisjoint(matchup.challenger.record.features))
+    may_signal_have_moved = not risen.isdisjoint(matchup.challenger.record.features)
+    return DataReview(changes, remarks, may_signal_have_moved, _find_collapse(scopes[:-1]))
 
 
 def _make_scopes(matchup: Matchup, champion: Champion) -> list[Scope]:
-    """The new rows, if there are enough and they are not all, and last the whole table."""
+    """The latest rows and the new rows, where there are enough, and last the whole table."""
     unseen = matchup.unseen
     scopes = []
+    # After nights without a promotion, tonight's rows are a small part of those that the champion never saw.
+    n_latest = max(_MIN_LATEST_ROWS, int(_LATEST_SHARE * unseen.sum()))
+    order = _arrival_order(matchup.dataset, _used_columns(matchup, champion))
+    if order is not None and unseen.sum() >= 2 * n_latest:
+        latest = unseen & (order >= np.sort(order[unseen])[-n_latest])
+        scopes.append(_make_scope(matchup, champion, f"In the latest {latest.sum():,} rows", latest))
     if MIN_NEW_ROWS <= unseen.sum() < len(unseen):
         scopes.append(_make_scope(matchup, champion, f"In the {unseen.sum():,} new rows", unseen))
     scopes.append(_make_scope(matchup, champion, "In the whole table", np.ones_like(unseen)))
     return scopes
 
 
+def _used_columns(matchup: Matchup, champion: Champion) -> list[str]:
+    used = dict.fromkeys([*champion.record.features, *matchup.challenger.record.features])
+    return [name for name in used if name in matchup.dataset.features]
+
+
+def _arrival_order(dataset: Dataset, used: list[str]) -> np.ndarray | None:
+    """The rows' times, or else their positions, unless the table is sorted by its target or a used column."""
+    if dataset.order is not None:
+        return dataset.order
+    columns = [target_column(dataset.target), *(dataset.features[name] for name in used)]
+    return None if any(map(is_sorted, columns)) else np.arange(len(dataset))
+
+
 def _make_scope(matchup: Matchup, champion: Champion, name: str, rows: np.ndarray) -> Scope:
     dataset = matchup.dataset
-    used = dict.fromkeys([*champion.record.features, *matchup.challenger.record.features])
-    names = [name for name in used if name in dataset.features]
+    names = _used_columns(matchup, champion)
     positions = np.random.default_rng(0).permutation(np.flatnonzero(rows))[: sample_size(len(names))]
     part = replace(dataset, features=dataset.features[names]).take(positions)
     n_units = count_units(part)
@@ -92,10 +115,9 @@ def _make_scope(matchup: Matchup, champion: Champion, name: str, rows: np.ndarra
             return None
         return compare_with_record(matchup.sample, predictions, scored, champion.record)
 
-    candidates = matchup.challenger.candidates
     predictions = matchup.champion_predictions
     champion_score = score(predictions, rows & matchup.scorable)
-    challenger_score = score(candidates.predictions[candidates.winner], rows & matchup.tested)
+    challenger_score = score(matchup.challenger.candidates.chosen, rows & matchup.tested)
     is_champion_biased = None
     if predictions is not None and not champion.record.is_reweighted:
         is_champion_biased = is_biased(part.target, predictions[positions], n_units)
@@ -152,6 +174,11 @@ def _check_columns(matchup: Matchup, champion: Champion, scopes: list[Scope]) ->
                     f"{scope.name}, {rise.column!r} may give the target away: "
                     f"alone it explains {rise.now:.0%} of it, against {rise.before:.0%}.",
                 )
+        for name in find_leaking_new_columns(summary, scope):
+            changes.setdefault(
+                name,
+                f"{scope.name}, the new column {name!r} may give the target away: {scope.challenger_score}.",
+            )
         if summary.target is None and scope.challenger_score is not None and scope.challenger_score.rose():
             for name in sorted(matchup.challenger.leaks & champion_features):
                 changes.setdefault(name, f"{name!r} may give the target away: {scope.challenger_score}.")
@@ -179,13 +206,17 @@ def _check_known_labels(matchup: Matchup, champion: Champion) -> str | None:
         return None
     score = compare_with_record(matchup.sample, matchup.champion_predictions, seen, champion.record)
     # A row that is known only by its group or its time may be new, and harder.
-    has_new_rows = dataset.ids is None and (dataset.groups is not None or dataset.order is not None)
-    if not score.fell() or (has_new_rows and champion.summary.remembered is not None):
+    if not (score.collapsed() if _has_loose_keys(dataset) else score.fell()):
         return None
     return (
         f"The target {dataset.target_name!r} or the features have changed in the rows that the champion "
         f"was trained on, where it scores {score}."
     )
+
+
+def _has_loose_keys(dataset: Dataset) -> bool:
+    """Whether rows count as seen for their group or time, with no id to tell them apart."""
+    return dataset.ids is None and (dataset.groups is not None or dataset.order is not None)
 
 
 def _is_new_signal_without_id(matchup: Matchup, whole_table: Scope) -> bool:
@@ -199,8 +230,18 @@ def _is_new_signal_without_id(matchup: Matchup, whole_table: Scope) -> bool:
         return False
     if not matchup.bootstrap.is_above_chance():
         return True
+    if matchup.known_rows is None and _has_loose_keys(matchup.dataset):
+        return False  # It may be the features that changed.
     challenger_score = whole_table.challenger_score
     return whole_table.has_champion_fallen and challenger_score is not None and not challenger_score.fell()
+
+
+def _find_collapse(scopes: list[Scope]) -> str | None:
+    for scope in scopes:
+        scores = [scope.champion_score, scope.challenger_score]
+        if all(score is not None and score.collapsed() for score in scores):
+            return f"{scope.name}, it scores {scope.challenger_score}, and the champion does as badly."
+    return None
 
 
 def _check_creep(champion: Champion, whole_table: Scope) -> list[str]:
