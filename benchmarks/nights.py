@@ -4,7 +4,8 @@
 
 DIR holds NAME.parquet files with a column `target`. Each night adds rows to a table, which is then read,
 cross-validated and judged by the library's own code, with no servers. A clean night's decision takes effect.
-Each accident is tried on one night, on all rows and on the new ones, and its decision is only recorded.
+Each night is also tried with one accident, and that decision is only recorded. From one table or seed to
+the next, an accident hits all rows and the new ones in turn.
 Both models are then scored on clean rows that neither has seen: for a dated table, those of the next year.
 """
 
@@ -149,11 +150,9 @@ def replay(path: Path, seed: int) -> list[dict[str, object]]:
         test = read_dataset(config, test_rows)
         numeric = [name for name in champion.record.features if table[name].dtype == float]
         is_new = np.arange(len(tonight)) >= len(tonight) - export.new_rows
-        tables = {
-            (accident, "all rows"): ACCIDENTS[accident](tonight, np.ones_like(is_new), numeric, rng),
-            (accident, "new rows"): ACCIDENTS[accident](tonight, is_new, numeric, rng),
-            ("none", ""): tonight,
-        }
+        hits_all = (list(ACCIDENTS).index(accident) + list(EXPORTS).index(path.stem) + seed) % 2 == 0
+        broken = ACCIDENTS[accident](tonight, is_new | hits_all, numeric, rng)
+        tables = {(accident, "all rows" if hits_all else "new rows"): broken, ("none", ""): tonight}
         for (kind, hit), exported in tables.items():
             record: dict[str, object] = {"table": path.stem, "night": night, "accident": kind, "hit": hit}
             if kind != "none" and exported.equals(tonight):  # The table has no such column.

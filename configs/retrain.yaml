@@ -11,5 +11,6 @@ margin: 0.01              # how much worse than the champion a challenger may be
 min_score: 0.7            # floors: a challenger that misses one is rejected
 min_stability: 0.3
 max_k: 50
-prefer_champion: true     # other features must be clearly better
+prefer_champion: true     # other features must be clearly better, even if they are fewer
+on_data_change: hold      # warn lets a table pass whose meaning seems to have changed
 manual_approval: false    # true leaves every challenger for `lafs promote`

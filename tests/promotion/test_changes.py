@@ -180,9 +180,9 @@ def test_noisy_labels_on_rows_that_are_all_new_fail_against_the_recorded_score(m
 
 
 def test_a_few_new_rows_with_shuffled_labels_are_not_learnt_from(champion_of, gate):
-    table = changed("y", shuffled("y"), NEW)(customers())[:2150]
+    table = changed("y", shuffled("y"), NEW)(customers())[:2080]
     decision = gate(as_dataset(table, role="id"), FEATURES, champion_of(role="id"))
-    assert (decision.decision, decision.reason[:19]) == ("rejected", "In the 150 new rows")
+    assert (decision.decision, "against a recorded" in decision.reason) == ("rejected", True)
 
 
 def test_on_a_time_ordered_table_the_challenger_shows_what_the_new_rows_taught_it(champion_of, gate):
