@@ -37,6 +37,9 @@ def fingerprint(config: RunConfig, data_digest: str) -> str:
     user_code = [code_digest(value) for value in (config.model, config.metric, *config.methods)]
     if any(user_code):
         settings["user_code"] = user_code
+    for key in ("model", "metric"):  # Pydantic keeps a default if the field has its own serializer.
+        if settings.get(key) == RunConfig.model_fields[key].default:
+            settings.pop(key, None)
     if config.suite:
         settings["suite"] = read_suite(Path(config.suite))
     return hashlib.sha256(json.dumps([data_digest, settings], sort_keys=True).encode()).hexdigest()[:32]

@@ -1,3 +1,4 @@
+import hashlib
 import json
 from types import SimpleNamespace
 
@@ -15,6 +16,11 @@ def fingerprint(digest="rows", **keys):
 def test_only_what_changes_the_result_changes_the_fingerprint():
     assert fingerprint() == fingerprint(data="b.parquet", n_jobs=4, time_limit=9, folds=5)
     assert len({fingerprint(), fingerprint("other rows"), fingerprint(k=3), fingerprint(margin=0.1)}) == 4
+
+
+def test_a_default_config_adds_nothing_to_the_fingerprint():
+    assert fingerprint() == hashlib.sha256(b'["rows", {}]').hexdigest()[:32]
+    assert len({fingerprint(), fingerprint(model="linear"), fingerprint(on_data_change="warn")}) == 3
 
 
 def test_an_edited_suite_or_rule_changes_the_fingerprint(tmp_path):
