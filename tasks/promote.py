@@ -10,21 +10,23 @@ from ..config.run import RunConfig
 from ..errors import RunError
 from ..evaluation.comparison import out_of_fold
 from ..evaluation.cross_validation import CrossValidation, find_failures
-from ..evaluation.results import FoldResult
+from ..evaluation.results import Fold, FoldResult
 from ..evaluation.splits import split_units
 from ..promotion import policy
 from ..promotion.bootstrap import CandidatePredictions, Sample
 from ..promotion.decision import Decision
-from ..promotion.gate import judge
+from ..promotion.gate import Judgement, judge
 from ..promotion.reference import Challenger, Champion
 from ..promotion.version import VersionRecord
 from ..results import RetrainResult, load_run_result, with_decision
 from ..services.announcements import announce
+from ..services.registry.champion import load_champion
 from ..services.registry.lock import locked
+from ..services.registry.production import put_into_effect
 from ..services.registry.versions import CHAMPION, Registry
 from ..services.run_context import RunContext
 from ..services.workspace.paths import Workspace
-from ..services.workspace.snapshots import Snapshot
+from ..services.workspace.snapshots import Snapshot, store_folds
 from ..validation.findings import Finding, leaking_columns
 from .base import lafs_task
 from .cross_validate import cross_validate
@@ -40,13 +42,19 @@ def record_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapsho
     try:
         stored = registry.stored_json(version, "summary")
         page = registry.report(version)
+        record = registry.record(version)
     except RunError:
+        return None
+    if policy.may_finish_more_methods(stored["failures"], record, config):
         return None
     # The report may have been written in another workspace.
     path = Workspace.current().write_report(registry.name, version, page)
     with locked(registry, "deciding"):
-        decision = policy.decide_unchanged(version, stored["decision"], registry.alias(CHAMPION), fingerprint)
-        registry.commit(decision)
+        champion = registry.alias(CHAMPION)
+        decision = policy.decide_unchanged(
+            version, stored["decision"], stored["reason"], champion, fingerprint
+        )
+        put_into_effect(registry, decision)
     announce(registry.name, decision)
     return with_decision(load_run_result(stored | {"report": str(path)}, page), decision)
 
@@ -59,7 +67,7 @@ def judge_challenger(
     findings: list[Finding],
     version: int,
     champion_version: int | None,
-) -> Decision:
+) -> Judgement:
     """The gate's decision about the challenger. Nothing is stored yet."""
     config = context.config
     dataset = context.dataset
@@ -67,17 +75,11 @@ def judge_challenger(
         cross_validation.comparison, cross_validation.folds, cross_validation.results, len(dataset)
     )
     challenger = Challenger(version, registry.record(version), candidates, leaking_columns(findings))
-    champion = None
-    if champion_version is not None:
-        champion = Champion(
-            champion_version,
-            registry.record(champion_version),
-            registry.predictor(champion_version),
-            registry.training_rows(champion_version),
-        )
+    champion = None if champion_version is None else load_champion(registry, champion_version)
     sample = Sample(dataset.target, split_units(dataset, config.folds), dataset.weights, config.seed)
-    decision = judge(dataset, sample, challenger, champion, config, partial(_refit, context, champion))
-    return replace(decision, fingerprint=policy.fingerprint(config, context.snapshot.digest))
+    judgement = judge(dataset, sample, challenger, champion, config, partial(_refit, context, champion))
+    fingerprint = policy.fingerprint(config, context.snapshot.digest)
+    return replace(judgement, decision=replace(judgement.decision, fingerprint=fingerprint))
 
 
 @lafs_task
@@ -85,20 +87,23 @@ def apply_decision(registry: Registry, decision: Decision) -> Decision:
     """Apply the decision, unless a manual promotion or rollback happened in the meantime."""
     with locked(registry, "deciding"):
         decision = policy.defer_to_manual_decisions(decision, registry.history(), registry.alias(CHAMPION))
-        if decision.moves_champion:
-            registry.predictor(decision.version)  # A version that does not load must not become the champion.
-        registry.commit(decision)
+        put_into_effect(registry, decision)
     announce(registry.name, decision)
     return decision
 
 
-def _refit(context: RunContext, champion: Champion | None, record: VersionRecord) -> np.ndarray | None:
-    """Out-of-fold predictions of a version's recipe on today's folds, or None if the recipe fails."""
+def _refit(
+    context: RunContext, champion: Champion | None, record: VersionRecord, folds: list[Fold] | None
+) -> np.ndarray | None:
+    """Out-of-fold predictions of a version's recipe on these folds or today's, or None if it fails."""
     assert champion is not None
-    n_columns = len(context.dataset.names)
+    dataset = context.dataset
+    n_columns = len(dataset.names)
     recipe = policy.recipe_of(record, n_columns, context.config.model, champion.predictor)
+    if folds is not None:
+        context = RunContext(context.config, context.snapshot, store_folds(folds), context.run)
     outcomes = cross_validate(context, [recipe])
     if find_failures(outcomes):
         return None
     results = cast(list[FoldResult], outcomes[record.method])
-    return out_of_fold(context.folds, results, min(record.k, n_columns), len(context.dataset))
+    return out_of_fold(context.folds, results, min(record.k, n_columns), len(dataset))
