@@ -14,6 +14,7 @@ from .output import show, show_json
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A registered model.", show_default=False)]
 Version = Annotated[int | None, typer.Option(help="A version to use instead of the champion.")]
+Reason = Annotated[str | None, typer.Option(help="Why, for the history.")]
 
 
 def features(name: Name, version: Version = None, as_json: AsJson = False) -> None:
@@ -57,15 +58,16 @@ def promote(
     version: Annotated[
         int | None, typer.Option(help="A version to promote instead of the challenger.")
     ] = None,
+    reason: Reason = None,
     as_json: AsJson = False,
 ) -> None:
     """Make the challenger the champion, without the gate."""
-    show_decision(name, api.promote(name, version), as_json)
+    show_decision(name, api.promote(name, version, reason=reason), as_json)
 
 
-def rollback(name: Name, as_json: AsJson = False) -> None:
+def rollback(name: Name, reason: Reason = None, as_json: AsJson = False) -> None:
     """Return to the previous champion, and hold automatic promotion until the next `promote`."""
-    show_decision(name, api.rollback(name), as_json)
+    show_decision(name, api.rollback(name, reason=reason), as_json)
 
 
 @with_flags(ReadSettings)
@@ -76,6 +78,7 @@ def predict(
     flags: dict[str, Any],
     version: Version = None,
     id_column: Annotated[str | None, typer.Option("--id", help="A column to copy to the output.")] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Write nothing if the input check warns.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Score a table with the champion."""
@@ -83,11 +86,13 @@ def predict(
     from ..services.registry.predict import predict_file
 
     source = load_read_settings(data, flags)
-    version, rows = predict_file(name, source, output.expanduser(), version=version, id_column=id_column)
+    scored = predict_file(
+        name, source, output.expanduser(), version=version, id_column=id_column, strict=strict
+    )
     if as_json:
-        show_json({"name": name, "version": version, "rows": rows, "output": str(output)})
+        show_json({"name": name, **scored._asdict(), "output": str(output)})
     else:
-        show(f"Scored {rows:,} rows with {name} version {version}: {output}")
+        show(f"Scored {scored.rows:,} rows with {name} version {scored.version}: {output}")
 
 
 def show_decision(name: str, decision: Decision, as_json: bool = False) -> None:

@@ -78,6 +78,11 @@ class CandidatePredictions:
         return choose(self.ks, self.metric.sign * self.scores, self.slack)
 
     @property
+    def chosen(self) -> np.ndarray:
+        """The challenger's predictions."""
+        return self.predictions[self.winner]
+
+    @property
     def tested(self) -> np.ndarray:
         """(n,) True for the rows that have an out-of-fold prediction."""
         return has_prediction(self.predictions[0])
@@ -138,7 +143,7 @@ def paired_bootstrap(
     scorers.append(sample.scorer(candidates.metric, champion, rows))
     scores = sample.score(scorers)
     champion_score = float(scores[-1])
-    if np.array_equal(champion[rows], candidates.predictions[candidates.winner][rows]):
+    if np.array_equal(champion[rows], candidates.chosen[rows]):
         # The champion's own recipe was chosen again.
         return BootstrapResult(challenger_score, champion_score, 0.0, 0.0, above_chance_bound)
 
@@ -170,6 +175,15 @@ def is_below_chance(sample: Sample, predictions: np.ndarray, rows: np.ndarray) -
     metric = DEFAULT_METRICS[sample.target.task]
     scores = sample.bootstrap([sample.scorer(metric, predictions, rows)], _MIN_RESAMPLES)
     return _normal_bound(scores[:, 0], _Z_BELOW_CHANCE) < _chance_level(metric)
+
+
+def is_clearly_worse(
+    sample: Sample, metric: str, predictions: np.ndarray, other: np.ndarray, rows: np.ndarray
+) -> bool:
+    """Whether the predictions score worse than the other ones on the mask `rows`, by the 95% bound."""
+    scorers = [sample.scorer(metric, each, rows) for each in (predictions, other)]
+    scores = METRICS[metric].sign * sample.bootstrap(scorers, _MIN_RESAMPLES)
+    return _normal_bound(scores[:, 0] - scores[:, 1], _Z_95) < 0
 
 
 def _resample_winners(sample: Sample, candidates: CandidatePredictions, resamples: int) -> np.ndarray:

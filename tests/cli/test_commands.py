@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from benchmarks.aftermath import prefect_states, survivors
+from lafs.cli.main import app
 from lafs.config.loading import load_config
 from lafs.services.servers.children import free_port
 from lafs.services.workspace.paths import Workspace
@@ -30,7 +31,7 @@ def test_the_demo_runs_embedded_beside_a_users_own_modules_and_leaves_nothing_ru
     assert "Traceback" not in done.stderr
     assert not survivors(new_home.home)
     assert prefect_states(new_home.home, "flow_run") == {"COMPLETED": 1}
-    assert prefect_states(new_home.home, "task_run") == {"COMPLETED": 8 * 5 + 7}
+    assert prefect_states(new_home.home, "task_run") == {"COMPLETED": 8 * 5 + 6}
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a home", "flows.py", "random.py", "tasks.py"]
 
 
@@ -87,7 +88,7 @@ def test_init_writes_a_config_that_loads_and_never_overwrites(new_home, planted_
     )
     path = tmp_path / "jobs" / "a.yaml"
     config = load_config(path)
-    assert (config.target, config.k, config.drop) == ("label", [2, 5, 8], ["x3"])
+    assert (config.target, config.k, config.drop) == ("label", ["auto"], ["x3"])
     assert planted_csv.samefile(config.data)
     assert lafs_cli("init", "planted.csv", "-o", path).returncode == 2
 
@@ -98,6 +99,23 @@ def test_init_writes_a_config_that_loads_and_never_overwrites(new_home, planted_
     assert load_config(path) == config
 
 
+@pytest.mark.parametrize(
+    ("column", "values", "expected"),
+    [
+        ("customer_id", range(100, 160), "customer_id"),
+        ("customer", [f"C{number}" for number in range(60)], "customer"),
+        ("customer_id", [1, *range(1, 60)], None),
+        ("Unnamed: 0", range(60), None),
+        ("comment", [f"call number {number}" for number in range(60)], None),
+    ],
+)
+def test_init_fills_in_an_id_that_names_every_row(tmp_path, column, values, expected):
+    rows = [f"{value},{number % 7},{number % 2}" for number, value in enumerate(values)]
+    (tmp_path / "t.csv").write_text("\n".join([f"{column},x,label", *rows]))
+    app(["init", str(tmp_path / "t.csv"), "-o", str(tmp_path / "t.yaml")], standalone_mode=False)
+    assert load_config(tmp_path / "t.yaml").id == expected
+
+
 def test_help_and_import_load_nothing_heavy():
     code = "import sys, lafs.cli.main; print({'torch', 'numpy', 'prefect', 'mlflow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
@@ -105,8 +123,12 @@ def test_help_and_import_load_nothing_heavy():
 
 def test_the_command_stops_threads_from_spinning_before_any_library_can_start_them(monkeypatch):
     monkeypatch.delenv("OMP_WAIT_POLICY")
-    code = (
-        "import os, sys, lafs.cli.main; "
-        "print(os.environ['OMP_WAIT_POLICY'], *{'torch', 'lightgbm', 'xgboost'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["PASSIVE"]
+    code = """
+import atexit, os, sys
+from lafs.cli.main import main
+libraries = {"torch", "lightgbm", "xgboost"}
+atexit.register(lambda: print(os.environ["OMP_WAIT_POLICY"], *libraries & set(sys.modules)))
+main()
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code, "--version"], text=True)
+    assert printed.split()[1:] == ["PASSIVE"]
