@@ -15,7 +15,7 @@ from ..services.run_context import open_run_context
 from ..services.tracking.client import mlflow_client
 from ..services.webhook import failure_reason
 from ..services.workspace.snapshots import Snapshot
-from ..tasks.promote import apply_decision, judge_challenger, record_if_unchanged
+from ..tasks.promote import apply_decision, judge_challenger, prefer_champion_features, record_if_unchanged
 from ..tasks.report import log_decision, write_report
 from ..tasks.validate import find_drift, validate_table
 from .launch import launch
@@ -32,7 +32,8 @@ def retrain_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> Retr
         with open_run_context(config, snapshot, folds_file) as context:
             champion_version = registry.alias(CHAMPION)
             findings = validate_table(context, find_drift(context, registry, champion_version))
-            cross_validation, selection, version, model_findings = train_challenger(context)
+            training = prefer_champion_features(context, registry, champion_version)
+            cross_validation, selection, version, model_findings = train_challenger(training)
             findings = [*findings, *model_findings]
             judgement = judge_challenger(
                 context, registry, cross_validation, findings, version, champion_version

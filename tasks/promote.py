@@ -1,5 +1,6 @@
 """The gate: deciding about the challenger, and acting on the decision."""
 
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -60,6 +61,19 @@ def record_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapsho
 
 
 @lafs_task
+def prefer_champion_features(
+    context: RunContext, registry: Registry, champion_version: int | None
+) -> RunContext:
+    """The context in which to train the challenger: its selection favours the champion's features."""
+    if champion_version is None:
+        return context
+    champion = registry.record(champion_version)
+    training = copy(context)
+    training.config = policy.with_champion_preferred(context.config, champion, context.dataset.names)
+    return training
+
+
+@lafs_task
 def judge_challenger(
     context: RunContext,
     registry: Registry,
@@ -99,7 +113,7 @@ def _refit(
     assert champion is not None
     dataset = context.dataset
     n_columns = len(dataset.names)
-    recipe = policy.recipe_of(record, n_columns, context.config.model, champion.predictor)
+    recipe = policy.recipe_of(record, dataset.names, context.config.model, champion.predictor)
     if folds is not None:
         context = RunContext(context.config, context.snapshot, store_folds(folds), context.run)
     outcomes = cross_validate(context, [recipe])

@@ -13,7 +13,16 @@ from .promotion import PromotionSettings
 from .user_code import describe
 
 Size = Annotated[int, Field(ge=1)]
-_SHARED_PARAMETERS = {"k", "task", "keep", "column_groups", "class_weight", "random_state", "n_jobs"}
+_SHARED_PARAMETERS = {
+    "k",
+    "task",
+    "keep",
+    "prefer",
+    "column_groups",
+    "class_weight",
+    "random_state",
+    "n_jobs",
+}
 _NAME = re.compile(r"\w[\w.-]{0,99}")
 _FEATURE_SET_NAME = re.compile(r"\w[\w -]{0,99}")
 
@@ -80,6 +89,9 @@ class SelectionSettings(ConfigSection):
     ] = Field(
         default=None,
         description="To make rare classes count more: balanced, or in a config a weight for each label.",
+    )
+    prefer: Names = Field(
+        default=[], description="Columns that the method lafs favours among those that serve equally well."
     )
     column_groups: list[Names] = Field(
         default=[], description="Lists of columns that are kept or dropped whole."

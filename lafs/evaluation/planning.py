@@ -30,6 +30,7 @@ def count_cores(n_jobs: int) -> int:
 def resolve_selection(config: RunConfig, names: list[str], target: Target) -> RunConfig:
     """The config with each column named as in the table, and its sizes and class weights checked."""
     keep = list(dict.fromkeys(resolve_column(name, names, "keep") for name in config.keep))
+    prefer = list(dict.fromkeys(resolve_column(name, names, "prefer") for name in config.prefer))
     groups = [
         [resolve_column(name, names, "column_groups") for name in group] for group in config.column_groups
     ]
@@ -48,7 +49,7 @@ def resolve_selection(config: RunConfig, names: list[str], target: Target) -> Ru
                 raise InputError(f"class_weight names the unknown label {label!r}. {suggest(label, labels)}")
     is_auto = config.choose_k is None and (not config.k or "auto" in config.k)
     k = [*ks, "auto"] if ks and is_auto else ks or config.k
-    return config.model_copy(update={"k": k, "keep": keep, "column_groups": groups})
+    return config.model_copy(update={"k": k, "keep": keep, "prefer": prefer, "column_groups": groups})
 
 
 def plan_run(config: RunConfig, dataset: Dataset) -> tuple[RunConfig, list[str]]:
@@ -88,6 +89,8 @@ def _usable_methods(config: RunConfig, task: Task) -> tuple[list[str], list[str]
     wanted = list(dict.fromkeys([*(config.methods or DEFAULT_METHODS), *pinned]))
     methods = [method for method in wanted if task in Recipe.of(config, method).selector(1, task).tasks]
     notes = [f"{method} cannot do {task}, so it is left out." for method in wanted if method not in methods]
+    if config.prefer and "lafs" not in methods:
+        notes.append("prefer has no effect, since only the method lafs takes it.")
     eligible = set(methods) - set(BASELINES)
     if pinned:
         eligible &= set(pinned)

@@ -33,6 +33,7 @@ class Recipe:
     model_params: dict[str, Any] = field(default_factory=dict)
     model: Any = "xgboost"  # a name, an import path or an estimator
     positive: str | None = None
+    prefer: list[str] = field(default_factory=list)  # Only the method `lafs` takes it.
     larger_ks: list[int] = field(default_factory=list)  # cut from the same ranking, and scored only if needed
     columns: list[str] = field(default_factory=list)  # a fixed subset, in place of a selection
 
@@ -65,15 +66,19 @@ class Recipe:
             params=config.method_params.get(method, {}),
             keep=config.keep,
             column_groups=config.column_groups,
+            prefer=config.prefer if method == "lafs" else [],
             larger_ks=larger_ks,
         )
 
     def with_columns(self, columns: list[str]) -> "Recipe":
         """The same model on a fixed subset."""
-        return replace(self, ks=[], params={}, keep=[], column_groups=[], larger_ks=[], columns=columns)
+        return replace(
+            self, ks=[], params={}, keep=[], column_groups=[], prefer=[], larger_ks=[], columns=columns
+        )
 
     def selector(self, k: int | str, task: str, threads: int = 1) -> Any:
         """An unfitted selector of this method."""
+        preferred = {"prefer": self.prefer} if self.prefer else {}
         return make_selector(
             self.method,
             k=k,
@@ -82,6 +87,7 @@ class Recipe:
             column_groups=self.column_groups or None,
             random_state=self.seed,
             n_jobs=threads,
+            **preferred,
             **self.params,
         )
 

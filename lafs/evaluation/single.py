@@ -40,8 +40,11 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> Single
     config = resolve_selection(config, names, target)
     # A sparse matrix has no column names, so the selector is given positions.
     position: dict[str, Any] = {name: index for index, name in enumerate(names)}
+    if config.prefer and method != "lafs":
+        raise InputError(f"Only the method lafs takes prefer. Remove it, or the method {method!r}.")
     recipe = replace(
         Recipe.of(config, method),
+        prefer=[position[name] for name in config.prefer],
         keep=[position[name] for name in config.keep],
         column_groups=[[position[name] for name in group] for group in config.column_groups],
     )

@@ -146,8 +146,20 @@ def required_features(champion: VersionRecord, config: RunConfig) -> list[str]:
     return [name for name in champion.features if name.casefold() not in dropped]
 
 
-def recipe_of(record: VersionRecord, n_columns: int, current_model: Any, predictor: Predictor) -> Recipe:
-    """How a version was made, with its sizes cut to a table of `n_columns`.
+def with_champion_preferred(config: RunConfig, champion: VersionRecord, names: list[str]) -> RunConfig:
+    """The config with the champion's features added to `prefer`, so that no equal column replaces one."""
+    prefer = _among([*config.prefer, *champion.features], names)
+    return config.model_copy(update={"prefer": prefer})
+
+
+def _among(columns: list[str], names: list[str]) -> list[str]:
+    """Each of the columns that the table has, once."""
+    present = set(names)
+    return [column for column in dict.fromkeys(columns) if column in present]
+
+
+def recipe_of(record: VersionRecord, names: list[str], current_model: Any, predictor: Predictor) -> Recipe:
+    """How a version was made, with its sizes and preferences cut to a table of these columns.
 
     `predictor` is the version's own model, and `current_model` is the one in today's config.
     """
@@ -163,7 +175,7 @@ def recipe_of(record: VersionRecord, n_columns: int, current_model: Any, predict
     sizes = [k for k in (*config["k"], record.k) if k != "auto"]
     recipe = Recipe(
         record.method,
-        ks=sorted({min(k, n_columns) for k in sizes}),
+        ks=sorted({min(k, len(names)) for k in sizes}),
         seed=config["seed"],
         params=config["method_params"].get(record.method, {}),
         keep=config["keep"],
@@ -172,6 +184,7 @@ def recipe_of(record: VersionRecord, n_columns: int, current_model: Any, predict
         model_params=model_params,
         model=model,
         positive=config.get("positive"),
+        prefer=_among(config.get("prefer", []), names) if record.method == "lafs" else [],
     )
     columns = config.get("feature_sets", {}).get(record.method)
     return recipe.with_columns(columns) if columns else recipe

@@ -27,11 +27,11 @@ def test_the_demo_runs_embedded_beside_a_users_own_modules_and_leaves_nothing_ru
     assert done.returncode == 0, done.stderr
     summary = json.loads(done.stdout)
     assert len(summary["features"]) == summary["k"] and summary["rows"] == 569
-    assert len(summary["leaderboard"]) == 7 * 3 + 1 and not summary["failures"]
+    assert len(summary["leaderboard"]) == 8 * 3 + 1 and not summary["failures"]
     assert "Traceback" not in done.stderr
     assert not survivors(new_home.home)
     assert prefect_states(new_home.home, "flow_run") == {"COMPLETED": 1}
-    assert prefect_states(new_home.home, "task_run") == {"COMPLETED": 8 * 5 + 6}
+    assert prefect_states(new_home.home, "task_run") == {"COMPLETED": 9 * 5 + 6}
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a home", "flows.py", "random.py", "tasks.py"]
 
 

@@ -258,3 +258,13 @@ def test_the_shipped_deployment_runs_with_its_workspace_beside_the_config(retrai
     with temporary_settings({PREFECT_API_URL: os.environ["PREFECT_API_URL"]}):
         assert deployed(str(tmp_path / "churn.yaml")) == "promoted"
     assert (tmp_path / ".lafs" / "reports" / "churn-v1.html").exists()
+
+
+def test_a_retraining_keeps_the_champions_column_among_near_copies(retrain):
+    rows = table(700)
+    rows["twin"] = rows["x0"] + np.random.default_rng(1).normal(size=700).round(4) / 100
+    first = retrain(rows[:400], methods="lafs", prefer="twin")
+    assert sorted(first["features"]) == ["twin", "x1"]
+    second = retrain(rows, methods="lafs")
+    assert sorted(second["features"]) == ["twin", "x1"]
+    assert retrain(rows, methods="lafs")["decision"] == "unchanged"
