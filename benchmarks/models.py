@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import names, print_header, print_row
+from measuring import print_header, print_row, split_names
 from sklearn.metrics import log_loss, r2_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
@@ -59,7 +59,7 @@ def main() -> None:
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data-dir", type=Path, required=True)
-    parser.add_argument("--tables", type=names, help="names, with commas between; by default all")
+    parser.add_argument("--tables", type=split_names, help="names, with commas between; by default all")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     tables = args.tables or sorted(path.stem for path in args.data_dir.glob("*.parquet"))
