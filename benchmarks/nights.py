@@ -112,7 +112,7 @@ def retrain(
     def refit(record: VersionRecord, folds: list[Fold] | None) -> np.ndarray | None:
         if record.method == METHOD and folds is None:  # the challenger's own recipe
             return challenger.candidates.predictions[0]
-        recipe = policy.recipe_of(record, len(dataset.names), config.model, predictor)
+        recipe = policy.recipe_of(record, dataset.names, config.model, predictor)
         folds = folds or make_folds(dataset, config.folds, 1, config.seed)
         results = [evaluate_fold(dataset, fold, recipe) for fold in folds]
         return out_of_fold(folds, results, record.k, len(dataset))
