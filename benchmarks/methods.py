@@ -14,14 +14,19 @@ from lafs.selectors.design import best_of_inputs, build_design
 DEFAULT_METHODS = ["lafs", "rfe-lgbm", "lgbm-gain", "lafs-paper"]
 ABLATIONS: dict[str, dict[str, Any]] = {
     "no-attention": {"attention_rate": 0, "prior": 0},
-    "no-entropy": {"entropy": 0},
-    "no-annealing": {"prune_every": 10**9},
+    "no-entropy": {"entropy_weight": 0},
+    "no-annealing": {"steps_per_cut": 10**9},
     "no-curves": {"curves": False},
-    "no-obs-update": {"exact_below": 0},
+    "no-obs-update": {"max_obs_inputs": 0},
     "no-prior": {"prior": 0},
-    "no-scan": {"scan_flops": 0, "scan_flops_per_cell": 0},
-    "no-ensemble": {"members": 1},
-    "no-noise-test": {"demote_noise": False},
+    "no-scan": {"scan_budget": 0, "scan_budget_per_cell": 0},
+    "no-ensemble": {"members": 1, "hidden": 48},
+    "no-teacher": {"tree_repeats": 0},
+    "no-denoising": {"denoising": 0},
+    "no-credit": {"tree_credit": 0, "relevance_credit": 0},
+    "no-class-balance": {"class_balance": 0},
+    "no-near-copies": {"min_copy_correlation": 2},
+    "no-noise-test": {"noise_test": False},
 }
 
 
@@ -82,7 +87,7 @@ def make_method(method: str, k: int, seed: int, threads: int = 1) -> RankingSele
     params: dict[str, Any] = {"k": k, "random_state": seed, "n_jobs": threads}
     if method in ABLATIONS:
         settings = replace(Settings(), **ABLATIONS[method])
-        selector = LAFSSelector(entropy_weight=settings.entropy, **params)
+        selector = LAFSSelector(entropy_weight=settings.entropy_weight, **params)
         selector._settings = settings
         return selector
     return PEERS[method](**params) if method in PEERS else make_selector(method, **params)

@@ -36,6 +36,12 @@ class Problem:
         The seed for all of the method's random draws.
     threads : int
         How many threads the method may use.
+    preferred : ndarray of bool, of shape (n_features,), or None
+        The columns in `prefer`. None for a method without that parameter.
+    row_groups : ndarray of int, of shape (n_samples,), or None
+        Codes for the `groups` given to `fit`. Rows with the same code belong together.
+    splits : ndarray of bool, of shape (n_splits, 2, n_samples), or None
+        Masks of the training rows and the test rows on which `k="auto"` is chosen.
 
     Examples
     --------
@@ -57,6 +63,9 @@ class Problem:
     groups: np.ndarray
     seed: int
     threads: int
+    preferred: np.ndarray | None = None
+    row_groups: np.ndarray | None = None
+    splits: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

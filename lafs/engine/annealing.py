@@ -1,22 +1,22 @@
 """Train the network while dropping units, down to none. The order of dropping is the ranking."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import torch
+from scipy.special import entr
 
-from .active import ActiveInputs
+from .fused import FusedTrainer
+from .guidance import Guidance
 from .inputs import Inputs
-from .losses import Loss
-from .network import Network
-from .optimiser import SharedAdam
-from .pruning import Cut, Pruner
+from .pruning import Pruner
 from .rows import draw_batches
 from .settings import Settings
+from .training import NOISE_OFFSETS, Batch, Trainer
 
 SMALL_TABLE_ROWS = 1000  # past this, batches and steps grow with the cube root of the rows
-MOST_GROWTH = 4
-NOISE_OFFSETS = 50_000  # each step reads one pool of noise from another place, which is cheaper than drawing
+MAX_GROWTH = 4
 
 
 class Progress(NamedTuple):
@@ -28,78 +28,75 @@ class Progress(NamedTuple):
 
 class Path(NamedTuple):
     order: np.ndarray  # (q,) forced units first, then from the last to be dropped to the first
-    steps: np.ndarray  # (q,) when each unit was dropped
-    peaks: np.ndarray  # (q,) the most that the output ever hung on each
+    dropped_at: np.ndarray  # (q,) steps
+    peak_saliency: np.ndarray  # (q,)
     history: list[Progress]
 
 
-def units_left(progress: float, q: int, settings: Settings) -> int:
-    """How many of q free units are left: all during the warm-up, then geometrically fewer, then none."""
+def choose_trainer(device: str) -> Callable[..., Trainer]:
+    """Return the trainer's class. Only "cuda" loads torch."""
+    if device != "cuda":
+        return FusedTrainer
+    from .device import choose_device
+    from .network import TorchTrainer
+
+    return partial(TorchTrainer, device=choose_device(device))
+
+
+def units_left(progress: float, n_units: int, settings: Settings) -> int:
+    """Return how many free units are left: all during the warm-up, then geometrically fewer, then none."""
     if progress >= 1:
         return 0
-    share = max(0, (progress - settings.warm_up) / (1 - settings.warm_up)) ** settings.haste
-    return round((q + 2) * (3 / (q + 2)) ** share) - 2
+    share = max(0, (progress - settings.warm_up) / (1 - settings.warm_up)) ** settings.schedule_exponent
+    return round((n_units + 2) * (3 / (n_units + 2)) ** share) - 2
 
 
-def apply_cut(cut: Cut, network: Network, optimiser: SharedAdam, table: ActiveInputs) -> None:
-    """Shrink the network, its optimiser and its inputs."""
-    units, kept, gone, owner = (
-        torch.as_tensor(positions, device=network.owner.device)
-        for positions in (
-            np.flatnonzero(cut.stays),
-            np.flatnonzero(cut.kept),
-            np.flatnonzero(~cut.kept),
-            cut.owner,
-        )
-    )
-    gated = network.weights.first * network.gate(network.weights.logits.log_softmax(0))
-    inherited = 0 if cut.handover is None else gated.new_tensor(cut.handover) @ gated[gone]
-    network.shrink(units, owner, gated[kept] + inherited)
-    optimiser.shrink(units, kept)
-    table.keep(kept)
+def plan_batches(weights: np.ndarray, settings: Settings, rng: np.random.Generator) -> list[Batch]:
+    """Return one batch for each step, from the (n,) row weights."""
+    growth = float(np.clip(np.cbrt(len(weights) / SMALL_TABLE_ROWS), 1, MAX_GROWTH))
+    batch_size = min(len(weights), round(settings.batch_size * growth))
+    n_steps = round(settings.steps * growth)
+    rows = draw_batches(weights, n_steps, batch_size, rng)
+    offsets = rng.integers(NOISE_OFFSETS, size=n_steps).tolist()
+    return list(map(Batch, rows, offsets))
 
 
 def anneal(
     inputs: Inputs,
-    prior: np.ndarray,
-    forced: np.ndarray,
-    loss: Loss,
-    weights: np.ndarray,
+    guidance: Guidance,
+    make_trainer: Callable[..., Trainer],
     settings: Settings,
     rng: np.random.Generator,
 ) -> Path:
-    """Drop every unit that is not `forced` (q,), starting from the attention logits `prior` (q,)."""
-    device, (n, p), q = loss.start.device, inputs.values.shape, len(prior)
-    growth = float(np.clip(np.cbrt(n / SMALL_TABLE_ROWS), 1, MOST_GROWTH))
-    size, steps = min(n, round(settings.batch * growth)), round(settings.steps * growth)
-    batches = torch.as_tensor(draw_batches(weights, steps, size, rng), device=device)
-    noise = settings.noise * torch.as_tensor(
-        rng.standard_normal(size * p + NOISE_OFFSETS, np.float32), device=device
-    )
-    offsets = rng.integers(NOISE_OFFSETS, size=steps).tolist()
-    network = Network(inputs, prior, loss.start, settings, rng)
-    optimiser, pruner = SharedAdam(network, settings), Pruner(inputs, forced, settings)
-    table = ActiveInputs(torch.as_tensor(inputs.values, device=device), size * settings.prune_every)
-    active, free = np.arange(q), int((~forced).sum())
-    dropped, dropped_at, peaks, history = list[int](), np.full(q, steps), np.zeros(q), []
+    """Drop every unit that is not forced."""
+    objective = guidance.objective
+    n_units = len(guidance.logits)
+    batches = plan_batches(guidance.weights, settings, rng)
+    trainer = make_trainer(inputs, guidance.logits, objective, len(batches[0].rows), settings, rng)
+    pruner = Pruner(inputs, guidance.bonus, guidance.credit, settings)
+    n_steps = len(batches)
+    n_free = int(np.isfinite(guidance.bonus).sum())
+    active = np.arange(n_units)
+    dropped: list[int] = []
+    dropped_at = np.full(n_units, n_steps)
+    peak_saliency = np.zeros(n_units)
+    history = []
 
-    for step, (rows, offset) in enumerate(zip(batches, offsets, strict=True), start=1):
-        x = table.batch(rows)
-        state = network.forward(x.add_(noise[offset : offset + x.numel()].view_as(x)))
-        optimiser.step(network.backward(state, loss.gradient(state.output, rows) / (size * settings.members)))
-        if step % settings.prune_every and step < steps:
+    for start in range(0, n_steps, settings.steps_per_cut):
+        step = min(start + settings.steps_per_cut, n_steps)
+        output, sensitivity = trainer.train(batches[start:step])
+        pruner.observe(sensitivity)
+        loss = objective.losses(output, batches[step - 1].rows).mean()
+        history.append(Progress(step, len(active), float(loss), float(entr(trainer.attention()).sum())))
+        count = n_free - len(dropped) - units_left(step / n_steps, n_free, settings)
+        if count <= 0:
             continue
-        entropy = -state.log_attention.exp() @ state.log_attention
-        history.append(
-            Progress(step, len(active), float(loss.per_row(state.output, rows).mean()), float(entropy))
-        )
-        pruner.observe(network.sensitivity(state, loss.direction(state.output, rows)), table)
-        count = free - len(dropped) - units_left(step / steps, free, settings)
-        if count > 0:
-            peaks[active] = np.maximum(peaks[active], np.sqrt(pruner.costs()))
-            cut = pruner.cut(count)
-            dropped += active[cut.dropped].tolist()
-            dropped_at[active[cut.dropped]], active = step, active[cut.stays]
-            if step < steps:
-                apply_cut(cut, network, optimiser, table)
-    return Path(np.r_[active, dropped[::-1]], dropped_at, peaks, history)
+        gated = trainer.weights.first * trainer.gates()
+        cut = pruner.cut(count, gated)
+        peak_saliency[active] = np.maximum(peak_saliency[active], cut.saliency)
+        dropped += active[cut.dropped].tolist()
+        dropped_at[active[cut.dropped]] = step
+        active = active[cut.units]
+        if step < n_steps:
+            trainer.shrink(cut.units, cut.inputs, gated)
+    return Path(np.r_[active, dropped[::-1]], dropped_at, peak_saliency, history)

@@ -3,17 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from scipy.special import chdtri
 
-from .encoding import LEVELS, Sources, blocks
+from .compiling import kernel
+from .encoding import LEVELS, Sources, blocks, look_up
 from .settings import Settings
 
-CURVES, LINE, BEND = 4, 0, 1  # the further curves are the SHAPES that fit best
-LINE_HEIGHT, BEND_HEIGHT = 2.0, 1.2
+CURVES = 4  # a line, a bend, and the two SHAPES that fit best
+LINE = 0
+BEND = 1
+LINE_HEIGHT = 2.0
+BEND_HEIGHT = 1.2
 SOFT_CLIP = 1.5  # standard deviations
 OUTLIER_REACH = 4  # ranges between the outer deciles, so that a code such as -999 does not flatten the rest
-FALSE_ALARM = 2e-3  # for each curve
+FALSE_ALARM_RATE = 2e-3  # for each curve
 RANKS = np.linspace(-1, 1, LEVELS, dtype=np.float32)
 STEPS = np.where(RANKS[:-1, None] < RANKS, 1, -1)
 WAVES = np.cos(np.arange(2, 17)[:, None] * np.pi * (RANKS + 1) / 2)
@@ -31,16 +34,21 @@ class Curves:
     relevance: np.ndarray  # (s,) at least 1: the line's evidence, and the others' beyond chance
 
 
-def sum_by_level(levels: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """(m, s, LEVELS) sums of (n, m) values over the rows at each level of each source."""
-    n, sums = len(values), np.empty((values.shape[1], len(levels), LEVELS), np.float32)
-    for block in blocks(*levels.shape):
-        width = len(levels[block])
-        cells = (levels[block].T + LEVELS * np.arange(width, dtype=np.int32)).ravel()
-        starts = np.arange(n + 1, dtype=np.int32) * width
-        marks = sparse.csc_array((np.ones(len(cells), np.float32), cells, starts), (width * LEVELS, n))
-        sums[:, block] = (marks @ values.astype(np.float32)).T.reshape(-1, width, LEVELS)
-    return sums
+@kernel("void(u1[:, ::1], f4[:, ::1], f4[:, :, ::1])")
+def add_by_level(levels: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    """Add (m, n) values to the (m, s, LEVELS) sums over the rows at each level of each source."""
+    n_sources, n_rows = levels.shape
+    for i in range(len(values)):
+        # Several sources take turns, since a run of equal levels makes each addition wait for the last.
+        for start in range(0, n_sources - 3, 4):
+            for row in range(n_rows):
+                value = values[i, row]
+                for offset in range(4):
+                    source = np.uint64(start + offset)
+                    sums[i, source, levels[source, row]] += value
+        for source in range(n_sources - n_sources % 4, n_sources):
+            for row in range(n_rows):
+                sums[i, source, levels[source, row]] += values[i, row]
 
 
 def straighten(typical: np.ndarray, shares: np.ndarray, rank_share: float) -> np.ndarray:
@@ -55,44 +63,66 @@ def straighten(typical: np.ndarray, shares: np.ndarray, rank_share: float) -> np
 
 
 def fit_curves(sources: Sources, residuals: np.ndarray, weights: np.ndarray, settings: Settings) -> Curves:
+    """Return each source's curves, and their evidence against the (n, R) residuals."""
+    n_sources = len(sources.levels)
     weights = weights / weights.sum()
-    sums = sum_by_level(sources.levels, weights[:, None] * np.c_[np.ones(len(weights)), residuals])
-    shares, pull = sums[0], sums[1:]
-    by_chance = np.float32(weights**2 @ np.mean(residuals**2, axis=1) + 1e-20)
+    sums = np.zeros((1 + residuals.shape[1], n_sources, LEVELS), np.float32)
+    add_by_level(sources.levels, np.array([weights, *(weights * residuals.T)], np.float32), sums)
+    heights = np.zeros((CURVES, n_sources, LEVELS), np.float32)
+    variance = np.zeros((CURVES, n_sources), np.float32)
+    explained = np.zeros((CURVES, n_sources), np.float32)
+    for block in blocks(n_sources, 8 * LEVELS):
+        line = LINE_HEIGHT * straighten(sources.typical[block], sums[0, block], settings.rank_share)
+        fitted = _fit_in_turn(line, sums[0, block], sums[1:, block], CURVES if settings.curves else 1)
+        heights[:, block], variance[:, block], explained[:, block] = fitted
+
+    evidence = explained / np.float32(weights**2 @ np.mean(residuals**2, axis=1) + 1e-20)
+    freedom = max(1, residuals.shape[1] - 1)
+    n_tries = np.where(np.arange(CURVES) > BEND, len(SHAPES) / 2, 1)[:, None]
+    excess = evidence - chdtri(freedom, 0.1 / n_tries) / freedom
+    relevance = 1 + evidence[LINE] + excess[BEND:].clip(0).sum(0)
+    significant = evidence > chdtri(freedom, FALSE_ALARM_RATE / n_tries) / freedom
+    return Curves(heights, variance, evidence, significant, relevance)
+
+
+def _fit_in_turn(
+    line: np.ndarray, shares: np.ndarray, residual_sums: np.ndarray, n_curves: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the curves' heights, their variances, and the variance of the residuals that each explains.
+
+    `shares` (s, LEVELS) is the rows' weight at each level. Each curve's fit is taken out of the
+    `residual_sums` (R, s, LEVELS) in place, before the next is chosen.
+    """
     heights = np.zeros((CURVES, *shares.shape), np.float32)
-    variance, evidence = np.zeros((2, CURVES, len(shares)), np.float32)
-    room = shares @ SHAPES.T**2 - (shares @ SHAPES.T) ** 2  # each shape's variance beyond the curves so far
-    line = LINE_HEIGHT * straighten(sources.typical, shares, settings.rank_share)
-    for i in range(CURVES if settings.curves else 1):
-        if i <= BEND:
-            shape = line if i == LINE else BEND_HEIGHT * abs(line)
+    variance = np.zeros((CURVES, len(shares)), np.float32)
+    explained = np.zeros_like(variance)
+    free_variance = shares @ SHAPES.T**2 - (shares @ SHAPES.T) ** 2  # of each shape, beyond the curves so far
+    for i in range(n_curves):
+        if i == LINE:
+            shape = line
+        elif i == BEND:
+            shape = BEND_HEIGHT * abs(line)
         else:
-            shape = SHAPES[(np.square(pull @ SHAPES.T).sum(0) / (room + 0.01)).argmax(1)]
+            gain = np.square(residual_sums @ SHAPES.T).sum(0) / (np.maximum(free_variance, 0) + 0.01)
+            shape = SHAPES[gain.argmax(1)]
         # Gram-Schmidt without rescaling, so that a rarely set column stays a small input.
-        heights[i] = shape - np.einsum("sl,sl->s", shares, shape)[:, None]
+        weighted_shape = shares * shape
+        heights[i] = shape - np.einsum("sl->s", weighted_shape)[:, None]
         for j in range(i):
-            overlap = np.einsum("sl,sl,sl->s", shares, heights[j], shape)
+            overlap = np.einsum("sl,sl->s", weighted_shape, heights[j])
             heights[i] -= heights[j] * (overlap / variance[j])[:, None]
         weighted = shares * heights[i]
         variance[i] = np.einsum("sl,sl->s", weighted, heights[i]) + 1e-6
-        covariance = np.einsum("sl,rsl->rs", heights[i], pull)
-        evidence[i] = np.mean(covariance**2, axis=0) / variance[i] / by_chance
-        pull -= (covariance / variance[i])[:, :, None] * weighted
-        room = (room - (weighted @ SHAPES.T) ** 2 / variance[i, :, None]).clip(0)
-    freedom = max(1, residuals.shape[1] - 1)
-    tries = np.where(np.arange(CURVES) > BEND, len(SHAPES) / 2, 1)[:, None]
-    excess = evidence - chdtri(freedom, 0.1 / tries) / freedom
-    relevance = 1 + evidence[LINE] + excess[BEND:].clip(0).sum(0)
-    significant = evidence > chdtri(freedom, FALSE_ALARM / tries) / freedom
-    return Curves(heights, variance, evidence, significant, relevance)
+        covariance = np.einsum("sl,rsl->rs", heights[i], residual_sums)
+        explained[i] = np.mean(covariance**2, axis=0) / variance[i]
+        if i < n_curves - 1:
+            residual_sums -= (covariance / variance[i])[:, :, None] * weighted
+            free_variance -= (weighted @ SHAPES.T) ** 2 / variance[i, :, None]
+    return heights, variance, explained
 
 
 def read_curves(
     curves: Curves, levels: np.ndarray, curve: np.ndarray | int, source: np.ndarray
 ) -> np.ndarray:
-    """(p, n) values on the table's rows of p pairs of a curve and a source."""
-    heights, values = curves.heights[curve, source], np.empty((len(source), levels.shape[1]), np.float32)
-    for block in blocks(*values.shape):
-        cells = levels[source[block]] + LEVELS * np.arange(len(values[block]))[:, None]
-        heights[block].take(cells, out=values[block], mode="clip")
-    return values
+    """Return (p, n) the values on the table's rows of p pairs of a curve and a source."""
+    return look_up(curves.heights[curve, source], levels, source)

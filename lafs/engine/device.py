@@ -13,11 +13,13 @@ _found_threads: list[int] = []  # one entry for each running fit
 
 
 def choose_device(name: str) -> torch.device:
+    """Return the device. "auto" is the CPU, so that no CUDA context is opened unasked."""
     check_choice("device", name, ("auto", "cpu", "cuda"))
-    has_cuda = name != "cpu" and torch.cuda.is_available()
-    if name == "cuda" and not has_cuda:
+    if name != "cuda":
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
         raise InputError("device is 'cuda', but torch finds no CUDA device. Use 'cpu' or 'auto'.")
-    return torch.device("cuda" if has_cuda else "cpu")
+    return torch.device("cuda")
 
 
 @contextmanager

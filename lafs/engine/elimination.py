@@ -1,30 +1,35 @@
-"""The whole engine: survey the table, shortlist its units, anneal, and turn the path into a ranking."""
+"""The whole engine: encode the table, survey its units, anneal, and turn the path into a ranking.
+
+Shapes: n rows, d columns, s sources, q units.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from ..data.problem import Problem, Ranking
 from ..data.responses import weights_of
-from .annealing import Progress, anneal
-from .chance import count_hidden, demote, is_clear, shared_evidence
-from .curves import LINE, fit_curves
-from .device import torch_threads
+from .annealing import Path, Progress, anneal, choose_trainer
+from .compiling import load_kernels
+from .curves import LINE
 from .encoding import encode
+from .guidance import guide
 from .inputs import build_inputs
-from .losses import make_loss
+from .near_copies import Candidates, settle_near_copies
+from .noise import count_weak_effects, demote_noise, is_clear, shared_evidence
+from .objectives import Objective, make_objective
 from .rows import thin_rows
-from .scan import Coverage, Product, scan
+from .scan import Coverage, Product
 from .screening import screen_sparse, shortlist
 from .settings import Settings
-from .units import best_by_unit, number_units
+from .survey import Survey, survey_units
+from .units import Units, column_priority, find_units
 
-LEAST_ROWS = 20_000  # a table is never thinned below this
-HEAD_START = 1.0  # the first attention logit of a unit in a product; the others start at 0 or below
-HIDDEN_FACTOR = 4  # a product is an input if it has this many times the evidence of one of its factors
+MIN_ROWS = 20_000  # a table is never thinned below this
+MIN_SETTLED = 50  # near-copies are settled for the best k places, within these bounds
+MAX_SETTLED = 200
 
 
 class Interaction(NamedTuple):
@@ -37,74 +42,138 @@ class Interaction(NamedTuple):
 @dataclass(frozen=True)
 class Elimination:
     ranking: Ranking
-    steps: np.ndarray  # (d,) the step at which each column was dropped; 0 if it never entered the network
+    dropped_at: np.ndarray  # (d,) the step; 0 for a column that never entered the network
     history: list[Progress]
     interactions: list[Interaction]
+    near_copies: list[tuple[int, ...]]
     coverage: list[Coverage]
 
 
-def name_interactions(products: list[Product], column: np.ndarray) -> list[Interaction]:
-    """Each set of columns once, strongest first. `column` (s,) maps sources to columns."""
+def eliminate(problem: Problem, device: str, settings: Settings) -> Elimination:
+    """Rank the problem's columns."""
+    load_kernels()
+    rng = np.random.default_rng(problem.seed)
+    n_columns = problem.values.shape[1]
+    n_dense = min(n_columns, settings.max_shortlist) if sparse.issparse(problem.values) else n_columns
+    problem = thin_rows(problem, max(MIN_ROWS, int(settings.max_cells / n_dense)), rng)
+    weights = weights_of(problem)
+    objective = make_objective(problem.target, weights)
+    residuals = objective.residuals
+    width = min(max(2 * problem.k, len(weights) // 2, settings.min_shortlist), settings.max_shortlist)
+
+    columns = screen_sparse(
+        problem, residuals, weights, max(width, int(settings.max_cells / 2 / len(weights)))
+    )
+    units = find_units(problem, encode(problem, columns, residuals, weights, rng))
+    if units.forced.all():
+        ranking = Ranking(np.arange(n_columns), problem.forced * 1.0)
+        return Elimination(ranking, np.zeros(n_columns, int), [], [], [], [])
+
+    survey = survey_units(units, residuals, weights, settings, rng)
+    needed = survey.is_factor | survey.is_unmasked | units.preferred
+    chosen = shortlist(survey.relevance, units.forced, needed, width)
+    path = _anneal_shortlist(problem, units, survey, chosen, objective, device, settings, rng)
+    order, n_signal = _apply_noise_test(path, units, survey, chosen, settings)
+    settled, groups = settle_near_copies(
+        order,
+        int(np.clip(problem.k, MIN_SETTLED, MAX_SETTLED)),
+        _describe_candidates(units, survey),
+        units.sources.levels,
+        survey.curves,
+        residuals,
+        weights,
+        settings,
+    )
+
+    place = np.argsort(settled)
+    importance = np.sort(path.peak_saliency)[::-1] * (np.arange(len(units)) < n_signal)
+    column_order = np.lexsort((column_priority(problem), -units.to_columns(len(units) - place)))
+    return Elimination(
+        ranking=Ranking(column_order, units.to_columns(importance[place])),
+        dropped_at=units.to_columns(path.dropped_at[order][place]),
+        history=path.history,
+        interactions=_name_interactions(survey.scan.products, units.sources.column),
+        near_copies=_name_near_copies(groups, settled, units, column_priority(problem)),
+        coverage=survey.scan.coverage,
+    )
+
+
+def _anneal_shortlist(
+    problem: Problem,
+    units: Units,
+    survey: Survey,
+    chosen: np.ndarray,
+    objective: Objective,
+    device: str,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Path:
+    """Anneal the `chosen` (q,) units, and return a path for all, with the others last by relevance."""
+    n_units = len(units)
+    number_in_shortlist = np.where(chosen, chosen.cumsum() - 1, -1)
+    inputs = build_inputs(
+        units.sources.levels, number_in_shortlist[units.of_source], survey.curves, survey.hidden_products
+    )
+    guidance = guide(problem, units, survey, chosen, inputs, objective, settings, rng)
+    path = anneal(inputs, guidance, choose_trainer(device), settings, rng)
+
+    dropped_at = np.zeros(n_units, int)
+    dropped_at[chosen] = path.dropped_at
+    peak_saliency = np.zeros(n_units)
+    peak_saliency[chosen] = path.peak_saliency
+    left_out = np.flatnonzero(~chosen)
+    left_out = left_out[np.argsort(-survey.relevance[left_out], kind="stable")]
+    return Path(np.r_[np.flatnonzero(chosen)[path.order], left_out], dropped_at, peak_saliency, path.history)
+
+
+def _apply_noise_test(
+    path: Path, units: Units, survey: Survey, chosen: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, int]:
+    """Return the order with any pure noise last, and the number of units before the noise."""
+    asked = np.flatnonzero(chosen[units.of_source])
+    shared = shared_evidence(units.sources.levels, survey.curves, survey.scan.products, asked)
+    clear = units.forced | survey.is_unmasked | is_clear(np.maximum(survey.relevance, units.best(shared)))
+    unclear_sources = ~clear[units.of_source]
+    n_spared = max(
+        count_weak_effects(survey.curves.evidence[LINE, unclear_sources]),
+        count_weak_effects(survey.conditional_curves.evidence[LINE, unclear_sources]),
+    )
+    if not settings.noise_test or np.isinf(n_spared):
+        return path.order, len(units)
+    temptation = np.where(units.preferred, 0, survey.relevance)
+    return demote_noise(path.order, clear, path.peak_saliency, temptation, int(n_spared))
+
+
+def _describe_candidates(units: Units, survey: Survey) -> Candidates:
+    """A group of several columns is never exchanged."""
+    relevance = survey.curves.relevance
+    by_relevance = np.lexsort((-relevance, units.of_source))
+    source = by_relevance[np.searchsorted(units.of_source, np.arange(len(units)))]
+    n_columns = np.bincount(units.of_column[units.of_column >= 0])
+    source[n_columns > 1] = -1
+    strength = np.sqrt(np.bincount(units.of_source, relevance - 1))
+    return Candidates(source, units.priority, strength, survey.is_factor)
+
+
+def _name_interactions(products: list[Product], column: np.ndarray) -> list[Interaction]:
+    """Return each set of columns once, strongest first. `column` (s,) maps sources to columns."""
     strongest: dict[tuple[int, ...], float] = {}
     for product in sorted(products, key=lambda product: -product.z):
         strongest.setdefault(tuple(np.unique(column[list(product.sources)]).tolist()), product.z)
     return [Interaction(columns, z) for columns, z in strongest.items() if len(columns) > 1]
 
 
-def spread_to_columns(by_unit: np.ndarray, unit_of_column: np.ndarray) -> np.ndarray:
-    """(d,) with 0 for the columns that have no unit."""
-    return np.append(by_unit, 0)[unit_of_column]
-
-
-@torch.inference_mode()
-def eliminate(problem: Problem, device: torch.device, settings: Settings) -> Elimination:
-    """Shapes: n rows, d columns, s sources, q units."""
-    rng, d = np.random.default_rng(problem.seed), problem.values.shape[1]
-    dense_width = min(d, settings.most_width) if sparse.issparse(problem.values) else d
-    problem = thin_rows(problem, max(LEAST_ROWS, int(settings.most_cells / dense_width)), rng)
-    n, weights = len(problem.target), weights_of(problem)
-    loss = make_loss(problem.target, weights, device)
-    width = min(max(2 * problem.k, n // 2, settings.least_width), settings.most_width)
-
-    columns = screen_sparse(problem, loss.residuals, weights, max(width, int(settings.most_cells / 2 / n)))
-    sources, unit_of_column = number_units(problem, encode(problem, columns, loss.residuals, weights, rng))
-    unit, q = unit_of_column[sources.column], unit_of_column.max() + 1
-    forced = np.isin(np.arange(q), unit_of_column[problem.forced])
-    if forced.all():
-        return Elimination(Ranking(np.arange(d), problem.forced * 1.0), np.zeros(d, int), [], [], [])
-
-    alone = fit_curves(sources, loss.residuals, weights, settings)
-    flops = settings.scan_flops + settings.scan_flops_per_cell * sources.levels.size
-    products, coverage, unexplained = scan(sources.levels, alone, loss.residuals, weights, flops, rng, device)
-    given_others = fit_curves(sources, unexplained, weights, settings)
-    # The network learns a product of strong factors by itself, and would overrate it as an input.
-    hidden = [p for p in products if p.z**2 > HIDDEN_FACTOR * alone.relevance[list(p.sources)].min()]
-    interacts = np.isin(np.arange(q), [unit[source] for product in hidden for source in product.sources])
-    relevance = best_by_unit(alone.relevance, unit)
-    unmasked = is_clear(best_by_unit(given_others.relevance, unit))
-    chosen = shortlist(relevance, forced, interacts | unmasked, width)
-
-    # With far more units than rows the network would fit noise first, so relevance sets the attention.
-    prior = (q / (q + n)) ** 2 * np.log(relevance / relevance.max()) * ~forced
-    prior = settings.prior * np.where(interacts, HEAD_START, prior)
-    inputs = build_inputs(sources.levels, np.where(chosen, chosen.cumsum() - 1, -1)[unit], alone, hidden)
-    with torch_threads(1):  # Steps are too small to share, and threads would wait long for a busy core.
-        path = anneal(inputs, prior[chosen], forced[chosen], loss, weights, settings, rng)
-    steps, scores, left_out = np.zeros(q, int), np.zeros(q), np.flatnonzero(~chosen)
-    steps[chosen], scores[chosen] = path.steps, path.peaks
-    order = np.r_[
-        np.flatnonzero(chosen)[path.order], left_out[np.argsort(-relevance[left_out], kind="stable")]
-    ]
-
-    shared = shared_evidence(sources.levels, alone, products, np.flatnonzero(chosen[unit]))
-    clear = forced | unmasked | is_clear(np.maximum(relevance, best_by_unit(shared, unit)))
-    worthy, doubted = q, max(count_hidden(c.evidence[LINE, ~clear[unit]]) for c in (alone, given_others))
-    if settings.demote_noise and doubted < np.inf:
-        order, worthy = demote(order, clear, scores, relevance, int(doubted))
-    scores[order] = np.sort(scores)[::-1] * (np.arange(q) < worthy)  # importances follow the ranking
-    lead = spread_to_columns(q - np.argsort(order), unit_of_column)
-    ranking = Ranking(np.argsort(-lead, kind="stable"), spread_to_columns(scores, unit_of_column))
-    interactions = name_interactions(products, sources.column)
-    return Elimination(
-        ranking, spread_to_columns(steps, unit_of_column), path.history, interactions, coverage
-    )
+def _name_near_copies(
+    groups: list[list[int]], order: np.ndarray, units: Units, priority: np.ndarray
+) -> list[tuple[int, ...]]:
+    """Return the groups of units as columns, with their exact copies, in the order of the ranking."""
+    leader = np.arange(len(units))
+    for group in groups:
+        leader[group] = group[0]
+    unit = np.maximum(units.of_column, units.copied)
+    is_single_column = np.bincount(units.of_column[units.of_column >= 0]) == 1
+    columns = np.flatnonzero((unit >= 0) & is_single_column[unit])
+    columns = columns[np.argsort(priority[columns])]
+    leader_of_column = leader[unit[columns]]
+    sizes = np.bincount(leader_of_column, minlength=len(units))
+    return [tuple(columns[leader_of_column == first].tolist()) for first in order[sizes[order] > 1]]

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.problem import Problem
+from .compiling import kernel
 
 KNOTS = 24
 LEVELS = 2 * KNOTS + 1
+QUANTILES = np.linspace(0, 1, LEVELS).clip(0.5 / LEVELS, 1 - 0.5 / LEVELS)
 KNOT_ROWS = 1000
 BLOCK_CELLS = 2**18
 MARKED_CATEGORIES = 8
@@ -36,33 +38,72 @@ def blocks(count: int, cells_each: int) -> Iterator[slice]:
 
 
 def to_levels(values: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The levels of (s, n) values and a typical value for each, from quantiles of the rows in `sample`.
+    """Return the levels of (s, n) values and a typical value for each, from quantiles of the `sample` rows.
 
-    A value's level is two for each quantile below it, and one for each equal to it.
+    A value's level is two for each knot below it, and one for each equal to it.
     A missing value gets the middle level.
     """
-    ordered = np.sort(values[:, sample], axis=1)
-    known = (~np.isnan(ordered)).sum(1, keepdims=True)
-    shares = np.linspace(0, 1, LEVELS).clip(0.5 / LEVELS, 1 - 0.5 / LEVELS)
-    at_level = np.take_along_axis(ordered, (known * shares).astype(int), axis=1)
-    levels = np.full(values.shape, KNOTS, np.uint8)
-    for knot in at_level.T[1::2, :, None]:
-        levels += (values > knot).view(np.uint8)
-        levels -= (values < knot).view(np.uint8)
+    ordered = values.take(sample, axis=1)
+    ordered.sort(axis=1)
+    levels = np.empty(values.shape, np.uint8)
+    typical = np.empty((len(values), LEVELS), np.float32)
+    fill_levels(np.require(values, np.float32, "CW"), ordered.astype(np.float32, copy=False), levels, typical)
     # The sample can miss the few values that differ from the rest, as those of a rare word do.
     for end, inner, extreme in ((0, 1, np.fmin), (-1, -2, np.fmax)):
-        at_level[:, end] = np.where(
-            at_level[:, end] == at_level[:, inner], extreme.reduce(values, 1), at_level[:, end]
-        )
-    return levels, np.nan_to_num(at_level)
+        is_flat = typical[:, end] == typical[:, inner]
+        typical[is_flat, end] = extreme.reduce(values[is_flat], axis=1)
+    typical[np.isnan(typical)] = 0
+    return levels, typical
 
 
-def main_directions(residuals: np.ndarray, most: int) -> np.ndarray:
-    """(n, at most `most`) the leading principal components of the residuals."""
+@kernel("void(f4[:, ::1], f4[:, ::1], u1[:, ::1], f4[:, ::1])")
+def fill_levels(values: np.ndarray, ordered: np.ndarray, levels: np.ndarray, typical: np.ndarray) -> None:
+    """Fill `typical` with quantiles of the sorted sample, and `levels` by every second one as a knot."""
+    n_sources, n_rows = values.shape
+    counts = np.empty(n_rows, np.int32)
+    for source in range(n_sources):
+        n_known = ordered.shape[1]
+        while n_known > 0 and np.isnan(ordered[source, n_known - 1]):
+            n_known -= 1
+        for level in range(LEVELS):
+            typical[source, level] = ordered[source, int(n_known * QUANTILES[level])]
+        for row in range(n_rows):
+            counts[row] = KNOTS
+        level = 1
+        while level < LEVELS:
+            knot = typical[source, level]
+            repeats = np.int32(0)  # a column of few values has few distinct knots
+            while level < LEVELS and (repeats == 0 or typical[source, level] == knot):
+                repeats += 1
+                level += 2
+            for row in range(n_rows):
+                value = values[source, row]
+                counts[row] += np.int32(repeats) * (np.int32(value > knot) - np.int32(value < knot))
+        for row in range(n_rows):
+            levels[source, row] = counts[row]
+
+
+def look_up(tables: np.ndarray, levels: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """Return (p, n) the entries of p tables (p, LEVELS) at the levels of their p sources."""
+    values = np.empty((len(sources), levels.shape[1]), np.float32)
+    fill_looked_up(tables, levels, np.ascontiguousarray(sources), values)
+    return values
+
+
+@kernel("void(f4[:, ::1], u1[:, ::1], i8[::1], f4[:, ::1])")
+def fill_looked_up(tables: np.ndarray, levels: np.ndarray, sources: np.ndarray, values: np.ndarray) -> None:
+    for j in range(len(sources)):
+        source_levels = levels[sources[j]]
+        for row in range(len(source_levels)):
+            values[j, row] = tables[j, source_levels[row]]
+
+
+def main_directions(residuals: np.ndarray, count: int) -> np.ndarray:
+    """(n, at most `count`) the leading principal components of the residuals."""
     if residuals.shape[1] == 1:
         return residuals
     axes = np.linalg.eigh(residuals.T @ residuals)[1][:, :0:-1]  # the classes' residuals lack one dimension
-    return residuals @ axes[:, :most]
+    return residuals @ axes[:, :count]
 
 
 def describe_categories(
@@ -95,7 +136,8 @@ def encode(
 ) -> Sources:
     """The sources of the given columns, without those that are constant."""
     n = len(weights)
-    sample, folds = np.sort(rng.permutation(n)[:KNOT_ROWS]), rng.permutation(n) % CROSS_FOLDS
+    sample = np.sort(rng.permutation(n)[:KNOT_ROWS])
+    folds = rng.permutation(n) % CROSS_FOLDS
     directions = main_directions(residuals, 4)
     parts = [(np.empty((0, n), np.uint8), np.empty((0, LEVELS), np.float32), np.empty(0, int))]
 
@@ -105,16 +147,25 @@ def encode(
         parts.append((levels[varies], typical[varies], owner[varies]))
 
     for block in blocks(len(columns), n):
-        at = columns[block]
-        table = problem.values[:, at]
-        values = np.ascontiguousarray((table if isinstance(table, np.ndarray) else table.toarray()).T)
-        categorical = problem.categorical[at]
-        for codes, column in zip(values[categorical], at[categorical], strict=True):
-            if stand_ins := describe_categories(codes, directions, weights, folds):
+        positions = columns[block]
+        values = read_columns(problem, positions)
+        categorical = problem.categorical[positions]
+        for codes, column in zip(values[categorical], positions[categorical], strict=True):
+            stand_ins = describe_categories(codes, directions, weights, folds)
+            if stand_ins:
                 add(np.array(stand_ins, np.float32), np.full(len(stand_ins), column))
-        values, at = values[~categorical], at[~categorical]
-        add(values, at)
+        if categorical.any():
+            values = values[~categorical]
+            positions = positions[~categorical]
+        add(values, positions)
         missing = np.isnan(values)
-        if (gaps := missing.any(1)).any():
-            add(missing[gaps].astype(np.float32), at[gaps])
+        has_missing = missing.any(1)
+        if has_missing.any():
+            add(missing[has_missing].astype(np.float32), positions[has_missing])
     return Sources(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def read_columns(problem: Problem, columns: np.ndarray) -> np.ndarray:
+    """Return some columns as a dense (columns, n) array."""
+    table = problem.values[:, columns]
+    return np.ascontiguousarray((table if isinstance(table, np.ndarray) else table.toarray()).T)

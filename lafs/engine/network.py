@@ -1,88 +1,103 @@
-"""Softmax attention over the units, in front of a small ensemble of one-layer networks.
+"""The network as a torch module, trained with autograd: the reference for `fused.py`, and the CUDA path."""
 
-Shapes: B rows, p inputs, q units, E members, H hidden units each, C outputs. The backward pass is
-written by hand, since autograd's bookkeeping would cost more than the arithmetic.
-"""
-
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from .inputs import Inputs
+from .losses import make_loss
 from .settings import Settings
+from .training import BETA_1, BETA_2, EPSILON, Batch, Trainer, Weights, split_head
 
 
-class Weights(NamedTuple):
-    """The parameters, or anything else of their shapes."""
+class AttentionEnsemble(nn.Module):
+    """Softmax attention over the units, in front of an ensemble of networks with one hidden layer.
 
-    logits: Tensor  # (q,)
-    first: Tensor  # (p, E * H)
-    head: Tensor  # flat: the hidden biases, the output weights and the output biases
+    Shape
+    -----
+    - Input: (batch_size, n_inputs)
+    - Output: (n_members, n_outputs, batch_size)
+    """
+
+    def __init__(self, weights: Weights, owner: np.ndarray, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.owner = nn.Buffer(torch.tensor(owner))
+        self.logits = nn.Parameter(torch.tensor(weights.logits))
+        self.first = nn.Parameter(torch.tensor(weights.first))
+        self.head = nn.Parameter(torch.tensor(weights.head))
+
+    def forward(self, x: Tensor) -> Tensor:
+        hidden_bias, output_weights, output_bias = split_head(self.head, self.settings)
+        gates = len(self.logits) * self.logits.softmax(0)[self.owner]
+        hidden = ((gates * x) @ self.first).view(len(x), *hidden_bias.shape)
+        hidden = (hidden + hidden_bias).relu()
+        return torch.einsum("beh,ech->ecb", hidden, output_weights) + output_bias[:, :, None]
+
+    def entropy(self) -> Tensor:
+        return -self.logits.softmax(0) @ self.logits.log_softmax(0)
 
 
-class Pass(NamedTuple):
-    """What a forward pass leaves for the backward one."""
+class TorchTrainer(Trainer):
+    """The table stays on the device. The weights come back after each run of steps, for the pruning."""
 
-    x: Tensor  # (B, p)
-    log_attention: Tensor  # (q,)
-    gate: Tensor  # (p, 1)
-    gated: Tensor  # (p, E * H)
-    hidden: Tensor  # (E, H, B)
-    output: Tensor  # (E, C, B)
+    def __init__(self, *arguments: Any, device: torch.device) -> None:
+        super().__init__(*arguments)
+        self.device = device
+        self.loss = make_loss(self.objective, device)
+        self.device_values = self._to_device(self.values)
+        self.device_noise = self._to_device(self.noise)
 
+    @torch.inference_mode(False)  # the caller may have switched autograd off
+    @torch.enable_grad()
+    def train(self, batches: list[Batch]) -> tuple[np.ndarray, np.ndarray]:
+        network = AttentionEnsemble(self.weights, self.owner, self.settings).to(self.device)
+        means = {name: self._to_device(array) for name, array in vars(self.mean).items()}
+        squares = {name: self._to_device(array) for name, array in vars(self.square).items()}
+        live = self._to_device(self.live)
+        for batch in batches:
+            rows = self._to_device(batch.rows)
+            x = self.device_values[rows[:, None], live]
+            x += self.device_noise[batch.noise_offset :][: x.numel()].view_as(x)
+            output = network(x.requires_grad_())
+            if batch is batches[-1]:
+                direction = self._to_device(self.objective.direction(_to_numpy(output), batch.rows))
+                [sensitivity] = torch.autograd.grad(output, x, direction / len(output), retain_graph=True)
+            loss = self.loss(output, rows).mean() + self.settings.entropy_weight * network.entropy()
+            network.zero_grad()
+            loss.backward()
+            self._update(network, means, squares)
+        self.weights = Weights(**{name: _to_numpy(value) for name, value in network.named_parameters()})
+        self.mean = Weights(**{name: _to_numpy(value) for name, value in means.items()})
+        self.square = Weights(**{name: _to_numpy(value) for name, value in squares.items()})
+        return _to_numpy(output), _to_numpy(sensitivity.T)
 
-class Network:
-    def __init__(
-        self, inputs: Inputs, logits: np.ndarray, start: Tensor, settings: Settings, rng: np.random.Generator
+    @torch.no_grad()
+    def _update(
+        self, network: AttentionEnsemble, means: dict[str, Tensor], squares: dict[str, Tensor]
     ) -> None:
-        """`logits` (q,) sets the first attention, and `start` (C,) the first output."""
-        E, H, C, straight = settings.members, settings.hidden, len(start), ~inputs.is_curved[:, None]
+        """Take one step of AdamW, in which all inputs share a second moment."""
+        rates = self.next_rates()
+        _, output_weights, _ = split_head(network.head, self.settings)
+        output_weights *= rates.shrinkage
+        network.first.mul_(rates.shrinkage)
+        for name, parameter in network.named_parameters():
+            assert parameter.grad is not None
+            square = parameter.grad.square()
+            if name != "head":
+                square = square.mean(0, keepdim=name == "logits")
+            means[name].lerp_(parameter.grad, 1 - BETA_1)
+            squares[name].lerp_(square, 1 - BETA_2)
+            step = getattr(rates, name) * means[name] / (squares[name].sqrt() + EPSILON)
+            if name == "logits":
+                # Else the strongest of many inputs could lose its attention before its weights turn right.
+                step = step.clamp(-rates.max_logit_step, rates.max_logit_step)
+            parameter -= step
 
-        def draw(scale: float | np.ndarray, *shape: int) -> Tensor:
-            return start.new_tensor(scale * rng.standard_normal(shape))
+    def _to_device(self, array: np.ndarray) -> Tensor:
+        return torch.tensor(array, device=self.device)
 
-        self.owner = torch.tensor(inputs.units[:, 0], device=start.device)
-        self.entropy_weight = settings.entropy
-        head = torch.cat([draw(0.3, E * H), draw(0.5 / H**0.5, E * C * H), start.repeat(E)])
-        first = draw(straight / straight.sum() ** 0.5, len(straight), E * H)
-        self.weights = Weights(start.new_tensor(logits), first, head)
-        bias, second, offset = head.split([E * H, E * C * H, E * C])
-        self.bias, self.second, self.offset = bias.view(-1, 1), second.view(E, C, H), offset.view(E, C, 1)
 
-    def gate(self, log_attention: Tensor) -> Tensor:
-        """(p, 1) attention times q, so that even attention leaves the inputs as they are."""
-        return (log_attention.exp() * len(log_attention)).index_select(0, self.owner)[:, None]
-
-    def forward(self, x: Tensor) -> Pass:
-        log_attention = self.weights.logits.log_softmax(0)
-        gate = self.gate(log_attention)
-        gated = self.weights.first * gate
-        hidden = torch.addmm(self.bias, gated.T, x.T).relu_().view(len(self.second), -1, len(x))
-        return Pass(x, log_attention, gate, gated, hidden, torch.baddbmm(self.offset, self.second, hidden))
-
-    def _to_hidden(self, state: Pass, at_output: Tensor) -> Tensor:
-        """(E * H, B) an (E, C, B) gradient, carried back to before the ReLU."""
-        return torch.bmm(self.second.mT, at_output).mul_(state.hidden.sign()).flatten(0, 1)
-
-    def backward(self, state: Pass, at_output: Tensor) -> Weights:
-        """The gradient of the loss plus the weighted entropy of the attention."""
-        at_hidden = self._to_hidden(state, at_output)
-        at_gated = state.x.T @ at_hidden.T
-        at_second = torch.bmm(at_output, state.hidden.mT)
-        at_head = torch.cat([at_hidden.sum(1), at_second.view(-1), at_output.sum(2).view(-1)])
-        attention = state.log_attention.exp()
-        at_log = (attention * state.log_attention).mul_(-self.entropy_weight)
-        at_log.index_add_(0, self.owner, (at_gated * state.gated).sum(1))
-        return Weights(at_log.sub_(attention * at_log.sum()), at_gated.mul_(state.gate), at_head)
-
-    def sensitivity(self, state: Pass, direction: Tensor) -> Tensor:
-        """(p, B) how far each input moves the members' mean output along an (E, C, B) direction."""
-        return state.gated @ self._to_hidden(state, direction / len(direction))
-
-    def shrink(self, units: Tensor, owner: Tensor, gated: Tensor) -> None:
-        """Keep some units, with weights that act as `gated` does under the renormalised attention."""
-        self.owner, logits = owner, self.weights.logits[units]
-        first = gated / self.gate(logits.log_softmax(0)).clamp_min(1e-2)
-        self.weights = Weights(logits, first, self.weights.head)
+def _to_numpy(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().cpu().numpy()

@@ -1,101 +1,150 @@
 """Decide which units to drop: those whose loss would change the network's output least.
 
-Among many inputs, an input costs its squared sensitivity times its variance. Among few, only the
-variance that the others cannot predict counts, and they take over its weights (Optimal Brain Surgeon).
+Among many inputs, an input's saliency is its mean squared sensitivity times its variance. Among few, only
+the variance that the others cannot predict counts, and they take over its weights (Optimal Brain Surgeon).
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from torch import Tensor
+from scipy.linalg import inv
 
-from .active import ActiveInputs
+from .compiling import kernel
 from .inputs import Inputs
 from .settings import Settings
 
-PRODUCT_CREDIT = 0.5  # the share of a product's cost that counts for each of its units
+PRODUCT_SHARE = 0.5  # of a product's saliency counts for each of its units
 
 
 class Cut(NamedTuple):
     """Positions and masks are among the units and inputs that were active before the cut."""
 
     dropped: np.ndarray  # units, the least useful first
-    stays: np.ndarray  # mask of units
-    kept: np.ndarray  # mask of inputs
-    owner: np.ndarray  # of each kept input, among the units that stay
-    handover: np.ndarray | None  # (kept, dropped inputs): what the kept ones inherit of the others' weights
+    units: np.ndarray  # mask of those that stay
+    inputs: np.ndarray  # mask of those that stay
+    saliency: np.ndarray  # (q,) before the cut: by how much the output would change, as a root mean square
 
 
 class Pruner:
-    def __init__(self, inputs: Inputs, forced: np.ndarray, settings: Settings) -> None:
-        self.settings, self.units, self.forced = settings, inputs.units, forced
-        self.is_product = inputs.is_product
-        self.variance = np.einsum("np,np->p", inputs.values, inputs.values) / len(inputs.values)
-        self.energy = np.zeros(len(self.units))  # (p,) running mean of squared sensitivities
-        self.gram = np.empty((0, 0))  # (p, p) takes its place, with cross terms, once there are few inputs
-        self.precision: np.ndarray | None = None
+    """Shapes: p active inputs, q active units, B rows of a batch."""
 
-    def observe(self, sensitivity: Tensor, table: ActiveInputs) -> None:
-        """Take in a batch's (p, B) sensitivities."""
-        (p, size), memory = sensitivity.shape, self.settings.memory
-        if self.precision is None and p <= self.settings.exact_below:
-            covariance = table.covariance()
-            self.precision = np.linalg.inv(covariance + np.diag(self.settings.ridge * self.variance + 1e-6))
-            self.gram = np.diag(self.energy)
-        if self.precision is None:
-            self.energy = memory * self.energy + (1 - memory) * sensitivity.square().mean(1).cpu().numpy()
+    def __init__(self, inputs: Inputs, bonus: np.ndarray, credit: np.ndarray, settings: Settings) -> None:
+        """`bonus` and `credit` (q,) are as in `Guidance`."""
+        self.settings = settings
+        self.values = inputs.values
+        self.bonus = bonus.astype(float)
+        self.credit = credit
+        self.live = np.arange(len(inputs.units))  # positions in `values`
+        self.units = inputs.units
+        self.variance = np.einsum("np,np->p", self.values, self.values).astype(float) / len(self.values)
+        self.mean_square = np.zeros(len(self.live))  # of the sensitivities, as a moving average
+        # With few inputs, these two (p, p) matrices take the place of the last two vectors.
+        self.precision = np.empty((0, 0))
+        self.gram = np.empty((0, 0))
+
+    def observe(self, sensitivity: np.ndarray) -> None:
+        """Add a batch's (p, B) sensitivities to the moving average."""
+        n_inputs, batch_size = sensitivity.shape
+        decay = self.settings.ema_decay
+        if not self.gram.size and n_inputs <= self.settings.max_obs_inputs:
+            values = self.values if n_inputs == self.values.shape[1] else self.values.take(self.live, axis=1)
+            covariance = values.T @ values / len(values)
+            covariance[np.diag_indices(n_inputs)] += self.settings.ridge * self.variance + 1e-6
+            self.precision = np.ascontiguousarray(inv(covariance), np.float32)
+            self.gram = np.diag(self.mean_square).astype(np.float32)
+        if self.gram.size:
+            self.gram *= decay
+            self.gram += (sensitivity @ sensitivity.T) * ((1 - decay) / batch_size)
         else:
-            self.gram *= memory
-            self.gram += (sensitivity @ sensitivity.T).cpu().numpy() * ((1 - memory) / size)
+            self.mean_square *= decay
+            self.mean_square += np.einsum("pb,pb->p", sensitivity, sensitivity) * ((1 - decay) / batch_size)
 
-    def costs(self) -> np.ndarray:
-        """(q,) of dropping each unit alone."""
-        if self.precision is None:
-            return self._by_unit(self.energy * self.variance)
-        return self._by_unit(self.gram.diagonal() / self.precision.diagonal())
-
-    def cut(self, count: int) -> Cut:
-        if self.precision is None:
-            dropped, handover = np.lexsort((self.costs(), self.forced))[:count], None
+    def cut(self, count: int, gated: np.ndarray) -> Cut:
+        """Drop `count` units. The OBS update changes the (p, E * H) `gated` weights in place."""
+        stays = np.ones(len(self.bonus), bool)
+        kept = np.ones(len(self.live), bool)
+        saliency = self._saliency(kept)
+        if self.gram.size:
+            # One unit at a time, so that the last of several near-copies is seen to be needed.
+            dropped = np.empty(count, int)
+            for turn in range(count):
+                worth = self._saliency(kept) + self.bonus + self.credit * self._novelty(kept)
+                dropped[turn] = np.where(stays, worth, np.inf).argmin()
+                stays[dropped[turn]] = False
+                obs_update(dropped[turn], self.units, kept, self.precision, self.gram, gated)
+            self.precision = self.precision.compress(kept, axis=0).compress(kept, axis=1)
+            self.gram = self.gram.compress(kept, axis=0).compress(kept, axis=1)
         else:
-            dropped, handover = self._drop_in_turn(count, self.precision)
-        stays = np.ones(len(self.forced), bool)
-        stays[dropped] = False
-        kept = stays[self.units].all(1)
-        self.units, self.forced = (stays.cumsum() - 1)[self.units[kept]], self.forced[stays]
-        self.variance, self.energy = self.variance[kept], self.energy[kept]
-        self.is_product = self.is_product[kept]
-        return Cut(dropped, stays, kept, self.units[:, 0].copy(), handover)
+            dropped = np.argsort(saliency + self.bonus + self.credit, kind="stable")[:count]
+            stays[dropped] = False
+            kept = stays[self.units].all(1)
+        self.units = (stays.cumsum() - 1)[self.units[kept]]
+        self.bonus = self.bonus[stays]
+        self.credit = self.credit[stays]
+        self.live = self.live[kept]
+        self.variance = self.variance[kept]
+        self.mean_square = self.mean_square[kept]
+        return Cut(dropped, stays, kept, saliency)
 
-    def _by_unit(self, input_costs: np.ndarray) -> np.ndarray:
-        costs = np.bincount(self.units[:, 0], input_costs * ~self.is_product, len(self.forced))
-        for i in np.flatnonzero(self.is_product):
-            costs[self.units[i]] += PRODUCT_CREDIT * input_costs[i]  # a repeated position adds once
-        return costs.clip(0)
+    def _saliency(self, kept: np.ndarray) -> np.ndarray:
+        if self.gram.size:
+            squares = self.gram.diagonal() / np.maximum(self.precision.diagonal(), 1e-9)
+        else:
+            squares = self.mean_square * self.variance
+        return np.sqrt(self._sum_by_unit(squares, kept))
 
-    def _drop_in_turn(self, count: int, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """One unit at a time, so that the last of several near-copies is seen to be needed.
+    def _novelty(self, kept: np.ndarray) -> np.ndarray:
+        """Return (q,) from 0, where the other units predict a unit almost wholly, to 1."""
+        unpredictable = 1 / np.maximum(self.precision.diagonal(), 1e-9) - self.settings.ridge * self.variance
+        share = self._sum_by_unit(unpredictable, kept) / (self._sum_by_unit(self.variance, kept) + 1e-12)
+        return np.minimum(share / self.settings.full_credit_share, 1)
 
-        Each dropped input changes the precision and Gram matrices by low-rank terms. Only their
-        diagonals are kept up to date, and the terms are applied together at the end.
-        """
-        p, gram, barred = len(self.units), self.gram, self.forced.copy()
-        slopes, columns, shifts = np.empty((3, p, p))
-        energy, sharpness, kept = gram.diagonal().copy(), precision.diagonal().copy(), np.ones(p, bool)
-        dropped, t = np.empty(count, int), 0
-        for turn in range(count):
-            unit = np.where(barred, np.inf, self._by_unit(kept * energy / sharpness.clip(1e-9))).argmin()
-            dropped[turn], barred[unit] = unit, True
-            for j in np.flatnonzero((self.units == unit).any(1) & kept):
-                columns[t] = precision[j] + columns[:t, j] @ slopes[:t]
-                slopes[t] = -columns[t] / columns[t, j]  # regress input j on the others
-                cross = gram[j] + slopes[:t, j] @ shifts[:t] + shifts[:t, j] @ slopes[:t]
-                shifts[t] = cross + cross[j] / 2 * slopes[t]
-                energy += 2 * slopes[t] * shifts[t]
-                sharpness += slopes[t] * columns[t]
-                kept[j], t = False, t + 1
-        slopes, gone = slopes[:t, kept], precision[~kept]
-        change = slopes.T @ shifts[:t, kept]
-        self.gram = gram[kept][:, kept] + change + change.T
-        self.precision = precision[kept][:, kept] + slopes.T @ columns[:t, kept]
-        return dropped, -np.linalg.solve(gone[:, ~kept], gone[:, kept]).T
+    def _sum_by_unit(self, values: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        totals = np.zeros(len(self.bonus))
+        add_by_unit(np.multiply(values, kept, dtype=float), self.units, totals)
+        return totals
+
+
+@kernel("void(f8[::1], i8[:, ::1], f8[::1])")
+def add_by_unit(squares: np.ndarray, units: np.ndarray, totals: np.ndarray) -> None:
+    """Add each input's variance or squared saliency (p,) to the (q,) totals of its (p, 4) units."""
+    for j in range(len(squares)):
+        square = max(squares[j], 0.0)
+        n_units = 1
+        while n_units < units.shape[1] and units[j, n_units] != units[j, 0]:
+            n_units += 1
+        share = 1.0 if n_units == 1 else PRODUCT_SHARE
+        for position in range(n_units):
+            totals[units[j, position]] += share * square
+
+
+@kernel("void(i8, i8[:, ::1], b1[::1], f4[:, ::1], f4[:, ::1], f4[:, ::1])")
+def obs_update(
+    unit: int, units: np.ndarray, kept: np.ndarray, precision: np.ndarray, gram: np.ndarray, gated: np.ndarray
+) -> None:
+    """Replace each input of a unit by its regression on the other inputs. The last four change in place."""
+    n_inputs = len(kept)
+    for j in range(n_inputs):
+        belongs = False
+        for position in range(units.shape[1]):
+            belongs |= units[j, position] == unit
+        if not (belongs and kept[j]):
+            continue
+        kept[j] = False
+        dropped_precision = precision[j]
+        dropped_gram = gram[j]
+        dropped_gated = gated[j]
+        inverse_pivot = np.float32(1) / precision[j, j]
+        for i in range(n_inputs):
+            if not kept[i]:
+                continue
+            slope = -precision[j, i] * inverse_pivot
+            cross = -(gram[j, i] + slope * gram[j, j]) * inverse_pivot
+            gram_row = gram[i]
+            precision_row = precision[i]
+            for m in range(n_inputs):
+                gram_row[m] += slope * dropped_gram[m] + cross * dropped_precision[m]
+                precision_row[m] += slope * dropped_precision[m]
+            gated_row = gated[i]
+            for h in range(len(gated_row)):
+                gated_row[h] += slope * dropped_gated[h]

@@ -1,28 +1,31 @@
 """Find products of two to four sources that explain what no source explains alone.
 
-A pure interaction gives the network no gradient to follow, but matrix multiplication can test
-millions of products at once. A quick pass proposes candidates, and all rows then test them.
+A pure interaction gives the network no gradient to follow. A quick search (`search.py`) proposes
+candidates from millions of products, and all rows then test them.
+
+Shapes: n rows, s sources, m candidates, R residuals.
 """
 
 from dataclasses import dataclass
-from itertools import combinations
 from math import comb
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy.special import ndtri
-from torch import Tensor
 
 from .curves import Curves, read_curves
-from .encoding import KNOTS, blocks, main_directions
+from .encoding import LEVELS, blocks, look_up, main_directions
+from .search import best_pairs, best_sign_products
 
 ORDERS = (2, 3, 4)
-LEAST_ROWS, MOST_ROWS = 600, 20_000
-CANDIDATES, MOST_PRODUCTS = 200, 12
-FALSE_ALARM = 0.02  # for each order, over all of its products
+MIN_ROWS = 600
+MAX_ROWS = 20_000
+MAX_PRODUCTS = 12
+MAX_MAIN_EFFECTS = 100
+OVERHEAD_ROWS = 200  # trying a product costs about this many rows, whatever their number
+FALSE_ALARM_RATE = 0.02  # for each order, over all of its products
 PARTIAL_SHARE = 0.1  # of the budget, where it does not reach to all sources
-TILE = 256
+SOFT_SIGNS = np.tanh(np.linspace(-3, 3, LEVELS, dtype=np.float32))
 
 
 @dataclass(frozen=True)
@@ -40,90 +43,10 @@ class Coverage(NamedTuple):
     rows: int
 
 
-def plan_scan(n: int, s: int, order: int, flops: float) -> Coverage:
-    """Every source if the budget allows, if need be on fewer rows; else a cheaper look at the best."""
-
-    def cost_of_row(width: int) -> int:
-        return 2 * (order - 1) * comb(width, order) + 40 * comb(width, order - 1) * (order > 2) + 1
-
-    rows = int(flops / cost_of_row(s))
-    if rows >= min(n, LEAST_ROWS):
-        return Coverage(order, s, min(n, rows, MOST_ROWS))
-    rows, width = min(n, 3 * LEAST_ROWS), s if order < max(ORDERS) else 0
-    while width and rows * cost_of_row(width) > flops * PARTIAL_SHARE:
-        width = int(0.95 * width)
-    return Coverage(order, width, rows)
-
-
-def to_factors(levels: np.ndarray) -> np.ndarray:
-    """Soft signs about each source's middle, centred and brought near to unit variance."""
-    factors = np.tanh((levels.astype(np.float32) - KNOTS) * np.float32(3 / KNOTS))
-    factors -= factors.mean(1, keepdims=True)
-    factors /= np.sqrt(np.einsum("sn,sn->s", factors, factors) / levels.shape[1] + 0.1)[:, None]
-    return factors
-
-
-def remove_main_effects(
-    levels: np.ndarray, curves: Curves, residuals: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """The residuals of a ridge fit on the significant curves, which would else mask or mimic products."""
-    curve, source = np.nonzero(curves.significant)
-    best = np.argsort(-curves.evidence[curve, source], kind="stable")[: min(len(weights) // 10, 100)]
-    main = read_curves(curves, levels, curve[best], source[best])
-    weighted = main * weights.astype(np.float32)
-    gram = weighted @ main.T + (1 + 1e-4 * len(weights)) * np.eye(len(best))
-    return residuals - main.T @ np.linalg.solve(gram, weighted @ residuals).astype(np.float32)
-
-
-def propose(factors: Tensor, residual: Tensor, order: int) -> list[tuple[int, ...]]:
-    """The products of `order` of the (w, n) factors that covary most with the (n,) residual."""
-    # Each head is multiplied with all later factors. Sorting by its last factor keeps the waste small.
-    heads = torch.tensor(list(combinations(range(len(factors) - 1), order - 1)), device=factors.device)
-    heads = heads[heads[:, -1].argsort(stable=True)]
-    sizes, tails = [], []
-    for tile in heads.split(TILE):
-        left = factors[tile[:, 0]].mul_(residual)
-        for position in range(1, order - 1):
-            left *= factors[tile[:, position]]
-        first = int(tile[0, -1]) + 1
-        later = torch.arange(first, len(factors), device=factors.device) > tile[:, -1:]
-        size, tail = (left @ factors[first:].T).abs_().mul_(later).max(1)
-        sizes.append(size)
-        tails.append(tail + first)
-    best = torch.cat(sizes).argsort(descending=True, stable=True)[:CANDIDATES]
-    return [tuple(product) for product in torch.column_stack([heads, torch.cat(tails)])[best].tolist()]
-
-
-def z_scores(values: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """(m,) the largest z of each of the (m, n) values, valid also where the residuals' spread varies."""
-    return (abs(values @ residuals) / np.sqrt(values**2 @ residuals**2 + 1e-6)).max(1)
-
-
-def multiply(levels: np.ndarray, candidates: list[tuple[int, ...]]) -> np.ndarray:
-    """(m, n) standardised products."""
-    sources, position = np.unique(np.concatenate(candidates), return_inverse=True)
-    factors, ends = to_factors(levels[sources]), np.cumsum([len(candidate) for candidate in candidates])
-    values = np.array([factors[members].prod(0) for members in np.split(position, ends[:-1])])
-    return (values - values.mean(1, keepdims=True)) / (values.std(1, keepdims=True) + 1e-6)
-
-
-def confirm(
-    limits: dict[tuple[int, ...], float], levels: np.ndarray, residuals: np.ndarray, weights: np.ndarray
-) -> tuple[list[Product], np.ndarray]:
-    """The candidates whose z passes its limit on what the stronger ones leave, and the last residuals."""
-    candidates, found = list(limits), list[Product]()
-    weights, margins = weights.astype(np.float32), -np.array(list(limits.values()))
-    for block in blocks(len(candidates), len(weights)):
-        margins[block] += z_scores(multiply(levels, candidates[block]), weights[:, None] * residuals)
-    for i in np.argsort(-margins, kind="stable")[: (margins > 0).sum()]:
-        [values] = multiply(levels, [candidates[i]])
-        z = float(z_scores(values[None], weights[:, None] * residuals)[0])
-        if z > limits[candidates[i]]:
-            found.append(Product(candidates[i], z, values))
-            residuals = residuals - np.outer(values, weights * values @ residuals) / (weights @ values**2)
-        if len(found) == MOST_PRODUCTS:
-            break
-    return found, residuals
+class Scan(NamedTuple):
+    products: list[Product]
+    coverage: list[Coverage]
+    residuals: np.ndarray  # (n, R) what the products and the main effects leave
 
 
 def scan(
@@ -131,27 +54,102 @@ def scan(
     curves: Curves,
     residuals: np.ndarray,
     weights: np.ndarray,
-    flops: float,
+    budget: float,
     rng: np.random.Generator,
-    device: torch.device,
-) -> tuple[list[Product], list[Coverage], np.ndarray]:
-    """The significant products, how much was searched, and what products and main effects leave."""
-    (s, n), by_relevance = levels.shape, np.argsort(-curves.relevance, kind="stable")
+) -> Scan:
+    """Return the significant products. `budget` bounds the products times the rows of each order."""
+    n_sources, n_rows = levels.shape
+    by_relevance = np.argsort(-curves.relevance, kind="stable")
     residuals = remove_main_effects(levels, curves, residuals.astype(np.float32), weights)
     directions = (weights[:, None] * main_directions(residuals, 2)).astype(np.float32)
-    # The quick pass gains most from the rows with large residuals, such as those of a rare class.
-    by_promise = np.argsort(rng.exponential(size=n) / ((directions**2).sum(1) + 1e-12))
-    plans = [plan for order in ORDERS if (plan := plan_scan(n, s, order, flops)).width >= order]
-    limits = {}
+    # The search gains most from the rows with large residuals, such as those of a rare class.
+    by_promise = np.argsort(rng.exponential(size=n_rows) / ((directions**2).sum(1) + 1e-12))
+    plans = [plan_scan(n_rows, n_sources, order, budget) for order in ORDERS]
+    plans = [plan for plan in plans if plan.width >= plan.order]
+    min_z = {}
     for plan in plans:
-        chosen, rows = by_relevance[: plan.width], np.sort(by_promise[: plan.rows])
-        factors = torch.tensor(to_factors(levels[chosen].take(rows, axis=1)), device=device)
+        sources = by_relevance[: plan.width]
+        rows = np.sort(by_promise[: plan.rows])
+        searched = levels[sources].take(rows, axis=1)
+        if plan.order == 2:
+            candidates = best_pairs(to_factors(searched), directions[rows].T)
+        else:
+            candidates = best_sign_products(searched, directions[rows].T, plan.order, rng)
         # Sources that were picked for their relevance count as a search of them all.
-        limit = -ndtri(FALSE_ALARM / 2 / comb(s, plan.order) / residuals.shape[1])
-        for direction in directions[rows].T:
-            residual = torch.tensor(direction - direction.mean(), device=device)
-            for product in propose(factors, residual, plan.order):
-                if len(set(product)) == plan.order:
-                    limits[tuple(sorted(chosen[list(product)].tolist()))] = limit
-    products, residuals = confirm(limits, levels, residuals, weights)
-    return products, plans, residuals
+        threshold = -ndtri(FALSE_ALARM_RATE / 2 / comb(n_sources, plan.order) / residuals.shape[1])
+        for candidate in np.sort(sources[candidates], axis=1).tolist():
+            min_z[tuple(candidate)] = threshold
+    products, residuals = confirm(min_z, levels, residuals, weights)
+    return Scan(products, plans, residuals)
+
+
+def plan_scan(n_rows: int, n_sources: int, order: int, budget: float) -> Coverage:
+    """Cover every source if the budget allows, if need be on fewer rows; else only the most relevant."""
+    rows = int(budget / max(1, comb(n_sources, order))) - OVERHEAD_ROWS
+    if rows >= min(n_rows, MIN_ROWS):
+        return Coverage(order, n_sources, min(n_rows, rows, MAX_ROWS))
+    rows = min(n_rows, 3 * MIN_ROWS)
+    width = n_sources if order < max(ORDERS) else 0
+    while width and (rows + OVERHEAD_ROWS) * comb(width, order) >= budget * PARTIAL_SHARE:
+        width = int(0.95 * width)
+    return Coverage(order, width, rows)
+
+
+def remove_main_effects(
+    levels: np.ndarray, curves: Curves, residuals: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Return the residuals of a ridge fit on the significant curves, which would mask or mimic products."""
+    curve, source = np.nonzero(curves.significant)
+    count = min(len(weights) // 10, MAX_MAIN_EFFECTS)
+    best = np.argsort(-curves.evidence[curve, source], kind="stable")[:count]
+    main = read_curves(curves, levels, curve[best], source[best])
+    weighted = main * weights.astype(np.float32)
+    gram = weighted @ main.T + (1 + 1e-4 * len(weights)) * np.eye(len(best))
+    return residuals - main.T @ np.linalg.solve(gram, weighted @ residuals).astype(np.float32)
+
+
+def confirm(
+    min_z: dict[tuple[int, ...], float], levels: np.ndarray, residuals: np.ndarray, weights: np.ndarray
+) -> tuple[list[Product], np.ndarray]:
+    """Return the candidates that pass their `min_z` on what stronger ones leave, and the last residuals."""
+    candidates = list(min_z)
+    weights = weights.astype(np.float32)
+    margins = -np.array(list(min_z.values()))
+    for block in blocks(len(candidates), len(weights)):
+        margins[block] += z_scores(multiply(levels, candidates[block]), weights[:, None] * residuals)
+    found: list[Product] = []
+    for i in np.argsort(-margins, kind="stable")[: (margins > 0).sum()]:
+        [values] = multiply(levels, [candidates[i]])
+        z = float(z_scores(values[None], weights[:, None] * residuals)[0])
+        if z > min_z[candidates[i]]:
+            found.append(Product(candidates[i], z, values))
+            residuals = residuals - np.outer(values, weights * values @ residuals) / (weights @ values**2)
+        if len(found) == MAX_PRODUCTS:
+            break
+    return found, residuals
+
+
+def to_factors(levels: np.ndarray) -> np.ndarray:
+    """Return (s, n) soft signs about each source's middle, centred and brought near to unit variance."""
+    factors = look_up(np.tile(SOFT_SIGNS, (len(levels), 1)), levels, np.arange(len(levels)))
+    factors -= factors.mean(1, keepdims=True)
+    factors /= np.sqrt(np.einsum("sn,sn->s", factors, factors) / levels.shape[1] + 0.1)[:, None]
+    return factors
+
+
+def multiply(levels: np.ndarray, candidates: list[tuple[int, ...]]) -> np.ndarray:
+    """Return the (m, n) standardised products."""
+    sources = sorted({source for candidate in candidates for source in candidate})
+    factors = dict(zip(sources, to_factors(levels[sources]), strict=True))
+    values = np.ones((len(candidates), levels.shape[1]), np.float32)
+    for product, candidate in zip(values, candidates, strict=True):
+        for source in candidate:
+            product *= factors[source]
+    values -= values.mean(1, keepdims=True)
+    values /= np.sqrt(np.einsum("mn,mn->m", values, values) / levels.shape[1])[:, None] + 1e-6
+    return values
+
+
+def z_scores(values: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """Return (m,) the largest z of each of the (m, n) values, valid also if the residuals' spread varies."""
+    return (abs(values @ residuals) / np.sqrt(values**2 @ residuals**2 + 1e-6)).max(1)

@@ -1,4 +1,4 @@
-"""The engine's constants. The ablation benchmark switches parts off through them."""
+"""The engine's hyperparameters. The ablation benchmark switches parts off through them."""
 
 from dataclasses import dataclass
 
@@ -6,30 +6,41 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Settings:
     # What reaches the network
-    most_cells: float = 5e7  # a larger table is thinned
-    least_width: int = 500  # of the shortlist, in units
-    most_width: int = 2000
+    max_cells: float = 5e7  # a larger table is thinned
+    min_shortlist: int = 500  # units
+    max_shortlist: int = 2000
     rank_share: float = 0.2  # of a source's line; the rest is its soft-clipped z-score
     curves: bool = True
-    scan_flops: float = 4e9  # for each order of product
-    scan_flops_per_cell: float = 500
-    # Network and optimiser
-    members: int = 8
-    hidden: int = 12
-    steps: int = 400
-    batch: int = 128
-    rate: float = 0.02
-    attention_rate: float = 0.03
-    longest_stride: float = 2.0  # of an attention logit in one step, as a multiple of its rate
-    decay: float = 0.3
-    entropy: float = 0.02
-    noise: float = 0.25  # added to the inputs
+    scan_budget: float = 1e9  # products times rows, for each order
+    scan_budget_per_cell: float = 250
+    # Guidance
+    tree_repeats: int = 2  # of the teacher's trees; 0 means no teacher
+    denoising: float = 0.7  # the teacher's share of the target, on a table that it cannot predict
+    class_balance: float = 0.5  # 0 leaves the classes as they are, and 1 makes them equal
+    tree_credit: float = 0.5  # times the root of the variance that a unit's splits explain
+    relevance_credit: float = 0.5  # standard errors, times the logarithm of the relevance
+    preference_bonus: float = 2.0  # standard errors
     prior: float = 1.0  # scales the first attention logits
+    # Network and optimiser
+    members: int = 2
+    hidden: int = 24
+    steps: int = 250
+    batch_size: int = 128
+    learning_rate: float = 0.025
+    attention_rate: float = 0.03
+    max_logit_step: float = 2.0  # as a multiple of the attention's rate
+    weight_decay: float = 0.3
+    entropy_weight: float = 0.02
+    input_noise: float = 0.2
     # Annealing
     warm_up: float = 0.1  # the share of the steps before the first cut
-    haste: float = 0.85  # below 1, the early cuts are the deeper ones
-    prune_every: int = 5
-    memory: float = 0.6  # of the sensitivities, from one cut to the next
-    exact_below: int = 400  # inputs
-    ridge: float = 0.05
-    demote_noise: bool = True
+    schedule_exponent: float = 0.85  # below 1, the early cuts are the deeper ones
+    steps_per_cut: int = 8
+    ema_decay: float = 0.6  # of the sensitivities, from one cut to the next
+    max_obs_inputs: int = 256
+    ridge: float = 0.06
+    full_credit_share: float = 0.5  # of a unit's variance that the others cannot predict
+    # The ranking
+    noise_test: bool = True
+    min_copy_correlation: float = 0.92
+    copy_margin: float = 4.0  # standard errors by which a near-copy may be worse and still serve equally well

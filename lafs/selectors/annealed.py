@@ -3,21 +3,23 @@
 import warnings
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from ..data.problem import Problem, Ranking
+from ..data.target import Target
 from ..engine.annealing import Progress
-from ..engine.device import choose_device, torch_threads
 from ..engine.elimination import Elimination, eliminate
 from ..engine.scan import Coverage
 from ..engine.settings import Settings
 from ..engine.sizing import choose_size
+from .arguments import ColumnFinder
 from .base import RankingSelector
 from .checks import Check, check_count, check_non_negative, one_of
 from .docstrings import fill_docstring
+from .splits import check_cv, make_splits
 
 MAX_ENTROPY_WEIGHT = 1000
 
@@ -36,22 +38,32 @@ class LAFSSelector(RankingSelector):
     Parameters
     ----------
     {shared_parameters}
-    steps : int, default=400
+    steps : int, default=250
         Optimiser steps for up to 1,000 rows. Larger tables get up to four times as many.
     entropy_weight : float, default=0.02
         The weight of the entropy penalty. Larger values concentrate the attention on fewer columns.
     device : {"auto", "cpu", "cuda"}, default="auto"
-        Where to train. "auto" uses CUDA if it is available.
+        Where to train. "auto" is the CPU.
+    prefer : list of str or int, default=None
+        Names or positions of columns to favour among those that serve equally well, such as the ones that a
+        model already uses. Unlike those in `keep`, they are dropped where others are clearly better.
+    cv : int, splitter or iterable of (train, test), default=None
+        The splits on which `k="auto"` is chosen. A number gives that many shuffled, stratified folds, which
+        keep the `groups` of `fit` whole. None gives five. For rows in time order, give a `TimeSeriesSplit`.
 
     Attributes
     ----------
     {shared_attributes}
     elimination_path_ : ndarray of shape (n_features,)
-        The step at which each column was dropped, or 0 if it never entered the network.
+        The step at which each column was dropped, or 0 if it never entered the network. A column
+        that takes the place of a near-copy exchanges steps with it.
     history_ : DataFrame
         By `step`: the `units` (columns or groups) left, the training `loss` and the attention's `entropy`.
     interactions_ : list of (columns, z)
         Positions of columns that act through their product, and its z-score. The strongest is first.
+    near_copies_ : list of tuples of int
+        Positions of copies, and of those near-copies of the best columns that serve equally well.
+        The first of each group ranks best: it is in `keep`, or else in `prefer`, or else first in the table.
     scan_coverage_ : DataFrame
         How far the search for products of each `order` went.
     size_trials_ : DataFrame
@@ -70,30 +82,39 @@ class LAFSSelector(RankingSelector):
     """
 
     steps: int = Settings.steps
-    entropy_weight: float = Settings.entropy
+    entropy_weight: float = Settings.entropy_weight
     device: str = "auto"
+    prefer: Any = None
+    cv: Any = None
 
     _parameter_checks: ClassVar[dict[str, Check]] = {
         **RankingSelector._parameter_checks,
         "steps": check_count,
         "entropy_weight": partial(check_non_negative, below=MAX_ENTROPY_WEIGHT),
         "device": one_of("auto", "cpu", "cuda"),
+        "cv": check_cv,
     }
 
     _settings = Settings()  # the ablation benchmark replaces this
 
+    def _find_preferred(self, finder: ColumnFinder) -> np.ndarray:
+        return finder.mask(self.prefer, "prefer")
+
+    def _make_splits(self, X: Any, target: Target, groups: Any, seed: int) -> np.ndarray | None:
+        return make_splits(self.cv, X, target, groups, seed) if self.k == "auto" else None
+
     def _eliminate(self, problem: Problem) -> Elimination:
-        settings = replace(self._settings, steps=int(self.steps), entropy=float(self.entropy_weight))
+        settings = replace(self._settings, steps=int(self.steps), entropy_weight=float(self.entropy_weight))
         if self.k == "auto":
             problem = replace(problem, k=1)  # k only widens the shortlist
-        with torch_threads(problem.threads):
-            return eliminate(problem, choose_device(self.device), settings)
+        return eliminate(problem, self.device, settings)
 
     def _rank(self, problem: Problem) -> Ranking:
         result = self._eliminate(problem)
-        self.elimination_path_ = result.steps
+        self.elimination_path_ = result.dropped_at
         self.history_ = pd.DataFrame(result.history, columns=Progress._fields)
         self.interactions_ = result.interactions
+        self.near_copies_ = result.near_copies
         self.scan_coverage_ = pd.DataFrame(result.coverage, columns=Coverage._fields)
         self.__dict__.pop("size_trials_", None)
         return result.ranking
@@ -103,8 +124,7 @@ class LAFSSelector(RankingSelector):
             order = self._eliminate(part).ranking.order
             return order[np.argsort(~problem.forced[order], kind="stable")]
 
-        with torch_threads(problem.threads):
-            size, trials = choose_size(problem, rank)
+        size, trials = choose_size(problem, rank)
         self.size_trials_ = pd.DataFrame(trials)
         if size == 0:
             warnings.warn(

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from joblib import cpu_count
 
 from ..data.target import Target
@@ -30,18 +31,17 @@ def resolve_k(k: int | str | None, n_columns: int, n_kept: int) -> int:
 
 
 class ColumnFinder:
-    """Turns the names or positions in `keep` and `column_groups` into positions."""
+    """Turns the names or positions in `keep`, `prefer` and `column_groups` into positions."""
 
     def __init__(self, names: np.ndarray | None, n_columns: int) -> None:
         self.names = names
         self.n_columns = n_columns
 
-    def mask(self, keep: Any) -> np.ndarray:
-        """Return a (d,) mask of the columns in `keep`."""
+    def mask(self, columns: Any, argument: str) -> np.ndarray:
+        """Return a (d,) mask of the columns that the named argument lists."""
         mask = np.zeros(self.n_columns, bool)
-        if keep is not None:
-            columns = keep if _is_list(keep) else [keep]
-            mask[self._positions(columns, "keep")] = True
+        if columns is not None:
+            mask[self._positions(columns if _is_list(columns) else [columns], argument)] = True
         return mask
 
     def groups(self, column_groups: Any) -> np.ndarray:
@@ -98,6 +98,22 @@ def row_weights(sample_weight: Any, class_weight: Any, target: Target) -> np.nda
         weights = apply_class_weight(weights, class_weight, target)
         weights = weights / (weights.max() or 1)
     return weights
+
+
+def row_group_codes(groups: Any, n_rows: int) -> np.ndarray | None:
+    """Return (n,) codes for the `groups` of `fit`."""
+    if groups is None:
+        return None
+    labels = np.asarray(groups)
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise InputError(
+            f"groups has the shape {labels.shape}, and X has {n_rows:,} rows. Give one group for each row. "
+            "Groups of columns go in column_groups."
+        )
+    codes = pd.factorize(labels.ravel())[0]
+    if (codes < 0).any():
+        raise InputError(f"groups is missing in {(codes < 0).sum():,} row(s). Give each row a group.")
+    return codes
 
 
 def resolve_seed(random_state: Any) -> int:

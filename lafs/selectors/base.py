@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.problem import Problem, Ranking
 from ..data.target import TASKS, Target, Task, check_varies, parse_target
 from ..errors import InputError, format_names
-from .arguments import ColumnFinder, resolve_k, resolve_seed, resolve_threads, row_weights
+from .arguments import ColumnFinder, resolve_k, resolve_seed, resolve_threads, row_group_codes, row_weights
 from .checks import Check, check_count, check_k, check_n_jobs, check_random_state
 from .docstrings import fill_docstring
 from .encoding import encode
@@ -87,8 +87,16 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         """Return the size for k="auto". `ranking` has the forced columns first and the groups gathered."""
         raise InputError(f"{type(self).__name__} cannot choose k. Give a number, or use the method 'lafs'.")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Rank the columns of X. The rows of X, y and the weights are paired by position.
+    def _find_preferred(self, finder: ColumnFinder) -> np.ndarray | None:
+        """Return `Problem.preferred`."""
+        return None
+
+    def _make_splits(self, X: Any, target: Target, groups: Any, seed: int) -> np.ndarray | None:
+        """Return `Problem.splits`, for all rows of X."""
+        return None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rank the columns of X. The rows of X, y, the weights and the groups are paired by position.
 
         Parameters
         ----------
@@ -98,6 +106,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             Class labels or numbers. For survival, a frame or structured array with `time` and `event`.
         sample_weight : array-like of shape (n_samples,), default=None
             Non-negative weights. A row of weight 0 is left out.
+        groups : array-like of shape (n_samples,), default=None
+            Each row's subject or other group. `k="auto"` holds out whole groups. The ranking ignores them.
 
         Returns
         -------
@@ -107,7 +117,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         Raises
         ------
         InputError
-            If a parameter, X, y or the weights cannot be used.
+            If a parameter, X, y, the weights or the groups cannot be used.
 
         Warns
         -----
@@ -125,7 +135,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         labels = column_labels(X)
         has_names = labels is not None and all(isinstance(label, str) for label in labels)
         names = labels if has_names else None
-        problem, constant = self._build_problem(X, names, self._parse_target(y), sample_weight)
+        problem, constant = self._build_problem(X, names, self._parse_target(y), sample_weight, groups)
         with blas_threads(problem.threads):
             ranking = _apply_constraints(self._rank(problem), problem, constant)
             k = self._choose_k(problem, ranking) if self.k == "auto" else problem.k
@@ -223,7 +233,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         return target
 
     def _build_problem(
-        self, X: Any, names: np.ndarray | None, target: Target, sample_weight: Any
+        self, X: Any, names: np.ndarray | None, target: Target, sample_weight: Any, groups: Any
     ) -> tuple[Problem, np.ndarray]:
         """Return the checked problem, and a mask of its constant columns."""
         table = as_table(X)
@@ -234,9 +244,13 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         if n_rows != len(target):
             raise InputError(f"X has {n_rows:,} rows and y has {len(target):,}. Give one label for each row.")
         finder = ColumnFinder(names, n_columns)
-        kept = finder.mask(self.keep)
-        groups = finder.groups(self.column_groups)
+        kept = finder.mask(self.keep, "keep")
+        column_groups = finder.groups(self.column_groups)
+        preferred = self._find_preferred(finder)
         k = resolve_k(self.k, n_columns, int(kept.sum()))
+        seed = resolve_seed(self.random_state)
+        row_groups = row_group_codes(groups, n_rows)
+        splits = self._make_splits(table, target, groups, seed)
 
         weights = row_weights(sample_weight, self.class_weight, target)
         if not weights.all():
@@ -245,6 +259,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             table = take_rows(table, rows)
             target = target.take(rows)
             weights = weights[rows]
+            row_groups = None if row_groups is None else row_groups[rows]
+            splits = None if splits is None else splits[:, :, rows]
             check_varies(target)
         encoded = encode(table)
         warn_about_numeric_text(table, encoded.categorical)
@@ -254,10 +270,13 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             target=target,
             weights=weights / weights.mean() if np.ptp(weights) else None,
             k=k,
-            forced=np.isin(groups, groups[kept]),
-            groups=groups,
-            seed=resolve_seed(self.random_state),
+            forced=np.isin(column_groups, column_groups[kept]),
+            groups=column_groups,
+            seed=seed,
             threads=resolve_threads(self.n_jobs),
+            preferred=preferred,
+            row_groups=row_groups,
+            splits=splits,
         )
         return problem, encoded.constant
 

@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
-import torch
 
 from lafs.data.problem import Problem
 from lafs.data.target import parse_target
-from lafs.engine.losses import make_loss
+from lafs.engine.compiling import load_kernels
+from lafs.engine.elimination import eliminate  # noqa: F401 (importing it registers every kernel)
+from lafs.engine.objectives import make_objective
+
+
+@pytest.fixture(autouse=True)
+def kernels():
+    load_kernels()
 
 
 @pytest.fixture
@@ -24,9 +30,9 @@ def pose():
 
 
 @pytest.fixture(params=["two classes", "three classes", "regression", "survival"])
-def loss(request, rng):
-    """A loss over 40 rows. The survival times are heavily tied."""
+def objective(request, rng):
+    """An objective over 40 rows. The survival times are heavily tied."""
     survival = np.rec.fromarrays([rng.random(40) < 0.7, rng.integers(1, 8, 40) * 1.0], names="event,time")
     classes = np.arange(40)
     y = {"two classes": classes % 2, "three classes": classes % 3, "regression": rng.standard_normal(40)}
-    return make_loss(parse_target(y.get(request.param, survival)), np.ones(40), torch.device("cpu"))
+    return make_objective(parse_target(y.get(request.param, survival)), np.ones(40))

@@ -7,7 +7,7 @@ from lafs.engine.encoding import KNOTS, LEVELS, describe_categories, encode, to_
 from lafs.engine.rows import draw_batches, thin_rows
 from lafs.engine.screening import screen_sparse
 from lafs.engine.settings import Settings
-from lafs.engine.units import number_units
+from lafs.engine.units import find_units
 
 
 def sources_of(problem):
@@ -41,8 +41,8 @@ def test_a_categorys_mean_never_holds_the_rows_own_residual(rng):
 def test_constants_and_copies_get_no_unit_and_a_forced_copy_wins(pose, rng):
     x, other = rng.standard_normal((2, 80))
     problem = pose(np.c_[x, np.ones(80), 2 * x, other, other], x > 0, forced=np.arange(5) == 2)
-    _, unit = number_units(problem, sources_of(problem)[0])
-    assert (unit >= 0).tolist() == [False, False, True, True, False]
+    units = find_units(problem, sources_of(problem)[0])
+    assert (units.of_column >= 0).tolist() == [False, False, True, True, False]
 
 
 def test_curves_are_uncorrelated_and_each_shows_its_own_kind_of_effect(pose, rng):

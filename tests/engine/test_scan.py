@@ -1,5 +1,5 @@
+import numpy as np
 import pytest
-import torch
 
 from lafs.engine.elimination import eliminate
 from lafs.engine.scan import Coverage, plan_scan
@@ -7,7 +7,7 @@ from lafs.engine.settings import Settings
 
 
 def found_in(problem):
-    interactions = eliminate(problem, torch.device("cpu"), Settings(steps=1)).interactions
+    interactions = eliminate(problem, "cpu", Settings(steps=1)).interactions
     return [interaction.columns for interaction in interactions]
 
 
@@ -15,6 +15,12 @@ def found_in(problem):
 def test_a_parity_is_found_and_nothing_else(pose, rng, columns):
     X = rng.standard_normal((600, 20))
     assert found_in(pose(X, X[:, columns].prod(1) > 0)) == [columns]
+
+
+@pytest.mark.parametrize("share", [0.5, 0.3])
+def test_a_parity_of_flags_is_found(pose, rng, share):
+    X = (rng.random((2000, 40)) < share).astype(np.int8)
+    assert (3, 17, 30) in found_in(pose(X, X[:, [3, 17, 30]].sum(1) % 2))
 
 
 def test_a_product_is_found_behind_a_strong_main_effect(pose, rng):
@@ -30,5 +36,5 @@ def test_random_labels_seldom_raise_an_alarm(pose, rng, share):
 
 def test_past_the_budget_the_scan_takes_fewer_rows_and_then_fewer_sources():
     assert plan_scan(1000, 100, 2, 1e9) == Coverage(2, 100, 1000)
-    assert plan_scan(5000, 1000, 2, 1e9) == Coverage(2, 1000, 1000)
+    assert plan_scan(5000, 1000, 2, 1e9) == Coverage(2, 1000, 1802)
     assert 100 < plan_scan(5000, 10_000, 2, 1e9).width < 1000

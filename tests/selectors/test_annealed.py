@@ -80,7 +80,7 @@ def test_the_path_and_the_history_describe_the_fit(table):
     path, history = selector.elimination_path_[selector.subset(8)], selector.history_
     assert path[0] == 100 and (np.diff(path) <= 0).all()
     assert history["units"].tolist() == [(path >= step).sum() for step in history["step"]]
-    assert history["loss"].min() < history["loss"][0] / 2
+    assert history["loss"].min() < history["loss"].iloc[-1] / 2  # the last column cannot do alone
     assert selector.scan_coverage_["width"].tolist() == [8, 8, 8]
 
 

@@ -8,7 +8,7 @@ import torch
 
 from lafs.data.responses import Cox
 from lafs.data.target import parse_target
-from lafs.engine.losses import CoxLikelihood
+from lafs.engine.objectives import PartialLikelihood
 from lafs.selectors.paper import _make_task_loss
 
 CPU = torch.device("cpu")
@@ -46,8 +46,7 @@ def test_numpys_gradient_on_all_rows(rng, target):
 def test_the_engines_gradient_on_a_batch(rng, target):
     rows = rng.integers(N_ROWS, size=20)
     log_hazards = rng.standard_normal(20)
-    loss = CoxLikelihood(target, np.ones(N_ROWS), CPU)
-    gradient = loss.gradient(torch.tensor(log_hazards).view(1, 1, -1), torch.tensor(rows))
+    gradient = PartialLikelihood(target, np.ones(N_ROWS)).gradient(log_hazards[None, None], rows)
     expected = textbook_gradient(target.take(rows), np.ones(20), log_hazards)
     np.testing.assert_allclose(gradient[0, 0], expected, atol=1e-10)
 

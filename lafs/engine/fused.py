@@ -1,0 +1,237 @@
+"""The CPU's trainer: the arithmetic of `network.py` as two matrix products and a few compiled loops.
+
+On matrices this small, autograd's bookkeeping costs several times as much as the arithmetic.
+Shapes are as in `training.py`.
+"""
+
+import numpy as np
+
+from .compiling import kernel
+from .training import BETA_1, BETA_2, EPSILON, Batch, Trainer, split_head
+
+ADAM = (BETA_1, BETA_2, EPSILON)
+ZERO = np.float32(0)
+
+
+class FusedTrainer(Trainer):
+    def train(self, batches: list[Batch]) -> tuple[np.ndarray, np.ndarray]:
+        self._compact_values()
+        weights = self.weights
+        hidden_bias, output_weights, output_bias = split_head(weights.head, self.settings)
+        head_gradient = np.empty_like(weights.head)
+        head_gradients = split_head(head_gradient, self.settings)
+        batch_size = len(batches[0].rows)
+        x = np.empty((batch_size, len(self.live)), np.float32)
+        attention = np.empty_like(weights.logits)
+        logit_gradient = np.empty_like(weights.logits)
+        gated = np.empty_like(weights.first)
+        first_gradient = np.empty_like(weights.first)
+        hidden = np.empty((*hidden_bias.shape, batch_size), np.float32)
+        hidden_gradient = np.empty_like(hidden)
+        flat_hidden = hidden.reshape(-1, batch_size)
+        flat_hidden_gradient = hidden_gradient.reshape(-1, batch_size)
+        output = np.empty((*output_bias.shape, batch_size), np.float32)
+
+        for batch in batches:
+            gather_batch(self.values, batch.rows, self.live, self.noise[batch.noise_offset :], x)
+            apply_attention(weights.logits, self.owner, weights.first, attention, gated)
+            np.matmul(gated.T, x.T, out=flat_hidden)
+            forward_head(hidden, hidden_bias, output_weights, output_bias, output)
+            if batch is batches[-1]:
+                direction = self.objective.direction(output, batch.rows) / len(output)
+                backward_head(direction, hidden, output_weights, hidden_gradient, *head_gradients)
+                sensitivity = gated @ flat_hidden_gradient
+
+            output_gradient = self.objective.gradient(output, batch.rows)
+            output_gradient /= batch_size * len(output)
+            backward_head(output_gradient, hidden, output_weights, hidden_gradient, *head_gradients)
+            np.matmul(x.T, flat_hidden_gradient.T, out=first_gradient)
+            backward_attention(
+                first_gradient, gated, attention, self.owner, self.settings.entropy_weight, logit_gradient
+            )
+
+            rates = self.next_rates()
+            output_weights *= rates.shrinkage
+            for name, gradient, rate, max_step, shrinkage in (
+                ("logits", logit_gradient, rates.logits, rates.max_logit_step, 1.0),
+                ("first", first_gradient, rates.first, np.inf, rates.shrinkage),
+                ("head", head_gradient, rates.head, np.inf, 1.0),
+            ):
+                square = getattr(self.square, name)
+                mean = getattr(self.mean, name)
+                adam_step(
+                    getattr(weights, name).ravel(),
+                    gradient.ravel(),
+                    mean.ravel(),
+                    square,
+                    rate,
+                    max_step,
+                    shrinkage,
+                    *ADAM,
+                )
+        return output, sensitivity
+
+    def _compact_values(self) -> None:
+        """Copy the live inputs once half have gone. A copy at every cut would cost more than training."""
+        if 2 * len(self.live) <= self.values.shape[1]:
+            self.values = self.values.take(self.live, axis=1)
+            self.live = np.arange(len(self.live))
+
+
+@kernel("void(f4[:, ::1], i8[::1], i8[::1], f4[::1], f4[:, ::1])")
+def gather_batch(
+    values: np.ndarray, rows: np.ndarray, live: np.ndarray, noise: np.ndarray, x: np.ndarray
+) -> None:
+    """Fill x (B, p) with the live inputs of some rows, plus noise."""
+    n_inputs = len(live)
+    for b in range(len(rows)):
+        row = values[rows[b]]
+        row_noise = noise[b * n_inputs :]
+        for j in range(n_inputs):
+            x[b, j] = row[np.uint64(live[j])] + row_noise[j]  # an unsigned index needs no test of its sign
+
+
+@kernel("void(f4[::1], i8[::1], f4[:, ::1], f4[::1], f4[:, ::1])")
+def apply_attention(
+    logits: np.ndarray, owner: np.ndarray, first: np.ndarray, attention: np.ndarray, gated: np.ndarray
+) -> None:
+    """Fill `attention` (q,) with the softmax, and `gated` (p, E * H) with the weights times their gates."""
+    n_units = len(logits)
+    largest = logits[0]
+    for u in range(n_units):
+        largest = max(largest, logits[u])
+    total = ZERO
+    for u in range(n_units):
+        attention[u] = np.exp(logits[u] - largest)
+        total += attention[u]
+    for u in range(n_units):
+        attention[u] /= total
+    for j in range(len(owner)):
+        gate = np.float32(n_units) * attention[owner[j]]
+        for h in range(first.shape[1]):
+            gated[j, h] = gate * first[j, h]
+
+
+@kernel("void(f4[:, :, ::1], f4[:, ::1], f4[:, :, ::1], f4[:, ::1], f4[:, :, ::1])")
+def forward_head(
+    hidden: np.ndarray,
+    hidden_bias: np.ndarray,
+    output_weights: np.ndarray,
+    output_bias: np.ndarray,
+    output: np.ndarray,
+) -> None:
+    """Apply the bias and the ReLU to `hidden` (E, H, B) in place, and fill `output` (E, C, B)."""
+    n_members, n_outputs, batch_size = output.shape
+    for e in range(n_members):
+        for h in range(hidden.shape[1]):
+            bias = hidden_bias[e, h]
+            for b in range(batch_size):
+                hidden[e, h, b] = max(hidden[e, h, b] + bias, ZERO)
+        for c in range(n_outputs):
+            bias = output_bias[e, c]
+            for b in range(batch_size):
+                output[e, c, b] = bias
+            for h in range(hidden.shape[1]):
+                weight = output_weights[e, c, h]
+                for b in range(batch_size):
+                    output[e, c, b] += weight * hidden[e, h, b]
+
+
+@kernel(
+    "void(f4[:, :, ::1], f4[:, :, ::1], f4[:, :, ::1], f4[:, :, ::1], f4[:, ::1], f4[:, :, ::1], f4[:, ::1])"
+)
+def backward_head(
+    output_gradient: np.ndarray,
+    hidden: np.ndarray,
+    output_weights: np.ndarray,
+    hidden_gradient: np.ndarray,
+    hidden_bias_gradient: np.ndarray,
+    output_weights_gradient: np.ndarray,
+    output_bias_gradient: np.ndarray,
+) -> None:
+    """Carry an (E, C, B) gradient back to before the ReLU, and fill the last four arguments."""
+    n_members, n_outputs, batch_size = output_gradient.shape
+    for e in range(n_members):
+        for c in range(n_outputs):
+            total = ZERO
+            for b in range(batch_size):
+                total += output_gradient[e, c, b]
+            output_bias_gradient[e, c] = total
+        for h in range(hidden.shape[1]):
+            for b in range(batch_size):
+                hidden_gradient[e, h, b] = ZERO
+            bias_total = ZERO
+            for c in range(n_outputs):
+                weight = output_weights[e, c, h]
+                total = ZERO
+                for b in range(batch_size):
+                    gradient = output_gradient[e, c, b]
+                    activation = hidden[e, h, b]
+                    passed = weight * gradient if activation > 0 else ZERO
+                    total += gradient * activation
+                    bias_total += passed
+                    hidden_gradient[e, h, b] += passed
+                output_weights_gradient[e, c, h] = total
+            hidden_bias_gradient[e, h] = bias_total
+
+
+@kernel("void(f4[:, ::1], f4[:, ::1], f4[::1], i8[::1], f8, f4[::1])")
+def backward_attention(
+    gradient: np.ndarray,
+    gated: np.ndarray,
+    attention: np.ndarray,
+    owner: np.ndarray,
+    entropy_weight: float,
+    logit_gradient: np.ndarray,
+) -> None:
+    """Turn the gated weights' gradient into that of the weights, in place, and fill `logit_gradient` (q,)."""
+    n_units = len(attention)
+    for u in range(n_units):
+        logit_gradient[u] = -entropy_weight * attention[u] * np.log(attention[u] + np.float32(1e-30))
+    for j in range(len(owner)):
+        gate = np.float32(n_units) * attention[owner[j]]
+        total = ZERO
+        for h in range(gradient.shape[1]):
+            total += gradient[j, h] * gated[j, h]
+            gradient[j, h] *= gate
+        logit_gradient[owner[j]] += total
+    total = ZERO
+    for u in range(n_units):
+        total += logit_gradient[u]
+    for u in range(n_units):
+        logit_gradient[u] -= attention[u] * total
+
+
+@kernel("void(f4[::1], f4[::1], f4[::1], f4[::1], f8, f8, f8, f8, f8, f8)")
+def adam_step(
+    weights: np.ndarray,
+    gradient: np.ndarray,
+    mean: np.ndarray,
+    square: np.ndarray,
+    rate: float,
+    max_step: float,
+    shrinkage: float,
+    beta_1: float,
+    beta_2: float,
+    epsilon: float,
+) -> None:
+    """Take one step of AdamW on a flattened matrix whose rows share the second moment `square`."""
+    width = len(square)
+    n_rows = len(weights) // width
+    scale = np.empty(width, np.float32)
+    share = np.float32((1 - beta_2) / n_rows)
+    for h in range(width):
+        square[h] *= np.float32(beta_2)
+    for j in range(n_rows):
+        row = gradient[j * width :]
+        for h in range(width):
+            square[h] += share * row[h] * row[h]
+    for h in range(width):
+        scale[h] = np.float32(rate) / (np.sqrt(square[h]) + np.float32(epsilon))
+    limit = np.float32(max_step)
+    for j in range(n_rows):
+        for h in range(width):
+            i = np.uint64(j * width + h)
+            mean[i] += np.float32(1 - beta_1) * (gradient[i] - mean[i])
+            step = min(max(scale[h] * mean[i], -limit), limit)
+            weights[i] = np.float32(shrinkage) * weights[i] - step

@@ -1,0 +1,141 @@
+"""Among near-copies that serve equally well, put the one with the highest priority first.
+
+The network keeps whichever happens to fit the rows best, and that changes from sample to sample.
+
+Shapes: q units, n rows, m units that rank high or correlate with one that does, R residuals.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .curves import LINE, Curves, read_curves
+from .settings import Settings
+
+MAX_CANDIDATES = 16  # for each unit; those with the highest priority
+MAX_SEARCH_ROWS = 400  # propose the candidates, which all rows then test
+SEARCH_SLACK = 0.05  # below the least correlation, for the error of so few rows
+MIN_CONTEXT = 20  # a unit is also compared given this many of the best others
+RIDGE = 0.02
+MIN_FACTOR_CORRELATION = 0.99  # for a factor of a product, whose worth no test of its line can show
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """What the comparison needs to know about each of q units."""
+
+    source: np.ndarray  # the unit's most relevant source, or -1 if it cannot be exchanged
+    priority: np.ndarray  # the lowest number wins
+    strength: np.ndarray  # the z-score of all of its curves on their own
+    is_factor: np.ndarray
+
+
+class LinearTests:
+    """Correlations and partial z-scores among the lines of m units."""
+
+    def __init__(self, lines: np.ndarray, residuals: np.ndarray, weights: np.ndarray) -> None:
+        root_shares = np.sqrt(weights / weights.sum()).astype(np.float32)
+        lines = _normalise(lines * root_shares)
+        residuals = (residuals * root_shares[:, None]).astype(np.float32)
+        self.correlation = (lines @ lines.T).astype(float)
+        self.covariance = (lines @ residuals).astype(float)  # (m, R)
+        self.total_variance = float(np.square(residuals).sum())
+        self.effective_rows = weights.sum() ** 2 / (weights**2).sum()
+
+    def is_as_good(
+        self, incumbent: int, rivals: np.ndarray, context: np.ndarray, margin: float
+    ) -> np.ndarray:
+        """Return a mask of the rivals that add as much to the `context`, within `margin` standard errors."""
+        tested = np.r_[incumbent, rivals]
+        cross = self.correlation[context][:, tested]
+        gram = self.correlation[context][:, context] + RIDGE * np.eye(len(context))
+        slopes = np.linalg.solve(gram, np.c_[cross, self.covariance[context]])
+        on_tested = slopes[:, : len(tested)]
+        explained = np.sum(slopes[:, len(tested) :] * self.covariance[context])
+        noise = max(self.total_variance - explained, 1e-9) / self.covariance.shape[1] / self.effective_rows
+
+        partial = self.correlation[tested][:, tested] - cross.T @ on_tested
+        spread = np.sqrt(partial.diagonal().clip(1e-9))
+        covariance = self.covariance[tested] - on_tested.T @ self.covariance[context]
+        z = np.linalg.norm(covariance, axis=1) / spread / np.sqrt(noise)
+        return _within_margin(z[0] - z[1:], partial[0, 1:] / spread[0] / spread[1:], margin)
+
+
+def settle_near_copies(
+    order: np.ndarray,
+    depth: int,
+    candidates: Candidates,
+    levels: np.ndarray,
+    curves: Curves,
+    residuals: np.ndarray,
+    weights: np.ndarray,
+    settings: Settings,
+) -> tuple[np.ndarray, list[list[int]]]:
+    """Return the order, settled for its first `depth` places, and the groups of units, each by priority."""
+    neighbours = _find_neighbours(order[:depth], candidates, levels, curves, settings.min_copy_correlation)
+    if not neighbours:
+        return order, []
+    members = np.unique(np.concatenate([order[:depth], *neighbours.values()]))
+    members = members[candidates.source[members] >= 0]
+    position = np.full(len(order), -1)
+    position[members] = np.arange(len(members))
+    tests = LinearTests(read_curves(curves, levels, LINE, candidates.source[members]), residuals, weights)
+
+    order = order.copy()
+    groups = []
+    is_grouped = np.zeros(len(order), bool)
+    for place in range(min(depth, len(order))):
+        unit = order[place]
+        if unit not in neighbours:
+            continue
+        rivals = neighbours[unit][~np.isin(neighbours[unit], order[:place])]
+        correlation = tests.correlation[position[unit], position[rivals]]
+        least = MIN_FACTOR_CORRELATION if candidates.is_factor[unit] else settings.min_copy_correlation
+        shortfall = candidates.strength[unit] - candidates.strength[rivals]
+        rivals = rivals[
+            (abs(correlation) >= least) & _within_margin(shortfall, correlation, settings.copy_margin)
+        ]
+        for end in {place, min(max(place, MIN_CONTEXT), depth)}:
+            if len(rivals):
+                context = position[np.setdiff1d(order[:end], [unit, *rivals], assume_unique=True)]
+                as_good = tests.is_as_good(
+                    position[unit], position[rivals], context[context >= 0], settings.copy_margin
+                )
+                rivals = rivals[as_good]
+
+        group = sorted([unit, *rivals], key=lambda member: candidates.priority[member])
+        order[order == group[0]] = unit
+        order[place] = group[0]
+        if not is_grouped[group[0]]:
+            groups.append([int(member) for member in group if not is_grouped[member]])
+            is_grouped[group] = True
+    return order, [group for group in groups if len(group) > 1]
+
+
+def _find_neighbours(
+    units: np.ndarray, candidates: Candidates, levels: np.ndarray, curves: Curves, min_correlation: float
+) -> dict[int, np.ndarray]:
+    """Return, for each of the `units` that has any, the others that may correlate enough with it."""
+    eligible = np.flatnonzero(candidates.source >= 0)
+    eligible = eligible[np.argsort(candidates.priority[eligible])]
+    step = -(-levels.shape[1] // MAX_SEARCH_ROWS)
+    lines = read_curves(curves, np.ascontiguousarray(levels[:, ::step]), LINE, candidates.source[eligible])
+    lines = _normalise(lines)
+    asked = np.flatnonzero(np.isin(eligible, units))
+    is_close = abs(lines[asked] @ lines.T) >= min_correlation - SEARCH_SLACK
+    is_close[np.arange(len(asked)), asked] = False
+    return {
+        int(unit): eligible[close][:MAX_CANDIDATES]
+        for unit, close in zip(eligible[asked], is_close, strict=True)
+        if close.any()
+    }
+
+
+def _within_margin(shortfall: np.ndarray, correlation: np.ndarray, margin: float) -> np.ndarray:
+    """Whether differences between the z-scores of correlated columns are within `margin` standard errors."""
+    return shortfall <= margin * np.sqrt(2 * (1 - abs(correlation)).clip(1e-4))
+
+
+def _normalise(lines: np.ndarray) -> np.ndarray:
+    lines /= np.sqrt(np.einsum("mn,mn->m", lines, lines))[:, None] + 1e-12
+    return lines
