@@ -57,7 +57,7 @@ class PaperLAFSSelector(RankingSelector):
     entropy_weight : float, default=0.001
         The paper's lambda. Larger values concentrate the attention on fewer columns.
     device : {"auto", "cpu", "cuda"}, default="auto"
-        Where to train. "auto" uses CUDA if it is available.
+        Where to train. "auto" is the CPU.
 
     Attributes
     ----------
@@ -147,7 +147,7 @@ def _make_task_loss(problem: Problem, device: torch.device) -> TaskLoss:
         y = _as_tensor(response(problem), device)
         return lambda output, rows: (output[:, 0] - y[rows]).square() / 2
 
-    cox = CoxLikelihood(target, weights_of(problem), device)
+    cox = CoxLikelihood(target, device)
     log_weights = _as_tensor(weights_of(problem), device).clamp_min(MIN_WEIGHT).log()
 
     def cox_loss(output: Tensor, rows: Tensor) -> Tensor:
