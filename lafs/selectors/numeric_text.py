@@ -37,7 +37,9 @@ def _is_declared_categorical(column: pd.Series) -> bool:
 
 def _holds_numbers(column: pd.Series) -> bool:
     """Whether nearly all of the non-blank cells, or nearly all of the distinct values, are numbers."""
-    counts = column.dropna().map(str).astype(str).str.strip().value_counts().drop("", errors="ignore")
+    if not isinstance(column.dtype, pd.StringDtype):
+        column = column.dropna().map(str).astype(str)
+    counts = column.str.strip().value_counts().drop("", errors="ignore")
     if counts.empty:
         return False
     without_commas = counts.index.str.replace(",", "")  # a comma may mark thousands or decimals
