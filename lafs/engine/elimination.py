@@ -3,11 +3,13 @@
 Shapes: n rows, d columns, s sources, q units.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from ..data.problem import Problem, Ranking
 from ..data.responses import weights_of
@@ -115,7 +117,9 @@ def _anneal_shortlist(
         units.sources.levels, number_in_shortlist[units.of_source], survey.curves, survey.hidden_products
     )
     guidance = guide(problem, units, survey, chosen, inputs, objective, settings, rng)
-    path = anneal(inputs, guidance, choose_trainer(device), settings, rng)
+    # Steps are too small to share, and threads would wait long for a busy core.
+    with threadpool_limits(1, "blas") if problem.threads > 1 else nullcontext():
+        path = anneal(inputs, guidance, choose_trainer(device), settings, rng)
 
     dropped_at = np.zeros(n_units, int)
     dropped_at[chosen] = path.dropped_at

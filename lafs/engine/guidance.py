@@ -59,7 +59,7 @@ def guide(
         lesson = teach(levels, inputs, objective, strata_of(problem.target), weights, settings, rng)
         objective = objective.with_targets(lesson.targets)
         explained = np.bincount(units.of_source[sources], lesson.explained, len(units))
-        credit += settings.tree_credit * np.sqrt(explained)
+        credit += settings.tree_credit * lesson.influence * np.sqrt(explained)
     if isinstance(objective, Classification):
         objective, weights = objective.rebalanced(weights, settings.class_balance)
 

@@ -15,10 +15,10 @@ class Settings:
     scan_budget_per_cell: float = 250
     # Guidance
     tree_repeats: int = 2  # of the teacher's trees; 0 means no teacher
-    denoising: float = 0.7  # the teacher's share of the target, on a table that it cannot predict
+    denoising: float = 0.9  # the teacher's share of the target, on a table that it cannot predict
     class_balance: float = 0.5  # 0 leaves the classes as they are, and 1 makes them equal
-    tree_credit: float = 0.5  # times the root of the variance that a unit's splits explain
-    relevance_credit: float = 0.5  # standard errors, times the logarithm of the relevance
+    tree_credit: float = 1.0  # times the root of the variance that a unit's splits explain
+    relevance_credit: float = 0.7  # standard errors, times the logarithm of the relevance
     preference_bonus: float = 2.0  # standard errors
     prior: float = 1.0  # scales the first attention logits
     # Network and optimiser
@@ -31,16 +31,16 @@ class Settings:
     max_logit_step: float = 2.0  # as a multiple of the attention's rate
     weight_decay: float = 0.3
     entropy_weight: float = 0.02
-    input_noise: float = 0.2
+    input_noise: float = 0.3
     # Annealing
     warm_up: float = 0.1  # the share of the steps before the first cut
     schedule_exponent: float = 0.85  # below 1, the early cuts are the deeper ones
     steps_per_cut: int = 8
     ema_decay: float = 0.6  # of the sensitivities, from one cut to the next
     max_obs_inputs: int = 256
-    ridge: float = 0.06
-    full_credit_share: float = 0.5  # of a unit's variance that the others cannot predict
+    ridge: float = 0.05
+    full_credit_share: float = 0.25  # of a unit's variance that the others cannot predict
     # The ranking
     noise_test: bool = True
-    min_copy_correlation: float = 0.92
+    min_copy_correlation: float = 0.95
     copy_margin: float = 4.0  # standard errors by which a near-copy may be worse and still serve equally well

@@ -22,6 +22,8 @@ MAX_RIDGE_INPUTS = 1000
 MIN_CURVE_EVIDENCE = 6  # a squared z-score; weaker curves are left out of the ridge regression
 MIN_MODEL_WEIGHT = 0.1  # added to each model's weight, before the weights are scaled to sum to 1
 MIN_TREE_R2 = 0.01
+MIN_SKILL = 1  # as a z-score on held-out rows; the teacher's say grows from here
+FULL_SKILL = 3
 
 
 class Fit(NamedTuple):
@@ -32,6 +34,7 @@ class Fit(NamedTuple):
 class Lesson(NamedTuple):
     targets: np.ndarray  # (C, n) denoised
     explained: np.ndarray  # (s,) the share of the target's variance that the trees explain by each source
+    influence: float  # from 0 to 1: how far the teacher is to be followed
 
 
 def teach(
@@ -62,9 +65,15 @@ def teach(
     shares = nnls(held_out, deviations(targets))[0] + MIN_MODEL_WEIGHT
     tree_share = float(shares[0] / shares.sum())
     fitted = tree_share * trees.fitted + (1 - tree_share) * ridge.fitted
-    mix = settings.denoising * (1 - r2(tree_share * trees.held_out + (1 - tree_share) * ridge.held_out))
+    predicted = tree_share * trees.held_out + (1 - tree_share) * ridge.held_out
+
+    # A teacher without skill would erase an effect that only the network can learn.
+    agreement = deviations(predicted) * deviations(targets)
+    skill = agreement.sum() / (np.linalg.norm(agreement) + 1e-30)
+    influence = (1 - r2(predicted)) * float(np.interp(skill, (MIN_SKILL, FULL_SKILL), (0, 1)))
+    mix = settings.denoising * influence
     explained = gain / (gain.sum() + 1e-30) * max(r2(trees.held_out), MIN_TREE_R2)
-    return Lesson(mix * fitted + (1 - mix) * targets, explained)
+    return Lesson(mix * fitted + (1 - mix) * targets, explained, influence)
 
 
 def fit_trees(
