@@ -94,8 +94,10 @@ def look_up(tables: np.ndarray, levels: np.ndarray, sources: np.ndarray) -> np.n
 def fill_looked_up(tables: np.ndarray, levels: np.ndarray, sources: np.ndarray, values: np.ndarray) -> None:
     for j in range(len(sources)):
         source_levels = levels[sources[j]]
+        table = tables[j]
+        source_values = values[j]
         for row in range(len(source_levels)):
-            values[j, row] = tables[j, source_levels[row]]
+            source_values[row] = table[source_levels[row]]
 
 
 def main_directions(residuals: np.ndarray, count: int) -> np.ndarray:

@@ -87,8 +87,11 @@ def gather_batch(
     for b in range(len(rows)):
         row = values[rows[b]]
         row_noise = noise[b * n_inputs :]
+        row_x = x[b]
         for j in range(n_inputs):
-            x[b, j] = row[np.uint64(live[j])] + row_noise[j]  # an unsigned index needs no test of its sign
+            row_x[j] = row[np.uint64(live[j])]  # an unsigned index needs no test of its sign
+        for j in range(n_inputs):  # a loop of its own, which can be vectorised
+            row_x[j] += row_noise[j]
 
 
 @kernel("void(f4[::1], i8[::1], f4[:, ::1], f4[::1], f4[:, ::1])")

@@ -18,6 +18,7 @@ from .encoding import LEVELS, blocks, look_up, main_directions
 from .search import best_pairs, best_sign_products
 
 ORDERS = (2, 3, 4)
+BUDGET_FACTORS = {2: 2.7, 3: 1.0, 4: 1.0}  # pairs are the commonest interactions
 MIN_ROWS = 600
 MAX_ROWS = 20_000
 MAX_PRODUCTS = 12
@@ -64,7 +65,7 @@ def scan(
     directions = (weights[:, None] * main_directions(residuals, 2)).astype(np.float32)
     # The search gains most from the rows with large residuals, such as those of a rare class.
     by_promise = np.argsort(rng.exponential(size=n_rows) / ((directions**2).sum(1) + 1e-12))
-    plans = [plan_scan(n_rows, n_sources, order, budget) for order in ORDERS]
+    plans = [plan_scan(n_rows, n_sources, order, budget * BUDGET_FACTORS[order]) for order in ORDERS]
     plans = [plan for plan in plans if plan.width >= plan.order]
     min_z = {}
     for plan in plans:

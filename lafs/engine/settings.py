@@ -11,8 +11,8 @@ class Settings:
     max_shortlist: int = 2000
     rank_share: float = 0.2  # of a source's line; the rest is its soft-clipped z-score
     curves: bool = True
-    scan_budget: float = 1e9  # products times rows, for each order
-    scan_budget_per_cell: float = 250
+    scan_budget: float = 1e9  # products times rows, for each order; pairs get more
+    scan_budget_per_cell: float = 125
     # Guidance
     tree_repeats: int = 2  # of the teacher's trees; 0 means no teacher
     denoising: float = 0.9  # the teacher's share of the target, on a table that it cannot predict
@@ -24,7 +24,7 @@ class Settings:
     # Network and optimiser
     members: int = 2
     hidden: int = 24
-    steps: int = 250
+    steps: int = 200
     batch_size: int = 128
     learning_rate: float = 0.025
     attention_rate: float = 0.03

@@ -20,7 +20,7 @@ BETA_2 = 0.99
 EPSILON = 1e-12
 MAX_FULL_RATE_UNITS = 32  # with more units than this, the first layer learns more slowly
 MIN_GATE = 1e-2  # bounds the weights that make up for a nearly closed gate
-NOISE_OFFSETS = 50_000  # each step reads one pool of noise from another place, which is cheaper than drawing
+NOISE_OFFSETS = 10_000  # each step reads one pool of noise from another place, which is cheaper than drawing
 
 
 @dataclass

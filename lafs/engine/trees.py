@@ -12,11 +12,11 @@ from .objectives import PointwiseObjective
 
 DEPTH = 4
 N_LEAVES = 2**DEPTH
-MAX_TREES = 35
-LEARNING_RATE = 0.2
+MAX_TREES = 30
+LEARNING_RATE = 0.25
 L2_PENALTY = 5.0
 SOURCE_SHARE = 0.3  # of the sources are tried at each depth of a tree
-MAX_SOURCES = 24
+MAX_SOURCES = 16
 TREES_PER_CHECK = 5  # of the held-out loss
 MIN_TREES = 10
 PATIENCE = 10  # trees

@@ -38,7 +38,7 @@ class LAFSSelector(RankingSelector):
     Parameters
     ----------
     {shared_parameters}
-    steps : int, default=250
+    steps : int, default=200
         Optimiser steps for up to 1,000 rows. Larger tables get up to four times as many.
     entropy_weight : float, default=0.02
         The weight of the entropy penalty. Larger values concentrate the attention on fewer columns.

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+
+from lafs.engine.encoding import to_levels
+from lafs.engine.inputs import Inputs
+from lafs.engine.objectives import BinaryCrossEntropy, SquaredError
+from lafs.engine.settings import Settings
+from lafs.engine.teacher import PENALTIES, fit_ridge, teach
+from lafs.engine.trees import boost
+
+
+def describe(X):
+    """The levels and the inputs of a table."""
+    levels, _ = to_levels(X.T.astype(np.float32), np.arange(len(X)))
+    units = np.tile(np.arange(X.shape[1])[:, None], 4)
+    return levels, Inputs((X - X.mean(0)).astype(np.float32), units, np.zeros(X.shape[1], bool))
+
+
+def lesson_for(X, y, rng):
+    weights = np.ones(len(y))
+    objective = SquaredError(y, weights)
+    return objective, teach(*describe(X), objective, np.zeros(len(y), int), weights, Settings(), rng)
+
+
+@pytest.mark.parametrize("n_columns", [5, 80])
+def test_the_ridge_fit_is_scikit_learns_at_one_of_the_penalties(rng, n_columns):
+    _, inputs = describe(rng.standard_normal((50, n_columns)))
+    y = inputs.values[:, 0] + rng.standard_normal(50, np.float32)
+    weights = rng.random(50) + 0.5
+    [fitted] = fit_ridge(inputs, y[None], weights).fitted
+    models = [Ridge(n_columns * penalty, fit_intercept=False) for penalty in PENALTIES]
+    expected = [model.fit(inputs.values, y, weights).predict(inputs.values) for model in models]
+    assert abs(fitted - expected).max(1).min() < 1e-3
+
+
+def test_trees_find_a_step_and_learn_nothing_from_held_out_labels(rng):
+    X = rng.standard_normal((600, 4))
+    levels, _ = describe(X)
+    labels = (X[:, 2] > 0.5).astype(int)
+    rows = rng.permutation(600)
+    spoilt = labels.copy()
+    spoilt[rows[300:]] = rng.integers(2, size=300)
+    boosted = boost(
+        levels, BinaryCrossEntropy(spoilt, np.ones(600)), np.ones(600), rows[:300], rows[300:], rng
+    )
+    assert boosted.gain.argmax() == 2
+    assert np.mean((boosted.predictions[0] > 0.5) == labels) > 0.95
+
+
+def test_the_denoised_target_is_nearer_to_the_truth(rng):
+    X = rng.standard_normal((1500, 20))
+    truth = X[:, 0] + (X[:, 1] > 0)
+    objective, lesson = lesson_for(X, truth + 3 * rng.standard_normal(1500), rng)
+    assert np.corrcoef(objective.targets[0], truth)[0, 1] < 0.45
+    assert np.corrcoef(lesson.targets[0], truth)[0, 1] > 0.7
+    assert set(np.argsort(lesson.explained)[-2:]) == {0, 1}
+
+
+def test_a_teacher_without_skill_leaves_the_target_alone(rng):
+    influences = [
+        lesson_for(rng.normal(size=(400, 10)), rng.normal(size=400), rng)[1].influence for _ in range(9)
+    ]
+    assert np.median(influences) == 0
+
+
+def test_rebalancing_raises_a_rare_class_but_not_one_that_the_weights_play_down():
+    labels = (np.arange(1000) < 10).astype(int)
+    _, weights = BinaryCrossEntropy(labels, np.ones(1000)).rebalanced(np.ones(1000), 0.5)
+    assert weights[0] / weights[-1] == pytest.approx(np.sqrt(99))
+    labels = np.arange(1000) % 2
+    given = np.where(labels, 1e-4, 1)
+    _, weights = BinaryCrossEntropy(labels, given).rebalanced(given, 0.5)
+    assert weights[1] / weights[0] < 2e-4
