@@ -9,6 +9,7 @@ from .. import __file__ as library_file
 
 COMPUTING_LIBRARIES = (
     "numpy",
+    "numba",
     "pandas",
     "scipy",
     "scikit-learn",
