@@ -1,10 +1,11 @@
-"""Quality, time and peak memory of selectors on real tables.
+"""Quality, stability, time and peak memory of selectors on real tables.
 
     python benchmarks/quality.py --data-dir DATA_DIR [--tables main] [--methods lafs,mi] [--repeats 3]
 
 Each of five shuffled folds selects on its training rows, and XGBoost is scored on its test rows at three
 sizes. Each repeat shuffles anew, since a small table's score depends more on its folds than on the method.
 DATA_DIR holds NAME.parquet with a column `target`, or `time` and `event`. Fits use one thread.
+A cell gives the task's scores and the stability, then the cost of a fit.
 """
 
 from pathlib import Path
@@ -20,6 +21,7 @@ from lafs.data.dataset import Dataset
 from lafs.data.target import Target, parse_target
 from lafs.engine.rows import strata_of
 from lafs.evaluation.metrics import score
+from lafs.evaluation.statistics.stability import stability
 from lafs.models.fitting import fit_model
 from lafs.models.spec import PAPER_MODEL, ModelSpec
 
@@ -55,6 +57,7 @@ def cross_validate(folder: Path, name: str, method: str, repeats: int) -> dict[s
     sizes = sizes_for(X.shape[1])
     scores = []
     costs = []
+    subsets: dict[int, list[np.ndarray]] = {k: [] for k in sizes}
     warm_up(make_method(method, 1, 0))
     splitter = RepeatedKFold if target.task == "regression" else RepeatedStratifiedKFold
     splits = splitter(n_repeats=repeats, random_state=0).split(X, strata_of(target))
@@ -62,11 +65,14 @@ def cross_validate(folder: Path, name: str, method: str, repeats: int) -> dict[s
         selector = make_method(method, max(sizes), fold).set_params(task=target.task)
         costs.append(timed_fit(selector, X.iloc[train], target.take(train).as_y()))
         for k in sizes:
+            subsets[k].append(selector.subset(k))
             chosen = X.iloc[:, np.sort(selector.subset(k))]
             training = Dataset(chosen.iloc[train], target.take(train), "target")
             predictions = fit_model(ModelSpec(PAPER_MODEL), training).scores(chosen.iloc[test])
             scores.append({m: score(m, target.take(test), predictions) for m in METRICS[target.task]})
     means = pd.DataFrame(scores).mean().to_dict()
+    indices = [stability(subsets[k], X.shape[1]) for k in sizes]
+    means["stability"] = np.mean([index for index in indices if index is not None])
     return means | {"seconds": np.mean([cost.cpu for cost in costs]), "MB": costs[0].memory}
 
 

@@ -52,7 +52,7 @@ def add_by_level(levels: np.ndarray, values: np.ndarray, sums: np.ndarray) -> No
 
 
 def straighten(typical: np.ndarray, shares: np.ndarray, rank_share: float) -> np.ndarray:
-    """(s, LEVELS) between -1 and 1: the soft-clipped z-score, with some of the rank to even out skew."""
+    """Return (s, LEVELS) from -1 to 1: the soft-clipped z-score, with some of the rank to even out skew."""
     z = typical - typical[:, LEVELS // 2, None]
     reach = OUTLIER_REACH * (z[:, -1 - LEVELS // 10] - z[:, LEVELS // 10])[:, None]
     z = np.where(reach > 0, z.clip(-reach, reach), z)

@@ -32,7 +32,7 @@ class Sources:
 
 
 def blocks(count: int, cells_each: int) -> Iterator[slice]:
-    """Slices of `count` items that are small enough to stay in the processor's cache."""
+    """Yield slices of `count` items that are small enough to stay in the processor's cache."""
     size = max(16, BLOCK_CELLS // cells_each)
     return (slice(start, start + size) for start in range(0, count, size))
 
@@ -101,7 +101,7 @@ def fill_looked_up(tables: np.ndarray, levels: np.ndarray, sources: np.ndarray, 
 
 
 def main_directions(residuals: np.ndarray, count: int) -> np.ndarray:
-    """(n, at most `count`) the leading principal components of the residuals."""
+    """Return (n, at most `count`) the leading principal components of the residuals."""
     if residuals.shape[1] == 1:
         return residuals
     axes = np.linalg.eigh(residuals.T @ residuals)[1][:, :0:-1]  # the classes' residuals lack one dimension
@@ -111,7 +111,7 @@ def main_directions(residuals: np.ndarray, count: int) -> np.ndarray:
 def describe_categories(
     codes: np.ndarray, residuals: np.ndarray, weights: np.ndarray, folds: np.ndarray
 ) -> list[np.ndarray]:
-    """Numeric stand-ins, (n,) each, for a categorical column. Missing is one more category."""
+    """Return numeric stand-ins, (n,) each, for a categorical column. Missing is one more category."""
     codes = np.nan_to_num(codes, nan=-1).astype(int) + 1
     counts = np.bincount(codes)
     frequent = np.argsort(-counts, kind="stable")[: (counts > 1).sum()]
@@ -136,7 +136,7 @@ def encode(
     weights: np.ndarray,
     rng: np.random.Generator,
 ) -> Sources:
-    """The sources of the given columns, without those that are constant."""
+    """Return the sources of the given columns, without those that are constant."""
     n = len(weights)
     sample = np.sort(rng.permutation(n)[:KNOT_ROWS])
     folds = rng.permutation(n) % CROSS_FOLDS

@@ -21,14 +21,14 @@ class Inputs:
 
 
 def decorrelate(values: np.ndarray) -> np.ndarray:
-    """Principal components of one unit's (m, n) inputs, so that its parts cannot stand in for each other."""
+    """Return principal components of a unit's (m, n) inputs, so that its parts cannot replace each other."""
     variance, axes = np.linalg.eigh(values @ values.T / values.shape[1])
     wanted = variance >= min(MIN_VARIANCE / 4, variance[-1])
     return (axes[:, wanted] / np.sqrt(variance[wanted].clip(1))).T[::-1] @ values
 
 
 def build_inputs(levels: np.ndarray, unit: np.ndarray, curves: Curves, products: list[Product]) -> Inputs:
-    """`unit` (s,) numbers the sources' units from 0, and is -1 for sources that are left out."""
+    """Return the inputs. `unit` (s,) numbers the sources' units from 0, and is -1 for those left out."""
     wanted = curves.significant.copy()
     wanted[BEND] = True
     wanted &= curves.variance > MIN_VARIANCE

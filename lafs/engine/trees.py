@@ -20,7 +20,7 @@ MAX_SOURCES = 16
 TREES_PER_CHECK = 5  # of the held-out loss
 MIN_TREES = 10
 PATIENCE = 10  # trees
-N_BINS = 49  # a source has at most this many levels
+N_BINS = 49  # equals encoding.LEVELS, which a cached kernel must not import
 
 
 class Boosted(NamedTuple):

@@ -4,7 +4,9 @@ Shapes: d columns, s sources, q units.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -100,17 +102,25 @@ def _find_originals(
     columns_by_group: dict[int, set[int]] = defaultdict(set)
     for source in np.flatnonzero(np.isin(group_of_source, groups)):
         columns_by_group[group_of_source[source]].add(columns[source])
+    in_turn = [column for group in groups for column in columns_by_group[group]]
+    codes = _value_codes(problem, np.array(in_turn, int))
     originals = []
     first_by_values: dict[tuple[bytes, ...], int] = {}
     for position, group in enumerate(groups):
         if hashes[group] != hashes[groups[position - 1]]:
             first_by_values.clear()
-        values = sorted(_value_codes(problem, column).tobytes() for column in columns_by_group[group])
+        values = sorted(islice(codes, len(columns_by_group[group])))
         originals.append(first_by_values.setdefault(tuple(values), group))
     return originals
 
 
-def _value_codes(problem: Problem, column: int) -> np.ndarray:
-    """Return (n,) codes that a column shares with its copies: in another unit, or with renamed categories."""
-    [values] = read_columns(problem, np.array([column]))
-    return pd.factorize(values, sort=not problem.categorical[column])[0].astype(np.int32)
+def _value_codes(problem: Problem, columns: np.ndarray) -> Iterator[bytes]:
+    """Yield codes that each column shares with its copies: in another unit, or with renamed categories."""
+    for block in blocks(len(columns), len(problem.target)):
+        for column, values in zip(columns[block], read_columns(problem, columns[block]), strict=True):
+            if problem.categorical[column]:
+                codes = pd.factorize(values)[0]
+            else:
+                codes = np.unique(values).searchsorted(values)
+                codes[np.isnan(values)] = -1
+            yield codes.astype(np.int32).tobytes()

@@ -65,7 +65,7 @@ def _load_once(snapshot: Snapshot, folder: Path) -> Dataset:
 
 @cache
 def _load_libraries(method: str) -> None:
-    """A fit on a toy table, since methods import their libraries on first use."""
+    """A fit on a toy table, since methods import their libraries and load compiled code on first use."""
     if method in METHODS:
         X = np.random.default_rng(0).normal(size=(20, 2))
         make_selector(method, k=1, random_state=0, n_jobs=1).fit(X, np.arange(20) % 2)

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from lafs.engine.encoding import to_levels
+from lafs.engine.encoding import LEVELS, to_levels
 from lafs.engine.inputs import Inputs
 from lafs.engine.objectives import BinaryCrossEntropy, SquaredError
 from lafs.engine.settings import Settings
 from lafs.engine.teacher import PENALTIES, fit_ridge, teach
-from lafs.engine.trees import boost
+from lafs.engine.trees import N_BINS, boost
 
 
 def describe(X):
@@ -32,6 +32,10 @@ def test_the_ridge_fit_is_scikit_learns_at_one_of_the_penalties(rng, n_columns):
     models = [Ridge(n_columns * penalty, fit_intercept=False) for penalty in PENALTIES]
     expected = [model.fit(inputs.values, y, weights).predict(inputs.values) for model in models]
     assert abs(fitted - expected).max(1).min() < 1e-3
+
+
+def test_the_trees_have_a_bin_for_each_level():
+    assert N_BINS == LEVELS
 
 
 def test_trees_find_a_step_and_learn_nothing_from_held_out_labels(rng):
