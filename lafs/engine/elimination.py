@@ -116,9 +116,9 @@ def _anneal_shortlist(
     inputs = build_inputs(
         units.sources.levels, number_in_shortlist[units.of_source], survey.curves, survey.hidden_products
     )
-    guidance = guide(problem, units, survey, chosen, inputs, objective, settings, rng)
-    # Steps are too small to share, and threads would wait long for a busy core.
+    # These operations are too small to share, and threads would wait long for a busy core.
     with threadpool_limits(1, "blas") if problem.threads > 1 else nullcontext():
+        guidance = guide(problem, units, survey, chosen, inputs, objective, settings, rng)
         path = anneal(inputs, guidance, choose_trainer(device), settings, rng)
 
     dropped_at = np.zeros(n_units, int)
