@@ -31,8 +31,7 @@ def kernel(signature: str) -> Callable[[Callable[..., Any]], Any]:
 
     def register(function: Callable[..., Any]) -> Any:
         dispatcher = numba.njit(nogil=True, fastmath=FAST_MATH, error_model="numpy")(function)
-        if not numba.config.DISABLE_JIT:
-            _pending.append((dispatcher, signature))
+        _pending.append((dispatcher, signature))
         return dispatcher
 
     return register

@@ -46,9 +46,9 @@ def add_by_level(levels: np.ndarray, values: np.ndarray, sums: np.ndarray) -> No
                 for offset in range(4):
                     source = np.uint64(start + offset)
                     sums[i, source, levels[source, row]] += value
-        for source in range(n_sources - n_sources % 4, n_sources):
+        for leftover in range(n_sources - n_sources % 4, n_sources):
             for row in range(n_rows):
-                sums[i, source, levels[source, row]] += values[i, row]
+                sums[i, leftover, levels[leftover, row]] += values[i, row]
 
 
 def straighten(typical: np.ndarray, shares: np.ndarray, rank_share: float) -> np.ndarray:

@@ -47,7 +47,9 @@ def to_levels(values: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.nd
     ordered.sort(axis=1)
     levels = np.empty(values.shape, np.uint8)
     typical = np.empty((len(values), LEVELS), np.float32)
-    fill_levels(np.require(values, np.float32, "CW"), ordered.astype(np.float32, copy=False), levels, typical)
+    fill_levels(
+        np.require(values, np.float32, ["C", "W"]), ordered.astype(np.float32, copy=False), levels, typical
+    )
     # The sample can miss the few values that differ from the rest, as those of a rare word do.
     for end, inner, extreme in ((0, 1, np.fmin), (-1, -2, np.fmax)):
         is_flat = typical[:, end] == typical[:, inner]

@@ -93,7 +93,7 @@ class TorchTrainer(Trainer):
             if name == "logits":
                 # Else the strongest of many inputs could lose its attention before its weights turn right.
                 step = step.clamp(-rates.max_logit_step, rates.max_logit_step)
-            parameter -= step
+            parameter.sub_(step)
 
     def _to_device(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self.device)

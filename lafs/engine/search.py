@@ -96,7 +96,8 @@ def search_tails(
             for last in range(second + 1, n_sources):
                 n_set = 0
                 for word in range(n_words):
-                    n_set += count_bits(product[word] ^ signs[np.uint64(last), word])
+                    differing = product[word] ^ signs[np.uint64(last), word]
+                    n_set += count_bits(differing)  # type: ignore[call-arg]
                 imbalance = abs(2 * n_set - n_rows)
                 if imbalance > best_strength:
                     best_strength = imbalance

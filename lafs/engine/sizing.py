@@ -35,7 +35,7 @@ def choose_size(problem: Problem, rank: Callable[[Problem], np.ndarray]) -> tupl
     """Return the size, which is that of the forced columns if no other adds anything, and the sizes tried."""
     problem = thin_rows(problem, MAX_ROWS, np.random.default_rng(problem.seed))
     assert problem.splits is not None
-    splits = problem.splits[problem.splits.any(2).all(1)]
+    splits = problem.splits[np.all(problem.splits.any(axis=2), axis=1)]
     if not len(splits):
         raise InputError("No split of cv has both training and test rows in use. Give larger splits.")
     n_rows, n_columns = problem.values.shape
