@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..config.run import RunConfig
+from ..data.dataset import Dataset
 from ..errors import InputError
 from ..io.dataset import SelectionInput
 from ..validation.checks import column_warnings
@@ -52,7 +53,13 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> Single
     k: int | str = "auto" if config.k == ["auto"] else max(sizes)
     threads = count_cores(config.n_jobs)
     selector = recipe.selector(k, target.task, threads)
-    selector.fit(table.X, target.as_y(), sample_weight=recipe.row_weights(target, table.dataset.weights))
+    fit_params = {"sample_weight": recipe.row_weights(target, table.dataset.weights)}
+    if k == "auto" and method == "lafs":
+        if table.dataset.groups is not None:
+            fit_params["groups"] = split_units(table.dataset, config.folds)
+        if table.dataset.order is not None and selector.cv is None:
+            selector.set_params(cv=_forward_splits(table.dataset, config))
+    selector.fit(table.X, target.as_y(), **fit_params)
     best_first = selector.ranking_.argsort()[: selector.k_]
     importances = {names[j]: float(selector.feature_importances_[j]) for j in best_first}
     if k == "auto":  # It has made a test of its own.
@@ -60,6 +67,13 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> Single
     if method in BASELINES:
         return SingleSelection(importances, None)
     return SingleSelection(importances, _test_against_chance(table, recipe, int(k), config.folds, threads))
+
+
+def _forward_splits(dataset: Dataset, config: RunConfig) -> list[tuple[np.ndarray, np.ndarray]]:
+    """A run's time-ordered folds, or fewer if there are few different times."""
+    assert dataset.order is not None
+    n_folds = int(np.clip(len(np.unique(dataset.order)) - 1, 2, config.folds))
+    return [(fold.train, fold.test) for fold in make_folds(dataset, n_folds, repeats=1, seed=config.seed)]
 
 
 def _test_against_chance(
