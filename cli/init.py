@@ -34,6 +34,7 @@ def init(
     dataset = plan.dataset
     values = plan.config.redacted() | {"task": dataset.target.task}
     values["k"] = config.k or "auto"
+    values["margin"] = config.margin  # Its default depends on the metric, which the user may yet change.
     if dataset.target.task != "survival":
         values["target"] = dataset.target_name
     for key in ("data", "labels", "suite"):
