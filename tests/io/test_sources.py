@@ -50,6 +50,20 @@ def test_a_folder_or_glob_is_one_table(save, tmp_path):
         values(tmp_path / "in [x]")
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["licenses.csv", "license_holders.csv", "licence-2024.txt", "licensed/part.csv", "readme_views.tsv"],
+)
+def test_a_part_named_like_prose_is_read_and_skipped_files_are_named(save, tmp_path, name):
+    save("a,y\n1,0\n2,1\n", "in/first.csv")
+    save("a,y\n3,0\n", f"in/{name}")
+    for ignored in ("_SUCCESS", "LICENSE-MIT.txt", "README.csv", "_old/part.csv", "plot.png"):
+        save("z,y\n9,9\n", f"in/{ignored}")
+    dataset = read_dataset(DataSettings(data=tmp_path / "in"))
+    assert dataset.features["a"].tolist() == [1, 2, 3]
+    assert "file(s) 'LICENSE-MIT.txt', 'README.csv', '_old/part.csv', 'plot.png', as" in dataset.notes[1]
+
+
 def test_partition_folders_give_columns(tmp_path):
     pd.DataFrame({"a": [1.5, 2, 3], "y": ["u", "v", "v"]}).to_parquet(tmp_path / "t", partition_cols=["y"])
     assert read_dataset(DataSettings(data=tmp_path / "t")).target.values.tolist() == [0, 1, 1]

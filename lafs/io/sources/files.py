@@ -41,6 +41,9 @@ SUFFIXES: dict[Format, tuple[str, ...]] = {
 }
 _FORMAT_OF = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes}
 _PACKED_SUFFIX = re.compile(r"\.(gz|bz2|xz|zst|zip)$", re.I)
+_HIDDEN = re.compile(r"(^|/)(\.|_|~\$)")  # ~$ starts Excel's lock files
+# README.csv and LICENSE-MIT.txt, but not licenses.csv, license_2024.txt or the folder license_type=A.
+_PROSE = re.compile(r"(^|/)(readme|licen[cs]e)(\.\w+|([-_ ][a-z]+)*(\.(txt|md|rst))?)$", re.I)
 _UNPACKERS: dict[bytes, Callable[[str], Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
@@ -73,7 +76,7 @@ def open_files(request: ReadRequest, notes: Notes) -> Iterator[File]:
     redacted = without_credentials(location)
     expanded = expand(location)
     find = _find_remote if is_url(expanded) else _find_local
-    opener, root, paths = guarded(partial(find, expanded, redacted), location)
+    opener, root, paths = guarded(partial(find, expanded, redacted, notes), location)
     if len(paths) > MAX_FILES:
         raise InputError(f"{redacted} holds {len(paths):,} files and the limit is {MAX_FILES:,}. Merge them.")
     if len(paths) > 1:
@@ -88,7 +91,7 @@ def open_files(request: ReadRequest, notes: Notes) -> Iterator[File]:
             if opener or not file.path.is_file():  # a pipe can be read only once
                 source: Any = partial(opener or open, path, "rb")
                 file = replace(file, path=guarded(partial(_copy, source, name, cleanup), location))
-            yield _unpacked(file, guarded(partial(file.head, 8), location), cleanup, request)
+            yield _unpacked(file, guarded(partial(file.head, 8), location), cleanup, request, notes)
 
 
 def _named_format(path: str) -> Format | None:
@@ -100,7 +103,7 @@ def _glob_root(pattern: str) -> str:
     return re.split(r"[*?\[]", pattern)[0].rpartition("/")[0]
 
 
-def _find_local(location: str, redacted: str) -> tuple[Any, str, list[str]]:
+def _find_local(location: str, redacted: str, notes: Notes) -> tuple[Any, str, list[str]]:
     path = Path(location).expanduser().absolute()
     root = path.as_posix()
     if path.exists() and not path.is_dir():
@@ -109,7 +112,7 @@ def _find_local(location: str, redacted: str) -> tuple[Any, str, list[str]]:
         return (
             None,
             root,
-            _tables_among([p.as_posix() for p in path.rglob("*") if p.is_file()], root, redacted),
+            _tables_among([p.as_posix() for p in path.rglob("*") if p.is_file()], root, redacted, notes),
         )
     if not re.search(r"[*?\[]", location):
         beside = [p.name for p in path.parent.glob("*") if _named_format(p.name)]
@@ -118,38 +121,43 @@ def _find_local(location: str, redacted: str) -> tuple[Any, str, list[str]]:
     folder = next(parent for parent in path.parents if parent.is_dir())  # its name may hold brackets
     matches = glob.glob(path.relative_to(folder).as_posix(), root_dir=folder, recursive=True)  # noqa: PTH207
     files = [(folder / match).as_posix() for match in matches if (folder / match).is_file()]
-    return None, folder.as_posix(), _tables_among(files, folder.as_posix(), redacted, any_suffix=True)
+    return None, folder.as_posix(), _tables_among(files, folder.as_posix(), redacted, notes, any_suffix=True)
 
 
-def _find_remote(url: str, redacted: str) -> tuple[Any, str, list[str]]:
+def _find_remote(url: str, redacted: str, notes: Notes) -> tuple[Any, str, list[str]]:
     import fsspec
 
     system, path = fsspec.core.url_to_fs(url)
     if url.lower().startswith(("http://", "https://")):  # here "?" is no wildcard; size 0 streams
         return partial(system.open, block_size=0), path, [path]
     if system.isdir(path):
-        return system.open, path, _tables_among(system.find(path), path, redacted)
+        return system.open, path, _tables_among(system.find(path), path, redacted, notes)
     if re.search(r"[*?\[]", path) and not system.exists(path):
         root = _glob_root(path)
         files = [name for name, info in system.glob(path, detail=True).items() if info["type"] == "file"]
-        return system.open, root, _tables_among(files, root, redacted, any_suffix=True)
+        return system.open, root, _tables_among(files, root, redacted, notes, any_suffix=True)
     return system.open, path, [path]
 
 
-def _tables_among(paths: list[str], root: str, redacted: str, any_suffix: bool = False) -> list[str]:
-    """Leave out hidden files, markers such as _SUCCESS, Excel's lock files and prose."""
-    tables = [
-        path
-        for path in paths
-        if not re.search(r"(^|/)(\.|_|~\$|readme|licen[cs]e)", path.removeprefix(root), re.I)
-        and (any_suffix or _named_format(path) or _PACKED_SUFFIX.search(path))
-    ]
+def _tables_among(
+    paths: list[str], root: str, redacted: str, notes: Notes, any_suffix: bool = False
+) -> list[str]:
+    """Leave out hidden files and prose, and name them. Markers such as _SUCCESS go unmentioned."""
+    tables = []
+    for path in sorted(paths):
+        name = path.removeprefix(root).lstrip("/")
+        is_hidden = _HIDDEN.search(name)
+        has_table_suffix = _named_format(path) or _PACKED_SUFFIX.search(path)
+        if not is_hidden and not _PROSE.search(name) and (any_suffix or has_table_suffix):
+            tables.append(path)
+        elif has_table_suffix or not is_hidden:
+            notes.add("Left out the file(s) {}, as hidden or not named like a table.", name)
     if not tables:
         raise InputError(f"Found no table file in {redacted}. Check the path, or name one file.")
-    return sorted(tables)
+    return tables
 
 
-def _unpacked(file: File, magic: bytes, cleanup: ExitStack, request: ReadRequest) -> File:
+def _unpacked(file: File, magic: bytes, cleanup: ExitStack, request: ReadRequest, notes: Notes) -> File:
     source = None
     for signature, unpack in _UNPACKERS.items():
         if magic.startswith(signature):
@@ -157,7 +165,7 @@ def _unpacked(file: File, magic: bytes, cleanup: ExitStack, request: ReadRequest
     try:
         if magic.startswith(b"PK\x03\x04"):
             archive = cleanup.enter_context(zipfile.ZipFile(file.path))
-            if member := _zipped_table(archive, file.name):
+            if member := _zipped_table(archive, file.name, notes):
                 source = partial(archive.open, member)
                 file = replace(file, named_format=_named_format(member))
         if source is None:
@@ -167,13 +175,13 @@ def _unpacked(file: File, magic: bytes, cleanup: ExitStack, request: ReadRequest
         raise damaged(file, "zip" if magic.startswith(b"PK") else "compressed", error) from None
 
 
-def _zipped_table(archive: zipfile.ZipFile, name: str) -> str | None:
+def _zipped_table(archive: zipfile.ZipFile, name: str, notes: Notes) -> str | None:
     """The one table in a zip file, or None for the formats that are zip files themselves."""
     members = [member for member in archive.namelist() if not member.endswith("/")]
     if {"[Content_Types].xml", "mimetype"} & set(members) or all(m.endswith(".npy") for m in members):
         check_memory(2 * sum(member.file_size for member in archive.infolist()), name)
         return None
-    tables = members if len(members) == 1 else _tables_among(members, "", name)
+    tables = members if len(members) == 1 else _tables_among(members, "", name, notes)
     if len(tables) > 1:
         raise InputError(f"{name} holds several tables: {format_names(tables)}. Unpack it and name one.")
     return tables[0]
