@@ -9,7 +9,7 @@ from lafs.selectors.fuzzy_partitions import Memberships, _gain_ratio, fuzzify
 
 def fuzzy_rows(X, y, rng):
     selector = make_selector("frf-fs")
-    problem, _ = selector._build_problem(X, None, selector._parse_target(y), None)
+    problem, _ = selector._build_problem(X, None, selector._parse_target(y), None, None)
     return Rows(fuzzify(problem, rng), problem.target.values, np.ones(len(y)))
 
 
