@@ -81,6 +81,12 @@ class SelectionSettings(ConfigSection):
         default=[],
         description="The numbers of features to try, such as 10,20,50; auto, the default, finds them.",
     )
+    fdr: float | None = Field(
+        default=None,
+        gt=0,
+        lt=1,
+        description="Keep the columns related to the target, at this false discovery rate; k caps them.",
+    )
     seed: int = Field(
         default=0, ge=0, lt=2**31, description="The seed of the folds, the selectors and the model."
     )
