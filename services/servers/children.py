@@ -30,6 +30,11 @@ def start_module(
     module: str, *arguments: str, env: dict[str, str], stdout: int | IO[bytes], stderr: IO[bytes] | None
 ) -> "subprocess.Popen[bytes]":
     """Start `python -m module`, in a process group of its own so that Ctrl-C reaches only the parent."""
+    if not hasattr(os, "killpg"):
+        raise RunError(
+            "The pipeline's servers need process groups, which this system lacks. "
+            "On Windows, run LAFS in WSL, or use `lafs select`, the selectors or lafs.compare."
+        )
     return subprocess.Popen(
         [sys.executable, "-P", "-m", module, *arguments],  # -P: the user's files must not shadow modules.
         stdin=subprocess.PIPE,
@@ -85,7 +90,7 @@ class Server:
                     return
             except OSError:
                 time.sleep(_POLL_SECONDS)
-        last_line = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
+        last_line = self.log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
         raise RunError(f"The server for {self.url} did not start: {last_line}\nIts log is {self.log}.")
 
     def finish(self) -> None:
