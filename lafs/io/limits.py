@@ -20,7 +20,7 @@ MAX_BATCH_ROWS = 100_000
 def free_memory() -> int:
     free = psutil.virtual_memory().available
     with suppress(OSError, ValueError):  # a container's limit, where there is one
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text(encoding="ascii")))
     return free
 
 

@@ -10,11 +10,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import psutil
 from loky import ProcessPoolExecutor
 from loky.process_executor import ShutdownExecutorError
 
@@ -138,13 +139,20 @@ def _start_worker() -> ProcessPoolExecutor:
 
 
 def _set_up_worker(parent: int) -> None:
-    os.setpgrp()  # Ctrl-C then reaches only the parent.
+    if hasattr(os, "setpgrp"):
+        os.setpgrp()  # Ctrl-C then reaches only the parent.
+    else:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # What a method prints must not mix with the command's results.
     collect_garbage_rarely()
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
 
 
 def _exit_with_parent(parent: int) -> None:
+    if not hasattr(os, "killpg"):  # Windows has no process groups, and a dead parent stays the parent.
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
+        os._exit(1)
     while os.getppid() == parent:
         time.sleep(_PARENT_POLL_SECONDS)
     os.killpg(0, signal.SIGKILL)
