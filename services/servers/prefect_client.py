@@ -12,6 +12,7 @@ from unittest.mock import patch
 from ...config.data import without_credentials
 from ...errors import RunError
 from ..environment import logging_restored
+from .proxies import has_proxy
 
 _PROBE_SECONDS = 5
 _DRAIN_SECONDS = 15
@@ -82,6 +83,8 @@ def check_reachable(url: str) -> None:
             cause = "it does not answer"
             if isinstance(error, httpx.HTTPStatusError):
                 cause = f"it answers {error.response.status_code}"
+            if has_proxy():
+                cause += " (a proxy is set, and is used unless no_proxy names the server)"
             raise RunError(
                 f"Cannot use the Prefect server at {without_credentials(url)}: {cause}. Check the server, "
                 "or unset PREFECT_API_URL, in the environment or your Prefect profile, to use the "

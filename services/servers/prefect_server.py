@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from ..environment import collect_garbage_rarely
 from ..workspace.paths import Workspace
 from .children import LOOPBACK, Server, exit_with_parent, free_port, serving
+from .proxies import bypassing_proxy
 
 
 @contextmanager
@@ -36,7 +37,11 @@ def prefect_server(workspace: Workspace, *, full: bool = False, port: int = 0) -
         "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
     }
     mode = "full" if full else "light"
-    with serving(__name__, str(port), mode, url=url, env=env, log=workspace.logs / "prefect.log") as server:
+    log = workspace.logs / "prefect.log"
+    with (
+        bypassing_proxy(f"{LOOPBACK}:{port}"),
+        serving(__name__, str(port), mode, url=url, env=env, log=log) as server,
+    ):
         yield server
 
 

@@ -9,6 +9,7 @@ from ..workspace.paths import Workspace
 from . import prefect_client
 from .children import Server
 from .prefect_server import prefect_server
+from .proxies import check_proxy_settings
 
 
 @contextmanager
@@ -55,6 +56,7 @@ def _connect(workspace: Workspace, stack: ExitStack) -> Server | None:
     """Point Prefect at a server until `stack` closes. Returns the workspace's own, if it had to start."""
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
+    check_proxy_settings()
     server = None
     url = prefect_client.configured_api_url()
     if url is None:
