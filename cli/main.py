@@ -20,6 +20,8 @@ from ..services.progress import printable
 from ..services.workspace.paths import Workspace
 from . import benchmark, clean, init, registry, retrain, run, select, ui
 
+_SWITCH_SECONDS = 0.0005  # So that a thread which imports does not hold up those that feed the workers.
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -67,6 +69,7 @@ def main() -> NoReturn:
     set_library_defaults()
     _keep_prefects_files_in_the_workspace()
     collect_garbage_rarely()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     signal.signal(signal.SIGTERM, _stop)
     status = _exit_status()
     gc.freeze()  # Collecting all that the libraries made would delay the exit by seconds.

@@ -1,6 +1,7 @@
 """Starting a flow from plain Python.
 
-Whatever the user can mend fails before any server starts, and Prefect is imported while its server starts.
+Prefect's server and the workers start while this process reads the table and imports, so imports come late.
+A mistake in the config or the table creates no workspace.
 """
 
 import os
@@ -10,15 +11,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..config.run import RunConfig
 from ..errors import InputError
-from ..services.intake import load_run_config, read_and_plan
 from ..services.progress import progress
-from ..services.servers.session import session
+from ..services.servers.session import early_server, session
 from ..services.webhook import notify_failure
 from ..services.workspace.paths import Workspace
-from ..services.workspace.snapshots import Snapshot, store_folds, store_snapshot
 
 if TYPE_CHECKING:
     from ..experiments.settings import BenchmarkConfig
+    from ..services.workspace.snapshots import Snapshot
     from ..tasks.benchmark import BenchmarkSummary
 
 
@@ -26,7 +26,7 @@ class FlowInputs(NamedTuple):
     """The parameters of `run_flow` and `retrain_flow`. Prefect stores them, so they hold no rows."""
 
     config: RunConfig
-    snapshot: Snapshot
+    snapshot: "Snapshot"
     folds_file: str
 
 
@@ -41,14 +41,21 @@ def launch(
     """
     name = "LAFS"
     try:
-        config = load_run_config(data, overrides)
-        name = config.model_name
-        plan = read_and_plan(config, data)
-        with session(owns_caller=owns_caller):
-            _refuse_foreign_model(name)
-            inputs = FlowInputs(plan.config, store_snapshot(plan.dataset), store_folds(plan.folds))
-            del plan  # From here on the snapshot is the one copy in memory.
-            yield inputs
+        with early_server() as server:
+            from ..services.execution.evaluator import warm_up_workers
+            from ..services.intake import load_run_config, read_and_plan
+            from ..services.workspace.snapshots import store_folds, store_snapshot
+
+            config = load_run_config(data, overrides)
+            name = config.model_name
+            plan = read_and_plan(config, data)
+            with session(owns_caller=owns_caller, started=server):
+                _refuse_foreign_model(name)
+                inputs = FlowInputs(plan.config, store_snapshot(plan.dataset), store_folds(plan.folds))
+                n_columns = len(plan.dataset.names)
+                del plan  # From here on the snapshot is the one copy in memory.
+                warm_up_workers(inputs.config, inputs.snapshot, inputs.folds_file, n_columns)
+                yield inputs
     except Exception as error:
         if notify:
             notify_failure(name, error)

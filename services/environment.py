@@ -20,7 +20,8 @@ LIBRARY_DEFAULTS = {
     "MLFLOW_LOGGING_LEVEL": "WARNING",
     "OMP_WAIT_POLICY": "PASSIVE",  # Threads that spin make a fit many times slower when one core is busy.
 }
-_GC_THRESHOLD = 200_000
+_RARE_GC_THRESHOLD = 2_000_000  # new objects; more than all of a run's imports make
+_USUAL_GC_THRESHOLD = 2_000
 
 _variables_lock = threading.RLock()
 _calls_lock = threading.Lock()
@@ -94,7 +95,13 @@ def logging_restored() -> Iterator[None]:
 
 def collect_garbage_rarely() -> None:
     """For LAFS's own processes. Imports make millions of lasting objects, and sweeping them costs seconds."""
-    gc.set_threshold(_GC_THRESHOLD)
+    gc.set_threshold(_RARE_GC_THRESHOLD)
+
+
+def collect_garbage_as_usual() -> None:
+    """End `collect_garbage_rarely` once the imports are done. What exists by now is never swept."""
+    gc.freeze()
+    gc.set_threshold(_USUAL_GC_THRESHOLD)
 
 
 @contextmanager

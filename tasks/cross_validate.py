@@ -14,6 +14,7 @@ from ..services.execution.dispatch import RETRIES_AFTER_A_DEATH
 from ..services.execution.jobs import Job
 from ..services.execution.runner import run_cached
 from ..services.execution.workers import WorkerDiedError
+from ..services.preloading import preloading_later_stages
 from ..services.run_context import RunContext
 from .base import lafs_task
 
@@ -47,9 +48,10 @@ def run_as_prefect_tasks(jobs: list[Job], settings: ExecutionSettings, cores: in
 
 def cross_validate(context: RunContext, recipes: list[Recipe]) -> FoldOutcomes:
     """Run each recipe on each fold."""
-    return evaluator.run_fold_jobs(
-        context.snapshot, recipes, context.folds_file, len(context.folds), _fold_runner(context)
-    )
+    with preloading_later_stages():
+        return evaluator.run_fold_jobs(
+            context.snapshot, recipes, context.folds_file, len(context.folds), _fold_runner(context)
+        )
 
 
 def try_larger_sizes(context: RunContext, cross_validation: CrossValidation) -> CrossValidation:

@@ -13,16 +13,29 @@ from ...evaluation.cross_validation import (
     compare_outcomes,
     find_failures,
     plan_larger_size,
+    recipes_to_compare,
     with_size_scored,
 )
 from ...evaluation.planning import count_cores
 from ...evaluation.recipe import Recipe, Selection
 from ..progress import progress
+from ..workspace.cache import is_cached
 from ..workspace.snapshots import Snapshot
 from .jobs import Job
+from .workers import current_pool
 
 # Runs jobs, and returns each one's result or a `Failure`.
 RunJobs = Callable[[list[Job]], list[Any]]
+
+
+def warm_up_workers(config: RunConfig, snapshot: Snapshot, folds_file: str, n_columns: int) -> None:
+    """Start the current pool's workers ahead of the folds, unless those are cached or go to Dask."""
+    first_folds = [Job(snapshot, recipe, folds_file) for recipe in recipes_to_compare(config, n_columns)]
+    uncached = [job for job in first_folds if not is_cached(job.key)]
+    if uncached and config.dask is None:
+        pool = current_pool()
+        n_jobs = len(uncached) * config.folds * config.repeats
+        pool.warm_up(uncached, min(n_jobs, pool.count_workers(uncached, count_cores(config.n_jobs))))
 
 
 def run_fold_jobs(

@@ -4,6 +4,7 @@ They are loky's: it does not import the caller's main module again, so a script 
 sends estimators that were defined in a script or a notebook.
 """
 
+import gc
 import os
 import signal
 import threading
@@ -17,10 +18,11 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 from loky import ProcessPoolExecutor
+from loky.backend.context import LokyContext
 from loky.process_executor import ShutdownExecutorError
 
 from ...errors import InputError
-from ..environment import collect_garbage_rarely, environment
+from ..environment import collect_garbage_as_usual, collect_garbage_rarely, environment
 
 if TYPE_CHECKING:
     from .jobs import Job
@@ -61,12 +63,24 @@ class WorkerPool:
         self._all: set[ProcessPoolExecutor] = set()
         self._idle: list[ProcessPoolExecutor] = []
 
+    def count_workers(self, jobs: list["Job"], cores: int) -> int:
+        return cores
+
+    def warm_up(self, jobs: list["Job"], n_workers: int) -> None:
+        """Start workers, and let them prepare for these jobs without waiting. `run` reports any failure."""
+        workers = [self._borrow() for _ in range(n_workers)]
+        for worker in workers:
+            with suppress(BrokenExecutor):
+                for job in jobs:
+                    worker.submit(_prepare, job, self.folder)
+        self._idle.extend(workers)
+
     def run(self, job: "Job", time_limit: float | None) -> Any:
         """The job's result. Raises JobFailedError or WorkerDiedError."""
         worker = self._borrow()
         try:
-            worker.submit(_call, job.prepare, self.folder).result()
-            result = worker.submit(_call, job.run, self.folder).result(time_limit)
+            worker.submit(_prepare, job, self.folder).result()
+            result = worker.submit(_run, job, self.folder).result(time_limit)
         except JobFailedError:
             self._idle.append(worker)
             raise
@@ -132,7 +146,11 @@ def _start_worker() -> ProcessPoolExecutor:
     # With a safe path, the user's files in the working directory do not shadow Python's modules.
     with environment(PYTHONSAFEPATH="1"):
         worker = ProcessPoolExecutor(
-            max_workers=1, initializer=_set_up_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
+            max_workers=1,
+            context=LokyContext(),  # joblib's copy of loky makes itself the default if it is imported later.
+            initializer=_set_up_worker,
+            initargs=(os.getpid(),),
+            env=_WORKER_ENVIRONMENT,
         )
         worker.submit(int)  # The first call starts the process.
     return worker
@@ -156,6 +174,19 @@ def _exit_with_parent(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(_PARENT_POLL_SECONDS)
     os.killpg(0, signal.SIGKILL)
+
+
+def _prepare(job: "Job", folder: Path) -> None:
+    collect_garbage_rarely()
+    _call(job.prepare, folder)
+    collect_garbage_as_usual()
+
+
+def _run(job: "Job", folder: Path) -> Any:
+    try:
+        return _call(job.run, folder)
+    finally:
+        gc.collect()  # A cycle may hold a copy of the table, and the next `_prepare` would keep it for good.
 
 
 def _call(function: Callable[[Path], Any], folder: Path) -> Any:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..environment import collect_garbage_rarely
+from ..environment import collect_garbage_as_usual, collect_garbage_rarely
 from ..workspace.paths import Workspace
 from .children import LOOPBACK, Server, exit_with_parent, free_port, serving
 from .proxies import bypassing_proxy
@@ -32,6 +32,7 @@ def prefect_server(workspace: Workspace, *, full: bool = False, port: int = 0) -
         "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(full),
+        "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": str(full),  # It imports every Prefect plugin.
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "50",
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
         "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
@@ -43,6 +44,11 @@ def prefect_server(workspace: Workspace, *, full: bool = False, port: int = 0) -
         serving(__name__, str(port), mode, url=url, env=env, log=log) as server,
     ):
         yield server
+
+
+def has_served_before(workspace: Workspace) -> bool:
+    """Whether a command has used the workspace's own server, and not only shared ones."""
+    return (workspace.prefect_home / "prefect.db").exists()
 
 
 def _migrate(workspace: Workspace) -> None:
@@ -71,6 +77,7 @@ def _serve(port: int, full: bool) -> None:
 
     _migrate(Workspace.current())
     app = create_app(ephemeral=not full)
+    collect_garbage_as_usual()
     uvicorn.run(app, host=LOOPBACK, port=port, log_level="error", lifespan="on")
 
 

@@ -25,6 +25,11 @@ def cache_key(recipe: Recipe, *parts: Any) -> str:
     return hashlib.sha256(json.dumps(described, sort_keys=True, default=repr).encode()).hexdigest()[:32]
 
 
+def is_cached(key: str) -> bool:
+    """Whether there is an entry. Only `load_result` tells whether it is whole."""
+    return _path(key).exists()
+
+
 def save_result(key: str, result: Any) -> None:
     """Store a dataclass of arrays, dicts keyed by k, and JSON values. There is no pickle in it."""
     arrays: dict[str, Any] = {}
