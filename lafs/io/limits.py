@@ -1,11 +1,7 @@
 """Bounds on size, width and nesting. Past them a table is refused before it fills the memory."""
 
-from contextlib import suppress
-from pathlib import Path
-
-import psutil
-
 from ..errors import InputError
+from .memory import free_memory
 
 MAX_COLUMNS = 200_000
 MAX_SPARSE_COLUMNS = 10_000_000
@@ -15,13 +11,6 @@ MAX_LINE_BYTES = 64 << 20
 BATCH_CELLS = 2_000_000
 MIN_BATCH_ROWS = 100
 MAX_BATCH_ROWS = 100_000
-
-
-def free_memory() -> int:
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # a container's limit, where there is one
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text(encoding="ascii")))
-    return free
 
 
 def check_memory(needed: float, what: str) -> None:
