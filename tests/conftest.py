@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +83,31 @@ def lafs_cli(lafs_command):
         )
 
     return call
+
+
+class RefusingHandler(BaseHTTPRequestHandler):
+    def parse_request(self):
+        if super().parse_request():
+            self.server.requests.append(self.path)
+            self.send_error(502)
+        return False
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def refusing_proxy(monkeypatch):
+    """A proxy that the environment names for every host. It forwards nothing, and keeps the `requests`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), RefusingHandler) as proxy:
+        proxy.requests = []
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        for name in ("http_proxy", "https_proxy", "all_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.server_port}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.setenv(name, "")
+        yield proxy
+        proxy.shutdown()
 
 
 @pytest.fixture

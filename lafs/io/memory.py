@@ -41,7 +41,7 @@ def _own_cgroups(root: Path) -> Iterator[tuple[Path, _CgroupFiles]]:
     listing = root / "proc/self/cgroup"
     if not listing.exists():
         return
-    for line in listing.read_text().splitlines():
+    for line in listing.read_text(encoding="utf-8").splitlines():
         _, controller, path = line.split(":", 2)
         if controller in _CGROUP_FILES:
             files = _CGROUP_FILES[controller]
@@ -51,10 +51,11 @@ def _own_cgroups(root: Path) -> Iterator[tuple[Path, _CgroupFiles]]:
 
 
 def _free_in_cgroup(folder: Path, files: _CgroupFiles) -> int:
-    limit = int((folder / files.limit).read_text())
+    limit = int((folder / files.limit).read_bytes())
     used = 0
     with suppress(OSError):  # A sandbox may show the limit alone.
-        used = int((folder / files.usage).read_text())
-        statistics = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
+        used = int((folder / files.usage).read_bytes())
+        lines = (folder / "memory.stat").read_text(encoding="ascii").splitlines()
+        statistics = dict(line.split() for line in lines)
         used -= sum(int(statistics.get(key, 0)) for key in files.cache_keys)
     return max(0, limit - used)

@@ -19,7 +19,7 @@ def new_home(tmp_path, monkeypatch):
 
 
 def test_the_demo_runs_embedded_beside_a_users_own_modules_and_leaves_nothing_running(
-    new_home, lafs_cli, tmp_path
+    new_home, lafs_cli, tmp_path, refusing_proxy
 ):
     for name in ("flows.py", "tasks.py", "random.py"):
         (tmp_path / name).write_text("raise SystemExit('the wrong module was imported')")
@@ -30,6 +30,7 @@ def test_the_demo_runs_embedded_beside_a_users_own_modules_and_leaves_nothing_ru
     assert len(summary["leaderboard"]) == 8 * 3 + 1 and not summary["failures"]
     assert "Traceback" not in done.stderr
     assert not survivors(new_home.home)
+    assert refusing_proxy.requests == []
     assert prefect_states(new_home.home, "flow_run") == {"COMPLETED": 1}
     assert prefect_states(new_home.home, "task_run") == {"COMPLETED": 9 * 5 + 6}
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a home", "flows.py", "random.py", "tasks.py"]

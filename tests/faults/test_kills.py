@@ -24,7 +24,7 @@ class Stalls(MutualInformationSelector):
 
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, refusing_proxy):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LAFS_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
