@@ -2,10 +2,14 @@
 
 import re
 import warnings
+from contextlib import suppress
+from datetime import datetime
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from .values import parse_times, utc_times
 
 MAX_SHORT_YEAR = 68  # a year of two digits above this is in the 1900s, as for strptime
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -57,16 +61,19 @@ def describe_format(date_format: str | None) -> str:
 def parse_dates(texts: list[str], date_format: str | None) -> pd.Series:
     """UTC times without a zone, NaT where a text is no date. `date_format` is an order or a strptime pattern.
 
-    >>> parse_dates(["02/01/2024", "31 Jan 2024 10:00+01:00", "soon"], "dmy").astype(str).tolist()
-    ['2024-01-02 00:00:00', '2024-01-31 09:00:00', nan]
+    >>> parse_dates(["02/01/2024", "31 Jan 2024 10:00+01:00", "soon"], "dmy").tolist()
+    [Timestamp('2024-01-02 00:00:00'), Timestamp('2024-01-31 09:00:00'), NaT]
     """
-    dates = pd.Series(pd.NaT, range(len(texts)), "datetime64[us]")
-    if date_format is not None and date_format not in ORDERS:
-        dates = _converted(pd.Series(_with_leading_zero(texts, date_format), dtype=object), date_format)
-    rewritten = pd.Series([_unambiguous(text, date_format) for text in texts], dtype=object)
-    for fallback in ("ISO8601", "mixed"):
-        dates = dates.fillna(_converted(rewritten[dates.isna()], fallback))
-    return dates
+    dates = np.full(len(texts), np.datetime64("NaT", "us"))
+    with warnings.catch_warnings(action="ignore"):
+        if date_format is not None and date_format not in ORDERS:
+            dates[:] = _parse_with_pattern(_with_leading_zero(texts, date_format), date_format)
+        rewritten = np.array([_unambiguous(text, date_format) for text in texts], dtype=object)
+        for fallback in ("ISO8601", "mixed"):
+            is_open = np.isnat(dates) & pd.notna(rewritten)
+            if is_open.any():
+                dates[is_open] = parse_times(rewritten[is_open], fallback)
+    return pd.Series(dates)
 
 
 def _with_leading_zero(texts: list[str], pattern: str) -> list[str]:
@@ -77,17 +84,18 @@ def _with_leading_zero(texts: list[str], pattern: str) -> list[str]:
     return [text.zfill(width) if len(text) == width - 1 else text for text in texts]
 
 
-def _converted(texts: pd.Series, date_format: str) -> pd.Series:
-    if texts.isna().all():
-        return pd.Series(pd.NaT, texts.index, "datetime64[us]")
+def _parse_with_pattern(texts: list[str], pattern: str) -> np.ndarray:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            dates = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
+        parsed = pd.to_datetime(pd.Index(texts, dtype=object), format=pattern, errors="coerce", utc=True)
     except (ValueError, re.error):
         raise InputError(
-            f"--date-format {date_format!r} is not dmy, mdy, ymd or a pattern like %d.%m.%Y."
+            f"--date-format {pattern!r} is not dmy, mdy, ymd or a pattern like %d.%m.%Y."
         ) from None
-    return dates.dt.tz_localize(None).dt.as_unit("us")
+    dates = utc_times(parsed).copy()
+    for position in np.flatnonzero(np.isnat(dates)):  # pandas 2 gives up on years such as 9999
+        with suppress(ValueError):
+            dates[position] = utc_times([datetime.strptime(texts[position], pattern)])[0]
+    return dates
 
 
 def _unambiguous(text: str, order: str | None) -> str | None:

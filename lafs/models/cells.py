@@ -17,7 +17,7 @@ from ..data.column_types import ColumnType
 from ..data.dates import describe_format, infer_order, parse_dates
 from ..data.missing import MissingTexts
 from ..data.schema import TableSchema
-from ..data.values import as_text, epoch_seconds, tidy
+from ..data.values import as_text, epoch_seconds, tidy, utc_times
 from .errors import ModelInputError
 
 MAX_QUOTED_CHARACTERS = 60
@@ -87,7 +87,7 @@ def _distinct_texts(column: pd.Series) -> tuple[np.ndarray, list[str]]:
 
 def _cell_text(cell: Any) -> str:
     if isinstance(cell, pd.Period):
-        return str(cell.start_time)
+        return str(pd.Timestamp(utc_times(pd.PeriodIndex([cell]))[0]))
     if isinstance(cell, bytes):
         return tidy(cell.decode())
     return tidy(cell) if isinstance(cell, str) else as_text(cell)
@@ -140,7 +140,7 @@ def _booleans(column: pd.Series, name: str, missing: MissingTexts) -> np.ndarray
 
 def _dates(column: pd.Series, name: str, date_format: str | None, missing: MissingTexts) -> np.ndarray:
     if column.dtype.kind == "M":
-        return pd.DatetimeIndex(pd.to_datetime(column, utc=True)).tz_localize(None).as_unit("us").to_numpy()
+        return utc_times(column)
     codes, texts = _distinct_texts(column)
     dates = np.full(len(texts) + 1, np.datetime64("NaT", "us"))
     # Where training needed no order of day and month, each text must prove its own.

@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 from scipy import sparse
 
+from ..data.values import utc_times
 from ..errors import InputError
 from .tables import Table, check_no_infinity, infinity_error
 
@@ -99,9 +100,9 @@ def _as_numbers(column: pd.Series) -> tuple[np.ndarray, bool]:
     if inferred in NUMERIC_DTYPES:
         return column.to_numpy(float, na_value=np.nan), False
     if inferred == "period":
-        column = pd.Series(pd.PeriodIndex(column).to_timestamp())
+        column = pd.Series(utc_times(pd.PeriodIndex(column)))
     elif inferred in ("date", "datetime", "datetime64"):
-        column = pd.to_datetime(column, utc=True, errors="coerce")
+        column = pd.Series(utc_times(column))
     elif inferred in ("timedelta", "timedelta64"):
         column = pd.to_timedelta(column)
     elif inferred == "time":

@@ -9,6 +9,7 @@ import pandas as pd
 from ..data.column_types import column_type_of_dtype
 from ..data.dataset import Dataset
 from ..data.row_ids import integers_count_rows, texts_name_rows
+from ..data.values import epoch_seconds
 from .leaks import is_function_of_class, target_predictability
 
 MAX_BLOCK_CELLS = 4_000_000
@@ -71,7 +72,7 @@ def _numeric_blocks(features: pd.DataFrame) -> Iterator[np.ndarray]:
             if column_type_of_dtype(dtype) == "category":
                 part[name] = part[name].cat.codes.where(part[name].notna())
             elif column_type_of_dtype(dtype) == "date":
-                part[name] = (part[name] - pd.Timestamp(0)).dt.total_seconds()
+                part[name] = epoch_seconds(part[name])
         yield np.ascontiguousarray(part.to_numpy(np.float64, na_value=np.nan).T)
 
 
