@@ -1,6 +1,8 @@
 """Turning a YAML file and flags into checked settings."""
 
 import json
+import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,9 +31,32 @@ _SKLEARN_NAMES = {
 }
 Section = TypeVar("Section", bound=ConfigSection)
 
+# Text that is copied from a web page or a chat has no-break spaces, which YAML takes for letters.
+_SPACE = r"[ \xa0\u2000-\u200a\u202f\u205f\u3000]"
+_LAYOUT = re.compile(
+    rf"(?:^{_SPACE}*(?:-{_SPACE}+)?|[{{,]{_SPACE}*)[\w.-]+{_SPACE}*:{_SPACE}+"  # up to a key's value
+    rf"|^(?:{_SPACE}|-)+"  # indentation and a list's dash
+    rf"|(?<!{_SPACE}){_SPACE}+(?=#|\r|\0|$)",  # before a comment or the line's end
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class SavedSuite:
+    expectations: list[dict[str, Any]]
+    parameters: dict[str, Any]  # for its $PARAMETER references; empty if it has none
+
 
 class _ConfigLoader(yaml.SafeLoader):
     """Refuses a key given twice, where YAML would silently take the last, and aliases, which can explode."""
+
+    def __init__(self, stream: bytes) -> None:
+        super().__init__(stream)  # This decodes all of it.
+        self.buffer = _LAYOUT.sub(lambda layout: re.sub(_SPACE, " ", layout[0]), self.buffer)
+
+    def construct_scalar(self, node: Any) -> Any:
+        text = super().construct_scalar(node)
+        return text.strip() if node.style is None else text  # No unquoted value has spaces at its ends.
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -104,10 +129,13 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return {str(key): value for key, value in values.items() if value is not None}
 
 
-def read_suite(path: Path) -> list[dict[str, Any]]:
-    """The expectations of a Great Expectations suite that was saved as JSON."""
+def read_suite(path: Path) -> SavedSuite:
+    """Read a Great Expectations suite that was saved as JSON."""
     try:
-        return [dict(expectation) for expectation in json.loads(path.read_bytes())["expectations"]]
+        saved = json.loads(path.read_bytes())
+        expectations = [dict(expectation) for expectation in saved["expectations"]]
+        parameters = dict(saved.get("suite_parameters") or {})
+        return SavedSuite(expectations, parameters if "$PARAMETER" in json.dumps(expectations) else {})
     except OSError as error:
         raise InputError(f"Cannot read the suite {path}: {error.strerror}.") from None
     except (ValueError, TypeError, KeyError, RecursionError):

@@ -1,6 +1,7 @@
 """The settings of a run."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -172,10 +173,15 @@ class ComparisonSettings(ConfigSection):
     @field_validator("name")
     @classmethod
     def _usable_name(cls, name: str | None) -> str | None:
-        if name is not None and not _NAME.fullmatch(name):
-            raise ValueError(
-                "use up to 100 letters, digits, '_', '-' and '.', and start with a letter or digit"
-            )
+        if name is None:
+            return None
+        name = unicodedata.normalize("NFC", name)  # macOS writes é as e and an accent, which is no letter.
+        if not _NAME.fullmatch(name):
+            rule = "use up to 100 letters, digits, '_', '-' and '.', and start with a letter or digit"
+            if unusable := re.search(r"[^\w.-]", name):
+                described = unicodedata.name(unusable[0], "a control character").lower()
+                rule = f"it cannot hold {unusable[0]!r} ({described}); {rule}"
+            raise ValueError(rule)
         return name
 
     @field_validator("methods")

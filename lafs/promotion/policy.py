@@ -44,7 +44,8 @@ def fingerprint(config: RunConfig, data_digest: str) -> str:
         if settings.get(key) == RunConfig.model_fields[key].default:
             settings.pop(key, None)
     if config.suite:
-        settings["suite"] = read_suite(Path(config.suite))
+        suite = read_suite(Path(config.suite))
+        settings["suite"] = [suite.expectations, suite.parameters] if suite.parameters else suite.expectations
     return hashlib.sha256(json.dumps([data_digest, settings], sort_keys=True).encode()).hexdigest()[:32]
 
 

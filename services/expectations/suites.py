@@ -29,12 +29,18 @@ def run_suite(suite: gx.ExpectationSuite, frame: pd.DataFrame, *, name_by: str |
         warnings.simplefilter("ignore")  # GX's own use of pandas is nothing that a user can act on.
         asset = context.data_sources.add_pandas("lafs").add_dataframe_asset("table")
         batch = asset.add_batch_definition_whole_dataframe("whole").get_batch({"dataframe": frame})
-        return list(batch.validate(suite, result_format=result_format).results)
+        # GX stores a suite's parameters, but uses only those that it is given here.
+        parameters = suite.suite_parameters or None
+        return list(
+            batch.validate(suite, result_format=result_format, expectation_parameters=parameters).results
+        )
 
 
-def suite_of(name: str, expectations: list[Any]) -> gx.ExpectationSuite:
+def suite_of(
+    name: str, expectations: list[Any], parameters: dict[str, Any] | None = None
+) -> gx.ExpectationSuite:
     with own_context():  # A suite cannot be made without a context.
-        return gx.ExpectationSuite(name, expectations=expectations)
+        return gx.ExpectationSuite(name, expectations=expectations, suite_parameters=parameters)
 
 
 @contextmanager

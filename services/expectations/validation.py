@@ -139,15 +139,21 @@ def _check_rule(rule: ColumnRule, table: pd.DataFrame) -> list[Finding | None]:
 
 
 def _check_suite(path: Path, table: pd.DataFrame) -> list[Finding | None]:
-    described: list[Any] = [each | {"id": None} for each in read_suite(path)]
+    saved = read_suite(path)
+    described: list[Any] = [each | {"id": None} for each in saved.expectations]
     try:
         # One by one, since a suite that is loaded whole drops what it does not understand.
         expectations = [ExpectationConfiguration(**each).to_domain_obj() for each in described]
     except (ValueError, TypeError, KeyError, gx.exceptions.GreatExpectationsError) as error:
         raise InputError(f"Great Expectations cannot load {path}: {' '.join(str(error).split())}") from None
-    suite = suite_of("user", expectations)
+    try:
+        results = run_suite(suite_of("user", expectations, saved.parameters), _plain(table))
+    except gx.exceptions.SuiteParameterError as error:
+        raise InputError(
+            f"A $PARAMETER of {path} has no value ({' '.join(str(error).split())}). Give it in suite_parameters."
+        ) from None
     outcomes: list[Finding | None] = []
-    for result in run_suite(suite, _plain(table)):
+    for result in results:
         expectation = result.expectation_config
         columns = tuple(filter(None, [expectation.kwargs.get("column")]))
         severity: Severity = "error" if expectation.severity == "critical" else "warning"

@@ -1,5 +1,7 @@
 """Opening a model's registry, and moving its champion by hand."""
 
+import unicodedata
+
 from ...errors import InputError, RunError
 from ...promotion.decision import Decision, Outcome
 from ...promotion.policy import decide_manually, find_rollback_target
@@ -48,7 +50,7 @@ def open_registry(name: str) -> Registry:
             f"There is no registered model {name!r}, since nothing has run in {workspace.home}. "
             "Change to the folder where you ran LAFS, or set LAFS_HOME or MLFLOW_TRACKING_URI."
         )
-    registry = Registry(mlflow_client(workspace), name)
+    registry = Registry(mlflow_client(workspace), unicodedata.normalize("NFC", name))  # as a config has it
     registry.require()
     if not any(map(is_own_version, registry.versions().values())):
         registry.refuse_if_foreign()

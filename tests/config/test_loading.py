@@ -91,3 +91,25 @@ def test_errors_never_show_a_password(tmp_path):
         with pytest.raises(InputError) as raised:
             load_config(write(tmp_path, text))
         assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u202f", "\u3000"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_no_break_spaces_lay_out_a_config_like_spaces(tmp_path, space, line_end):
+    text = (
+        "data: t.csv\ntask : regression # why\nk: [1, 2] \nclass_weight: {a: 3, b: 1}\ndrop: [p, q]\n"
+        "rules:\n  - column: a\n    max: 3\nkeep:\n  - b "
+    ).replace("\n", line_end)
+    expected = load_config(write(tmp_path, text))
+    assert load_config(write(tmp_path, text.replace(" ", space))) == expected
+
+
+def test_a_no_break_space_within_a_value_stays(tmp_path):
+    config = load_config(write(tmp_path, "data:\xa0my\xa0file.csv\nseparator: '\xa0'"))
+    assert (config.data, config.separator) == (str(tmp_path / "my\xa0file.csv"), "\xa0")
+
+
+def test_an_accented_name_has_one_spelling_and_a_bad_character_is_named(tmp_path):
+    assert load_config(write(tmp_path, "data: t.csv\nname: cafe\u0301")).name == "caf\xe9"
+    with pytest.raises(InputError, match=r"cannot hold .* \(no-break space\)"):
+        load_config(write(tmp_path, "data: t.csv\nname: a\xa0b"))

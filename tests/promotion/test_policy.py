@@ -32,6 +32,17 @@ def test_an_edited_suite_or_rule_changes_the_fingerprint(tmp_path):
     assert len(seen) == 4
 
 
+@pytest.mark.parametrize(("limit", "n_fingerprints"), [({"$PARAMETER": "limit"}, 3), (5, 1)])
+def test_a_suites_parameters_count_where_it_uses_them(tmp_path, limit, n_fingerprints):
+    path = tmp_path / "suite.json"
+    expectations = [{"type": "any", "kwargs": {"max_value": limit}}]
+    seen = set()
+    for parameters in ({}, {"limit": 1}, {"limit": 2}):
+        path.write_text(json.dumps({"expectations": expectations, "suite_parameters": parameters}))
+        seen.add(fingerprint(suite=str(path)))
+    assert len(seen) == n_fingerprints
+
+
 @pytest.mark.parametrize(
     ("failures", "limit", "expected"),
     [(["lafs"], 20, True), (["lafs"], None, True), (["lafs"], 10, False), ([], 20, False)],

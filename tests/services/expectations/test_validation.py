@@ -72,6 +72,30 @@ def test_a_users_suite_runs_on_the_table_and_keeps_its_severities(dataset, tmp_p
         findings(dataset, "suite", suite=str(path))
 
 
+@pytest.mark.parametrize(
+    ("reference", "oldest", "n_findings"), [("oldest", 60, 0), ("oldest", 30, 1), ("2 * oldest", 30, 0)]
+)
+def test_a_suite_uses_its_parameters(dataset, tmp_path, reference, oldest, n_findings):
+    expectation = gxe.ExpectColumnValuesToBeBetween(column="age", max_value={"$PARAMETER": reference})
+    saved = suite_of("mine", [expectation], {"oldest": oldest}).to_json_dict()
+    path = tmp_path / "suite.json"
+    path.write_text(json.dumps(saved))
+    assert len(findings(dataset, "suite", suite=str(path))) == n_findings
+
+    path.write_text(json.dumps(saved | {"suite_parameters": {}}))
+    with pytest.raises(InputError, match=r"oldest.*suite_parameters"):
+        findings(dataset, "suite", suite=str(path))
+
+
+def test_a_suite_needs_no_parameters_for_the_present_time(dataset, tmp_path):
+    dataset.features["until"] = np.array(["2020-01-01"] * 39 + ["9999-12-31"], "datetime64[us]")
+    expectation = gxe.ExpectColumnValuesToBeBetween(column="until", max_value={"$PARAMETER": "now()"})
+    path = tmp_path / "suite.json"
+    path.write_text(json.dumps(suite_of("mine", [expectation]).to_json_dict()))
+    (finding,) = findings(dataset, "suite", suite=str(path))
+    assert "1 of 40 rows fail" in finding.message
+
+
 def test_too_few_rows_are_an_error_and_a_rare_class_is_a_warning(dataset):
     assert [f.severity for f in findings(dataset, "rows", folds=30)] == ["error"]
     rare = Dataset(dataset.features, parse_target(np.arange(40) < 3), "label")
