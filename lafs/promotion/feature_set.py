@@ -51,13 +51,14 @@ class FeatureSet(TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : DataFrame of shape (n_samples, n_columns)
-            A pandas or Polars frame that holds every feature. Its column labels are compared as text,
-            and as in `lafs.predict` their case and spacing matter only where two differ in nothing else.
+            A pandas or Polars frame, or an Arrow table, that holds every feature. Its column labels are
+            compared as text, and as in `lafs.predict` their case and spacing matter only where two differ
+            in nothing else.
 
         Returns
         -------
         DataFrame of shape (n_samples, n_features)
-            The features, in the order of `features`.
+            The features, in the order of `features` and in the same kind of table as `X`.
 
         Raises
         ------
@@ -66,12 +67,14 @@ class FeatureSet(TransformerMixin, BaseEstimator):
         """
         if not hasattr(X, "columns"):
             raise InputError(f"Features are picked by name, so pass a data frame, not {type(X).__name__}.")
-        labels = {str(label): label for label in X.columns}
+        is_arrow = hasattr(type(X), "column_names")  # There, `columns` holds the values.
+        labels = {str(label): label for label in (X.column_names if is_arrow else X.columns)}
         matches = match_columns(self.features, labels)
         missing = [name for name in self.features if name not in matches]
         if missing:
             raise InputError(f"The table lacks {format_names(missing)}. Add the missing columns.")
-        return X[[labels[matches[name]] for name in self.features]]
+        kept = [labels[matches[name]] for name in self.features]
+        return X.select(kept) if is_arrow else X[kept]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns that `transform` keeps.
