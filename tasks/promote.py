@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from ..config.run import RunConfig
+from ..data.digest import dtype_digest
 from ..errors import RunError
 from ..evaluation.comparison import out_of_fold
 from ..evaluation.cross_validation import CrossValidation, find_failures
@@ -27,7 +28,7 @@ from ..services.registry.production import put_into_effect
 from ..services.registry.versions import CHAMPION, Registry
 from ..services.run_context import RunContext
 from ..services.workspace.paths import Workspace
-from ..services.workspace.snapshots import Snapshot, store_folds
+from ..services.workspace.snapshots import Snapshot, load_snapshot, store_folds
 from ..validation.findings import Finding, leaking_columns
 from .base import lafs_task
 from .cross_validate import cross_validate
@@ -37,7 +38,11 @@ from .cross_validate import cross_validate
 def record_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapshot) -> RetrainResult | None:
     """The last retraining's result, if it had this data and config and ran to its end."""
     fingerprint = policy.fingerprint(config, snapshot.digest)
-    version = policy.find_unchanged_version(registry.history(), fingerprint)
+    history = registry.history()
+    version = policy.find_unchanged_version(history, fingerprint)
+    if version is None and history:  # An earlier LAFS may have made the last decision.
+        by_dtypes = policy.fingerprint(config, dtype_digest(load_snapshot(snapshot)))
+        version = policy.find_unchanged_version(history, by_dtypes)
     if version is None:
         return None
     try:

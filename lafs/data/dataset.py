@@ -35,6 +35,19 @@ class Dataset:
     def names(self) -> list[str]:
         return self.features.columns.tolist()
 
+    @property
+    def roles(self) -> dict[str, np.ndarray]:
+        """The (n,) arrays beside the features that this table has, by the name of their field."""
+        arrays = {
+            "values": self.target.values,
+            "event": self.target.event,
+            "groups": self.groups,
+            "order": self.order,
+            "ids": self.ids,
+            "weights": self.weights,
+        }
+        return {role: values for role, values in arrays.items() if values is not None}
+
     def take(self, rows: np.ndarray) -> "Dataset":
         """The rows at these positions."""
 

@@ -12,6 +12,7 @@ from pyarrow import feather
 from pydantic import BaseModel
 
 from ...data.dataset import Dataset
+from ...data.digest import table_digest
 from ...data.schema import TableSchema
 from ...data.target import Target
 from ...evaluation.results import Fold
@@ -31,24 +32,10 @@ class Snapshot(BaseModel, frozen=True):
 def store_snapshot(dataset: Dataset, folder: Path | None = None) -> Snapshot:
     """Write the table to `folder`, by default the workspace's. Writing again mends a damaged copy."""
     target = dataset.target
-    roles = {
-        "values": target.values,
-        "event": target.event,
-        "groups": dataset.groups,
-        "order": dataset.order,
-        "ids": dataset.ids,
-        "weights": dataset.weights,
-    }
-    role_columns = pd.DataFrame(
-        {_ROLE + role: values for role, values in roles.items() if values is not None}
-    )
+    role_columns = pd.DataFrame({_ROLE + role: values for role, values in dataset.roles.items()})
     classes = None if target.classes is None else target.classes.tolist()
     about_target = {"task": target.task, "classes": classes, "target_name": dataset.target_name}
-    digest = _hash(
-        json.dumps([about_target, dataset.names, list(role_columns)], default=str).encode(),
-        pd.util.hash_pandas_object(dataset.features, index=False).to_numpy(),
-        pd.util.hash_pandas_object(role_columns, index=False).to_numpy(),
-    )
+    digest = table_digest(dataset)
     metadata = {
         **about_target,
         "notes": dataset.notes,

@@ -21,12 +21,14 @@ import lafs
 from lafs.cli.main import app
 from lafs.config.data import ReadSettings
 from lafs.config.loading import load_config
+from lafs.data.digest import dtype_digest
 from lafs.errors import InputError
 from lafs.promotion.decision import Decision
 from lafs.services.registry.predict import predict_file
 from lafs.services.servers.backlog import settle_backlog
 from lafs.services.servers.scheduler import Schedule
 from lafs.services.webhook import notify_decision, notify_failure
+from lafs.services.workspace import snapshots
 
 CONFIG = """
 name: churn
@@ -268,3 +270,15 @@ def test_a_retraining_keeps_the_champions_column_among_near_copies(retrain):
     second = retrain(rows, methods="lafs")
     assert sorted(second["features"]) == ["twin", "x1"]
     assert retrain(rows, methods="lafs")["decision"] == "unchanged"
+
+
+def test_a_table_is_unchanged_under_its_stored_digest_and_in_another_format(retrain, monkeypatch):
+    rows = table(200).assign(count=np.arange(200) % 7)
+    rows.to_parquet("rows.parquet")
+    settings = yaml.safe_load(CONFIG)
+    del settings["data"]
+    with monkeypatch.context() as patch:
+        patch.setattr(snapshots, "table_digest", dtype_digest)
+        assert lafs.retrain("rows.parquet", **settings).decision == "promoted"
+    assert lafs.retrain("rows.parquet", **settings).decision == "unchanged"
+    assert retrain(rows)["decision"] == "unchanged"
