@@ -45,7 +45,8 @@ def without_credentials(location: str) -> str:
         # A password may hold any of "@/?". An "@" in the query string leaves no safe place to cut.
         user, _, rest = rest.rpartition("@")
         rest = "***" if "?" in user else f"***@{rest}"
-    return f"{scheme}://" + re.sub(r"\?.*=.*", "?***", rest, flags=re.S)
+    query = r"\?.+" if scheme.lower() in ("http", "https") else r"\?.*=.*"  # Elsewhere "?" may be a wildcard.
+    return f"{scheme}://" + re.sub(query, "?***", rest, flags=re.S)
 
 
 def _as_mapping(value: Any) -> Any:

@@ -9,12 +9,13 @@ from ..config.data import is_bundled
 from ..data.values import name_key
 from ..errors import InputError, format_names
 from .extra_rows import ExtraRowFilter
-from .formats.columnar import read_bundled
+from .formats.columnar import flat_batch, read_bundled
 from .formats.detection import read_file
 from .formats.frames import read_frame
 from .notes import Notes
 from .request import Batch, ReadRequest
 from .sources.database import is_database, read_query
+from .sources.delta import is_delta_table, read_delta
 from .sources.files import File, open_files
 
 
@@ -27,6 +28,9 @@ def read_batches(request: ReadRequest, notes: Notes) -> Iterator[Batch]:
         yield Batch(read_bundled(settings.data))
     elif is_database(settings):
         yield from map(Batch, read_query(settings))
+    elif is_delta_table(settings.data):
+        for table in read_delta(settings.data, notes):
+            yield flat_batch(table, "The Delta Lake table")
     else:
         yield from _read_files(request, notes)
 

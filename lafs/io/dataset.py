@@ -10,6 +10,7 @@ import pyarrow as pa
 from ..config.data import DataSettings
 from ..data.column_types import ColumnType, column_type_of_dtype
 from ..data.dataset import Dataset
+from ..data.missing import DEFAULT_MISSING
 from ..data.schema import PositionalColumns, TableSchema
 from ..errors import InputError
 from .arrays import as_text
@@ -17,7 +18,7 @@ from .formats.frames import is_frame
 from .inference.columns import convert_table
 from .inference.identifiers import choose_id, find_row_ids, prefixes
 from .labels import has_leading_zeros, labelled_rows, make_target, with_labels
-from .names import resolve_column
+from .names import find_column, resolve_column
 from .notes import Notes
 from .request import Matrix, ReadRequest, SourceInfo
 from .roles import Roles, as_keys, as_order, as_weights, resolve_roles
@@ -96,6 +97,7 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
     request = ReadRequest(settings, frame=frame, expected_columns=expected, keep_sparse=keep_sparse)
     batch = read_table(request, notes)
     source = batch.source
+    settings = _with_declarations(settings, source, notes)
     source_columns = batch.table.column_names
     table, targets = with_labels(batch, settings, expected, notes)
     del batch
@@ -106,7 +108,7 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
     roles = resolve_roles(names, targets, settings)
     configured_types = {resolve_column(name, names, "--types"): to for name, to in settings.types.items()}
 
-    rows = labelled_rows(table, targets, settings, notes)
+    rows = labelled_rows(table, targets, settings, source, notes)
     if len(rows) < len(table):
         table = table.take(rows)
     row_numbers = rows + 1
@@ -150,6 +152,24 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
     return _ReadResult(dataset, rows, source.sparse)
 
 
+def _with_declarations(settings: DataSettings, source: SourceInfo, notes: Notes) -> DataSettings:
+    """Fill in the settings that the file itself declares, where the user has left them open."""
+    declared: dict[str, Any] = {}
+    real_values = sorted(DEFAULT_MISSING & source.nominal_values)
+    if real_values and not settings.missing:
+        declared["missing"] = sorted(DEFAULT_MISSING - source.nominal_values)
+        notes.assume("that {} is no missing value, as the file declares it (--missing)", *real_values)
+    weights = source.weight_column
+    if weights and not find_column(weights, settings.drop):
+        if not settings.weight:
+            declared["weight"] = weights
+            notes.add(f"Weighted the rows as the file does (--drop {weights} does not).")
+        elif not find_column(weights, [settings.weight]):
+            declared["drop"] = [*settings.drop, weights]
+            notes.add("Left out the file's own row weights, in favour of --weight.")
+    return settings.model_copy(update=declared)
+
+
 def _expected_columns(settings: DataSettings, is_in_memory: bool) -> tuple[str, ...]:
     named = [settings.target, settings.time, settings.event, settings.id, settings.group, settings.order_by]
     if is_in_memory:  # any of these may be a frame's index
@@ -181,6 +201,7 @@ def _source_schema(source: SourceInfo, columns: list[str], targets: list[str]) -
     return TableSchema(
         encoding=source.encoding,
         sheet=source.sheet,
+        date_formats=source.date_formats,
         has_header=source.has_header,
         positional_columns=positional_columns,
         header_rows=source.header_rows if (source.header_rows or 0) > 1 else None,

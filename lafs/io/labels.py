@@ -42,7 +42,10 @@ def with_labels(
     if not settings.labels:
         return table, _target_columns(table.column_names, settings, batch.source, notes)
     request = ReadRequest(_label_settings(settings, batch.source), expected_columns=expected_columns)
-    label_batch = read_table(request, Notes())
+    label_notes = Notes()
+    label_batch = read_table(request, label_notes)
+    for sentence in label_notes.sentences():
+        notes.add(f"Labels: {sentence}")
     labels = label_batch.table
     if label_batch.source.is_headerless:
         numbered = [f"target{at + 1}" for at in range(labels.num_columns)]
@@ -144,9 +147,11 @@ def _on_other_sheets(source: SourceInfo) -> str:
     return f" If it is on another sheet ({sheets}), set --labels or --sheet." if source.other_sheets else ""
 
 
-def labelled_rows(table: pa.Table, targets: list[str], settings: DataSettings, notes: Notes) -> np.ndarray:
+def labelled_rows(
+    table: pa.Table, targets: list[str], settings: DataSettings, source: SourceInfo, notes: Notes
+) -> np.ndarray:
     """Return the positions of the rows that have a label. The others are counted in a note."""
-    is_labelled = np.logical_and.reduce([_is_labelled(table[name], settings) for name in targets])
+    is_labelled = np.logical_and.reduce([_is_labelled(table[name], settings, source) for name in targets])
     if not is_labelled.any():
         raise InputError(f"No row has a value in {format_names(targets)}. Check the target and the file.")
     n_dropped = 0 if is_labelled.all() else int(has_data(table.filter(~is_labelled)).sum())
@@ -155,13 +160,15 @@ def labelled_rows(table: pa.Table, targets: list[str], settings: DataSettings, n
     return np.flatnonzero(is_labelled)
 
 
-def _is_labelled(column: pa.ChunkedArray, settings: DataSettings) -> np.ndarray:
+def _is_labelled(column: pa.ChunkedArray, settings: DataSettings, source: SourceInfo) -> np.ndarray:
     """(n,) False where the label is missing."""
     if pa.types.is_nested(column.type):
         raise InputError("The target holds lists. Give one label in each row.")
     texts = pc.utf8_trim_whitespace(as_text(column)).fill_null("")
     codes = settings.missing or DEFAULT_MISSING
     is_missing = pc.is_in(texts, pa.array(["", *codes, *(f"{code}.0" for code in codes)]))
+    if source.nominal_values and pa.types.is_dictionary(column.type):  # The file declares its classes.
+        return ~is_missing.to_numpy()
     may_be_missing = pc.or_(is_missing, pc.is_in(pc.utf8_lower(texts), pa.array(MISSING_AMONG_VALUES)))
     # Beside 0 and 1 "unknown" is no class, but beside "mild" and "severe" "none" is.
     others = texts.filter(pc.invert(may_be_missing)).unique()[:SAMPLE_SIZE].to_pylist()

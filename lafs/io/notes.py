@@ -25,8 +25,12 @@ class Notes:
         if assumed := [text for text in texts if text.strip() and text not in missing.configured]:
             self.assume("{} for a missing value (--missing)", *assumed)
 
+    def sentences(self) -> list[str]:
+        """Return the notes without the assumptions."""
+        return _with_names(self._sentences)
+
     def to_list(self) -> list[str]:
-        sentences = _with_names(self._sentences)
+        sentences = self.sentences()
         if self._assumptions:
             sentences.insert(0, f"Assumed {'; '.join(_with_names(self._assumptions))}.")
         return sentences

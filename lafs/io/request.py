@@ -77,6 +77,9 @@ class SourceInfo:
     is_single_object: bool = False  # the whole table is one JSON object
     unnamed_columns: frozenset[str] = frozenset()  # they were given positional names
     unread_columns: tuple[str, ...] = ()
+    date_formats: Mapping[str, str] = field(default_factory=dict)  # the strptime patterns that it declares
+    nominal_values: frozenset[str] = frozenset()  # it declares them, so none of them means a missing value
+    weight_column: str | None = None  # holds the weights that it gives its rows
     sparse: Matrix | None = None  # with `keep_sparse`, the features that stayed out of the batches
 
     @property

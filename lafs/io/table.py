@@ -56,6 +56,9 @@ def _merged(earlier: SourceInfo, later: SourceInfo) -> SourceInfo:
         header_rows=earlier.header_rows if keeps_header else later.header_rows,
         label_is_last=earlier.label_is_last or later.label_is_last,
         unnamed_columns=earlier.unnamed_columns | later.unnamed_columns,
+        date_formats={**earlier.date_formats, **later.date_formats},
+        nominal_values=earlier.nominal_values | later.nominal_values,
+        weight_column=later.weight_column or earlier.weight_column,
     )
 
 

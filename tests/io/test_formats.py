@@ -92,7 +92,7 @@ def test_a_truncated_file_is_refused(read, suffix, share):
     [
         (b"", "t.csv", "is empty"),
         (b"", "t.parquet", "is empty"),
-        (b"\n \n", "t.csv", "no rows"),
+        (b"\n \n", "t.csv", "is empty"),
         (b"a,b,y\n", "t.csv", "no rows"),
         (np.random.default_rng(0).bytes(2000), "t.csv", "binary"),
         (np.random.default_rng(0).bytes(2000), "t.xlsx", "cannot be read as"),
@@ -211,3 +211,9 @@ def test_sparse_data_stays_sparse_for_selection(save):
 
 def test_a_table_that_scikit_learn_ships():
     assert read_dataset(DataSettings(data="sklearn:breast_cancer")).features.shape == (569, 30)
+
+
+@pytest.mark.parametrize("suffix", ["json", "jsonl", "arff", "svm", "parquet"])
+@pytest.mark.parametrize("name", ["a", "[a]"])
+def test_csv_is_read_under_any_name(read, suffix, name):
+    assert read(f"{name},y\n1.5,0\n2,1\n", f"table.{suffix}").features[name].tolist() == [1.5, 2]

@@ -1,3 +1,5 @@
+import gzip
+import shutil
 import sqlite3
 import threading
 import traceback
@@ -157,3 +159,50 @@ def test_only_local_paths_are_anchored(data, anchored, stem):
 @pytest.mark.parametrize(("labels", "anchored"), [("y.csv", "/jobs/y.csv"), ("Sheet 1.2", "Sheet 1.2")])
 def test_labels_are_anchored_if_they_are_a_file(labels, anchored):
     assert DataSettings(data="x", labels=labels).relative_to(Path("/jobs")).labels == anchored
+
+
+def test_every_file_that_is_left_out_is_named(save, tmp_path):
+    save("a,y\n1,0\n2,1\n", "in/_day=1/part.csv")
+    left_out = [".late.csv", "_temporary/part-0", *(f"part-{number}" for number in range(7))]
+    for name in [*left_out, "_SUCCESS", "_day=1/.part.csv.crc"]:
+        save("a,y\n9,9\n", f"in/{name}")
+    zipped = shutil.make_archive(tmp_path / "in", "zip", tmp_path / "in")
+    (tmp_path / "in/latest").symlink_to("_day=1")
+
+    def notes(data):
+        dataset = read_dataset(DataSettings(data=data))
+        assert dataset.features["a"].tolist() == [1, 2]
+        return " ".join(dataset.notes)
+
+    named = f"file(s) {', '.join(map(repr, left_out))}, as"
+    assert named in notes(zipped)
+    assert named in notes(tmp_path / "in")
+    assert "'latest', as folders or links" in notes(tmp_path / "in")
+    save("a,y\n1,0\n2,1\n", "in/now.csv")
+    assert "file(s) '.late.csv', as" in notes(tmp_path / "in/*.csv")
+    assert "'_day=1', '_temporary', 'latest', as folders" in notes(tmp_path / "in/[!p]*")
+
+
+def test_files_that_are_left_out_of_the_labels_are_named(save, tmp_path):
+    save("y\n0\n1\n", "labels/1.csv")
+    save("y\n0\n", "labels/_2.csv")
+    dataset = read_dataset(DataSettings(data=save("a,b\n1.5,1\n2,1\n"), labels=f"{tmp_path}/labels/*"))
+    assert any(note.startswith("Labels: Left out the file(s) '_2.csv'") for note in dataset.notes)
+
+
+def test_a_tar_archive_is_refused_by_name(save, tmp_path):
+    save("a,y\n" + "1,0\n2,1\n" * 9000, "in/table.csv")
+    with pytest.raises(InputError, match="tar archive"):
+        values(shutil.make_archive(tmp_path / "in", "gztar", tmp_path / "in"))
+
+
+def test_empty_parts_and_parquet_parts_with_no_suffix(save, tmp_path):
+    table = pd.DataFrame({"a": [1.5, 2], "y": [0, 1]})
+    for name, part in {"000000_0": table, "000001_0": table[:0], "part.c000": table}.items():
+        save(part.to_parquet(), f"in/{name}")
+    for name, content in {"e.parquet": b"", "f.csv": b"\r\n", "g.csv.gz": gzip.compress(b"")}.items():
+        save(content, f"in/{name}")
+    for data in (tmp_path / "in", tmp_path / "in/*", f"file://{tmp_path}/in"):
+        dataset = read_dataset(DataSettings(data=data))
+        assert dataset.features["a"].tolist() == [1.5, 2, 1.5, 2]
+        assert "Left out the empty file(s) 'e.parquet', 'f.csv', 'g.csv.gz'." in dataset.notes

@@ -12,15 +12,21 @@ from ..names import unique_names
 from ..notes import Notes
 from ..request import Batch, ReadRequest, SourceInfo
 from ..sources.files import File
+from .arrow_types import with_plain_types, without_interval_type
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 PARQUET_BYTES_PER_CELL = 12
+ARROW_FILE_MAGIC = b"ARROW1"
+ARROW_STREAM_MAGIC = b"\xff\xff\xff\xff"
 
 
 def read_parquet(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
     import pyarrow.parquet
 
-    with pyarrow.parquet.ParquetFile(file.path, pre_buffer=False) as parquet:
+    # Spark's INT96 times would be read as nanoseconds, in which 9999-12-31 wraps round to 1816.
+    with pyarrow.parquet.ParquetFile(
+        file.path, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    ) as parquet:
         n_rows = parquet.metadata.num_rows
         n_columns = parquet.metadata.num_columns
         check_width(n_columns, file.name)
@@ -38,7 +44,8 @@ def _unneeded_columns(schema: pa.Schema, request: ReadRequest) -> dict[str, str]
     """The tidied names, by stored name, of the columns that can stay on the disk."""
     names = {name: tidy(name) for name in schema.names}
     is_renamed = len(set(names.values()) - {""}) < len(schema)
-    if is_renamed or any(map(pa.types.is_struct, schema.types)):  # then the names depend on each other
+    stored_types = (getattr(arrow_type, "storage_type", arrow_type) for arrow_type in schema.types)
+    if is_renamed or any(map(pa.types.is_struct, stored_types)):  # then the names depend on each other
         return {}
     unneeded = {stored: name for stored, name in names.items() if not request.needs(name)}
     if len(unneeded) == len(schema):  # one column must tell the number of rows
@@ -47,19 +54,24 @@ def _unneeded_columns(schema: pa.Schema, request: ReadRequest) -> dict[str, str]
 
 
 def read_feather(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
+    """Read Arrow's own format, as a file with an index or as a stream."""
+    is_stream = file.head(len(ARROW_FILE_MAGIC)) != ARROW_FILE_MAGIC
     with pa.OSFile(str(file.path)) as stream:
-        reader = pa.ipc.open_file(stream)
+        with without_interval_type():
+            reader = pa.ipc.open_stream(stream) if is_stream else pa.ipc.open_file(stream)
+        record_batches = reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
         check_width(len(reader.schema), file.name)
         request.check_fits(2 * stream.size(), file.name)
-        for number in range(reader.num_record_batches):
-            yield flat_batch(pa.Table.from_batches([reader.get_batch(number)]), file.name)
+        for rows in record_batches:
+            yield flat_batch(pa.Table.from_batches([rows]), file.name)
 
 
 def flat_batch(table: pa.Table, source_name: str) -> Batch:
     """Return an Arrow table with its structs as columns such as `address.city`, and with unique names."""
     depth = 1
+    table = with_plain_types(table)
     while any(map(pa.types.is_struct, table.schema.types)):
-        table = table.flatten()
+        table = with_plain_types(table.flatten())
         depth += 1
         check_nesting(depth, source_name)
     written = table.column_names

@@ -1,10 +1,11 @@
 """Telling a file's format, and reading it with that format's reader.
 
-A new format needs a name in `config.data.Format`, its suffixes in `sources.files.SUFFIXES`, a reader in
+A new format needs a name in `config.data.Format`, its suffixes in `sources.listing.SUFFIXES`, a reader in
 `_READERS` that yields `request.Batch`es, and its first bytes in `_MAGIC` or its name in `_TEXT_FORMATS`.
 A format inside a zip archive also needs a test in `_detect`.
 """
 
+import codecs
 import re
 import zipfile
 from collections.abc import Callable, Iterator
@@ -14,10 +15,11 @@ from ...errors import InputError
 from ..notes import Notes
 from ..request import Batch, ReadRequest
 from ..sources.files import File, damaged
-from .columnar import read_feather, read_parquet
+from .arff import read_arff
+from .columnar import ARROW_FILE_MAGIC, ARROW_STREAM_MAGIC, read_feather, read_parquet
 from .delimited import read_delimited
 from .matrices import read_mat, read_npz, read_svmlight
-from .records import read_arff, read_json
+from .records import read_json
 from .text import preview
 from .workbook import read_workbook
 
@@ -25,6 +27,7 @@ HEAD_BYTES = 1 << 16
 MAX_CONTROL_SHARE = 0.02  # of a text file's characters
 MAX_EXTRA_CONTROLS = 2  # beyond that share
 SVMLIGHT_SAMPLE_LINES = 20
+TAR_MAGIC_OFFSET = 257
 
 _READERS: dict[Format, Callable[[File, ReadRequest, Notes], Iterator[Batch]]] = {
     "csv": read_delimited,
@@ -39,7 +42,8 @@ _READERS: dict[Format, Callable[[File, ReadRequest, Notes], Iterator[Batch]]] = 
 }
 _MAGIC: dict[bytes, Format] = {
     b"PAR1\x15": "parquet",
-    b"ARROW1": "feather",
+    ARROW_FILE_MAGIC: "feather",
+    ARROW_STREAM_MAGIC: "feather",
     b"\xd0\xcf\x11\xe0": "excel",
     b"MATLAB 5.0": "mat",
     b"MATLAB 7.3": "mat",
@@ -50,8 +54,11 @@ _SVMLIGHT_LINE = re.compile(r"[+-]?[\d.]\S*(\s+qid:\d+)?(\s+\d+:[-+.\deE]+)*\s*(
 
 def read_file(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
     """Yield one file's rows."""
-    if not file.head(1):
-        raise InputError(f"{file.name} is empty. Check the export that wrote it.")
+    if _is_empty(file):
+        if file.is_only_file:
+            raise InputError(f"{file.name} is empty. Check the export that wrote it.")
+        notes.add("Left out the empty file(s) {}.", file.part_name)
+        return
     format_name = request.settings.format or _detect(file, request)
     try:
         yield from _READERS[format_name](file, request, notes)
@@ -59,6 +66,11 @@ def read_file(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]
         raise
     except Exception as error:  # on damaged bytes the parsers raise nearly anything
         raise damaged(file, format_name, error) from error
+
+
+def _is_empty(file: File) -> bool:
+    head = file.head(HEAD_BYTES)
+    return len(head) < HEAD_BYTES and not head.removeprefix(codecs.BOM_UTF8).strip()
 
 
 def _detect(file: File, request: ReadRequest) -> Format:
@@ -72,6 +84,12 @@ def _detect(file: File, request: ReadRequest) -> Format:
             return "npz" if archive.namelist()[0].endswith(".npy") else "excel"
     if head.startswith(b"SQLite format 3"):
         raise InputError(f"{file.name} is a SQLite database. Give it as sqlite:///PATH, with --query.")
+    if head.startswith(b"FEA1"):
+        raise InputError(
+            f"{file.name} is a Feather file of version 1. Save it again as version 2, or Parquet."
+        )
+    if head.startswith((b"ustar\0", b"ustar  \0"), TAR_MAGIC_OFFSET):
+        raise InputError(f"{file.name} is a tar archive. Unpack it, and name the file or the folder.")
     text = preview(head)
     controls = len(re.findall(r"[\x00-\x08\x0e-\x19]", text))
     is_binary = controls > MAX_EXTRA_CONTROLS + MAX_CONTROL_SHARE * len(text) or head.startswith(b"%PDF")
@@ -84,14 +102,24 @@ def _detect(file: File, request: ReadRequest) -> Format:
         )
     if re.match(r"\s*<(!doctype|html|\?xml|table)|version https://git-lfs", text, re.I):
         raise InputError(f"{file.name} is a web page, XML or a Git LFS pointer. Get the table itself.")
+    return _detect_text(text, file.named_format, is_cut=len(head) == HEAD_BYTES)
+
+
+def _detect_text(text: str, named_format: Format | None, is_cut: bool) -> Format:
+    """Return the format that a file's first text shows. Its name counts only if the text can be that."""
     lines = [line.strip() for line in text.splitlines() if line.strip() and line.lstrip()[0] not in "%#"]
-    if file.named_format == "arff" or (lines and lines[0].lower().startswith("@relation")):
+    if not lines:  # comments alone
+        return named_format if named_format in _TEXT_FORMATS else "csv"
+    if lines[0].lower().startswith("@relation"):
         return "arff"
-    if file.named_format == "json" or re.match(r'\s*(\[\s*)?\{\s*"', text):
+    if named_format == "arff" and any(line.startswith("@") for line in lines):
+        return "arff"
+    may_be_json = re.match(r"\{|\[(?![^\W\d])", lines[0])  # [id],[name] is the header of a CSV file
+    if re.match(r'\s*(\[\s*)?\{\s*"', text) or (named_format == "json" and may_be_json):
         return "json"
-    if len(head) == HEAD_BYTES:  # the last line is incomplete
+    if is_cut:  # the last line is incomplete
         lines = lines[:-1] or [text.rpartition(" ")[0]]
     whole = lines[:SVMLIGHT_SAMPLE_LINES]
     if any(":" in line for line in whole) and all(map(_SVMLIGHT_LINE.fullmatch, whole)):
         return "svmlight" if not re.search(r"[,;]|\d-\d", whole[0].split()[0]) else "csv"
-    return file.named_format if file.named_format in _TEXT_FORMATS else "csv"
+    return "svmlight" if named_format == "svmlight" and ":" in text else "csv"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ...data.values import name_key, tidy
+from ...data.values import name_key, tidy, utc_times
 from ...errors import InputError
 from ..arrays import array_of_cells, as_text
 from ..limits import check_width
@@ -49,7 +49,7 @@ def read_frame(request: ReadRequest, notes: Notes) -> Batch:
         pairs = zip(names, written, strict=True)
         if renamed := [name for name, given in pairs if given and name.startswith(f"{given}_")]:
             notes.add("Numbered the repeated column names: {}.", *renamed)
-    return Batch(pa.table(list(map(_without_views, batch.table.columns)), names), batch.source)
+    return batch
 
 
 def _from_pandas(frame: pd.DataFrame, request: ReadRequest, notes: Notes) -> pa.Table:
@@ -93,7 +93,7 @@ def _to_arrow(column: pd.Series) -> Any:
     if isinstance(dtype, pd.SparseDtype):
         return _to_arrow(column.sparse.to_dense())
     if isinstance(dtype, pd.PeriodDtype):
-        return pa.array(column.dt.start_time)
+        return pa.array(utc_times(column), from_pandas=True)
     if not pd.api.types.is_object_dtype(dtype) and not isinstance(dtype, pd.IntervalDtype):
         with suppress(pa.ArrowException):  # such as complex numbers, which are then read as text
             return pa.array(column, from_pandas=True)
@@ -110,12 +110,3 @@ def _plain_cell(cell: Any) -> Any:
     if isinstance(cell, np.generic):
         return cell.item()
     return [] if isinstance(cell, tuple | set | frozenset | np.ndarray) else cell
-
-
-def _without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Most of Arrow's text functions do not take string views."""
-    if pa.types.is_string_view(column.type):
-        return column.cast(pa.large_string())
-    if pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
-        return column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
-    return column

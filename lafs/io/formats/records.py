@@ -1,7 +1,6 @@
-"""Text formats that name or declare their fields: JSON Lines and ARFF."""
+"""JSON records: one object a line, or one array of objects."""
 
 import json
-import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -17,10 +16,6 @@ from ..notes import Notes
 from ..request import Batch, ReadRequest, SourceInfo
 from ..sources.files import File
 from .text import find_encoding, non_unicode, read_lines
-
-_ATTRIBUTE = r"""(?i)^(@attribute (?:'[^']*'|"[^"]*"|\S+))"""
-_DATE_TYPE = re.compile(rf"{_ATTRIBUTE} date\b.*")
-_INTEGER_TYPE = re.compile(rf"{_ATTRIBUTE} integer\b.*")
 
 
 def read_json(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
@@ -78,29 +73,3 @@ def _flattened(record: dict[str, Any], file: File, prefix: str = "", depth: int 
         else:
             flat[prefix + key] = value
     return flat
-
-
-def read_arff(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
-    import arff
-
-    encoding = find_encoding(file, request, notes)
-
-    def lines() -> Iterator[str]:
-        """As the parser wants them: one space after a keyword, dates as strings, integers not truncated."""
-        for line in read_lines(file, encoding):
-            if line.lstrip().startswith("@"):
-                line = _DATE_TYPE.sub(r"\1 string", " ".join(line.split()))
-                line = _INTEGER_TYPE.sub(r"\1 numeric", line)
-            yield line
-
-    content = arff.load(lines(), return_type=arff.DENSE_GEN)
-    names = unique_names(tidy(name) for name, _ in content["attributes"])
-    nominal = [isinstance(declared, list) for _, declared in content["attributes"]]
-    check_width(len(names), file.name)
-    source = SourceInfo(encoding=non_unicode(encoding), label_is_last=True)
-    while batch := list(islice(content["data"], rows_per_batch(len(names)))):
-        columns = []
-        for cells, is_nominal in zip(zip(*batch, strict=True), nominal, strict=True):
-            column = array_of_cells(cells)
-            columns.append(column.dictionary_encode() if is_nominal else column)
-        yield Batch(pa.table(columns, names), source)

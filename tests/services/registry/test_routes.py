@@ -190,3 +190,18 @@ def test_what_a_csv_request_loses_is_warned_of_and_arrives_by_the_other_routes(t
 )
 def test_only_categories_that_cannot_be_recovered_are_lost(categories, lost):
     assert lost_categories(categories) == lost
+
+
+def test_dates_beyond_nanoseconds_get_their_own_score_by_every_route(trained):
+    dates = [datetime(9999, 12, 31), datetime(1, 1, 1), datetime(2024, 1, 15), datetime(2020, 1, 15)]
+    texts = ["31.12.9999", "01.01.0001", "15.01.2024", "15.01.2020"]
+    table = pd.DataFrame({"until": texts * 20, "other": 1.5, "y": [9.0, 1, 5, 3] * 20})
+    routes = trained(table, model="xgboost")
+    expected = routes.predictor.predict(routes.dataset.features[:4])["prediction"].tolist()
+    assert expected == pytest.approx([9, 1, 5, 3], abs=0.9)
+    for cells in (texts, [date.isoformat() for date in dates]):
+        for route in ALL_ROUTES:
+            assert getattr(routes, route)(pd.DataFrame({"until": cells, "other": 1.5})) == expected, route
+    for cells in (pd.Series(dates, dtype=object), np.array(dates, "datetime64[s]")):
+        for route in ("frame", "loaded", "parquet_file"):
+            assert getattr(routes, route)(pd.DataFrame({"until": cells, "other": 1.5})) == expected, route
