@@ -149,8 +149,9 @@ def _check_suite(path: Path, table: pd.DataFrame) -> list[Finding | None]:
     try:
         results = run_suite(suite_of("user", expectations, saved.parameters), _plain(table))
     except gx.exceptions.SuiteParameterError as error:
+        reason = " ".join(str(error).split())
         raise InputError(
-            f"A $PARAMETER of {path} has no value ({' '.join(str(error).split())}). Give it in suite_parameters."
+            f"A $PARAMETER of {path} has no value ({reason}). Give it in the suite's suite_parameters."
         ) from None
     outcomes: list[Finding | None] = []
     for result in results:

@@ -14,7 +14,7 @@ _INTERVAL = "pandas.interval"
 
 @contextmanager
 def without_interval_type() -> Iterator[None]:
-    """Hide pandas' interval type from Arrow, which cannot open a file with `pd.cut` bins while it knows it."""
+    """Hide pandas' interval type from Arrow, which otherwise cannot open a file with `pd.cut` bins."""
     try:
         pa.unregister_extension_type(_INTERVAL)
         was_registered = True
