@@ -34,5 +34,5 @@ async def _new_session(**configured: Any) -> Any:
     import aiohttp
 
     timeout = aiohttp.ClientTimeout(total=None, connect=MAX_SILENCE_SECONDS, sock_read=MAX_SILENCE_SECONDS)
-    defaults = {"timeout": timeout, "trust_env": True, "requote_redirect_url": False}
+    defaults: dict[str, Any] = {"timeout": timeout, "trust_env": True, "requote_redirect_url": False}
     return aiohttp.ClientSession(**(defaults | configured))
