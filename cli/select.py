@@ -1,6 +1,6 @@
 """`lafs select`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,6 +9,9 @@ from ..config.run import SelectionSettings
 from ..selectors.registry import check_method
 from .options import AsJson, Source, with_flags
 from .output import show, show_json, show_table, stdout_reserved
+
+if TYPE_CHECKING:
+    from ..evaluation.single import SingleSelection
 
 _NO_SIGNAL = "No signal: nothing beats chance on held-out rows, so no columns are recommended."
 
@@ -37,9 +40,12 @@ def select(
             progress.warn(warning)
         selection = select_once(table, config, method)
     importances = selection.importances
+    if selection.caveat:
+        progress.warn(selection.caveat)
     if as_json:
         if selection.beats_chance is False:
-            progress.warn(_NO_SIGNAL)
+            progress.warn(selection.no_discovery or _NO_SIGNAL)
+        evidence = {"fdr": config.fdr, "q_values": selection.q_values, "caveat": selection.caveat}
         show_json(
             {
                 "beats_chance": selection.beats_chance,
@@ -49,11 +55,34 @@ def select(
                 "task": table.dataset.target.task,
                 "rows": len(table.dataset),
                 "k": len(importances),
+                **({} if config.fdr is None else evidence),
             }
         )
+    elif config.fdr is not None:
+        _show_related(selection, config.fdr, len(table.names))
     elif selection.beats_chance is False:
         show(_NO_SIGNAL, "bold")
         show("Check that the target is the right column and is joined to the right rows, or add rows.")
     else:
         rows = [[rank, name, f"{share:.4f}"] for rank, (name, share) in enumerate(importances.items(), 1)]
         show_table(["rank", "feature", "importance"], rows, left=[1])
+
+
+def _show_related(selection: "SingleSelection", fdr: float, n_columns: int) -> None:
+    columns = zip(selection.importances.items(), selection.q_values, strict=True)
+    rows = [[rank, name, f"{share:.4f}", _format_q(q)] for rank, ((name, share), q) in enumerate(columns, 1)]
+    if rows:
+        show_table(["rank", "feature", "importance", "q-value"], rows, left=[1])
+    if selection.no_discovery:
+        show(selection.no_discovery, "bold")
+        return
+    count = f"{selection.n_related:,} of {n_columns:,} columns"
+    show(f"Related to the target at a false discovery rate of {fdr:g}: {count}.")
+    n_listed = sum(q <= fdr for q in selection.q_values)
+    if n_listed < selection.n_related:
+        show(f"k caps the list, which holds {n_listed:,} of them.")
+    show("Related is not the same as needed, or as causal.")
+
+
+def _format_q(q_value: float) -> str:
+    return "< 0.0001" if q_value < 0.0001 else f"{q_value:.4f}"

@@ -10,6 +10,7 @@ from .config.run import RunConfig
 from .data.dataset import Dataset
 from .data.target import Task
 from .evaluation.cross_validation import CrossValidation
+from .evaluation.discovery import discovery_sentences
 from .evaluation.recipe import Selection
 from .evaluation.verdict import time_order_advice
 from .models.spec import ModelSpec
@@ -164,6 +165,7 @@ def summarise_comparison(
     comparison = cross_validation.comparison
     features = dataset.features.columns[selection.subsets[comparison.chosen.k]].tolist()
     verdict = [*comparison.verdict(), *time_order_advice(dataset, features)]
+    verdict += discovery_sentences(config, dataset, cross_validation, len(features))
     page = render_report(
         name=config.model_name,
         model=ModelSpec(config.model).name,

@@ -117,6 +117,8 @@ class SelectionSettings(ConfigSection):
             check_method(method)
             if shared := params.keys() & _SHARED_PARAMETERS:
                 raise ValueError(f"{min(shared)!r} is set for all methods alike, by the config's own keys")
+            if method == "lafs" and "fdr" in params:
+                raise ValueError("'fdr' is a key of the config itself; move it there")
         return by_method
 
     @field_validator("n_jobs")

@@ -52,6 +52,7 @@ class Comparison:
     tests: list[PairedTest]  # against all columns, and each other method at the chosen size
     failures: dict[str, str]  # why a method has no candidates
     test_to_train: float  # the ratio of test rows to training rows
+    k_is_cap: bool = False  # whether a selected set may be smaller than its k
 
     @property
     def deciding_metric(self) -> Metric:

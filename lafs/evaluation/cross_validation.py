@@ -111,6 +111,8 @@ def compare_outcomes(
         match_all_columns="auto" in config.k,
         seed=config.seed,
     )
+    if config.fdr is not None and "auto" not in config.k:
+        comparison = replace(comparison, k_is_cap=True)
     return CrossValidation(folds, results, comparison)
 
 

@@ -2,6 +2,8 @@
 
 import time
 
+import numpy as np
+
 from ..data.dataset import Dataset
 from .recipe import Recipe, select_subsets, train_model
 from .results import Fold, FoldResult
@@ -19,8 +21,24 @@ def evaluate_fold(dataset: Dataset, fold: Fold, recipe: Recipe) -> FoldResult:
     for k, columns in selection.subsets.items():
         if k in recipe.larger_ks:
             continue
+        if not len(columns):  # `fdr` found nothing in this fold.
+            predictions[k] = _predict_without_columns(training, recipe, len(fold.test))
+            train_seconds[k] = 0.0
+            continue
         start = time.process_time()
         model = train_model(training, recipe, columns)
         train_seconds[k] = time.process_time() - start
         predictions[k] = model.scores(dataset.features.iloc[fold.test, columns])
     return FoldResult(selection.importances, selection.subsets, predictions, selection.seconds, train_seconds)
+
+
+def _predict_without_columns(training: Dataset, recipe: Recipe, n_rows: int) -> np.ndarray:
+    """The same prediction for every row: the shares of the classes, the mean response, or a risk of 0."""
+    target = training.target
+    weights = recipe.row_weights(target, training.weights)
+    if target.task == "classification":
+        totals = np.bincount(target.values, weights, target.n_classes)
+        return np.tile(totals / totals.sum(), (n_rows, 1))
+    if target.task == "regression":
+        return np.full(n_rows, np.average(target.values, weights=weights))
+    return np.zeros(n_rows)

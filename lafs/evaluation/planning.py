@@ -15,6 +15,7 @@ from ..errors import InputError, suggest
 from ..io.names import resolve_column
 from ..models.spec import ModelSpec, check_model, notes_on_model
 from ..selectors.registry import DEFAULT_METHODS
+from .discovery import plan_discovery
 from .metrics import ABSOLUTE_MARGIN, DEFAULT_METRICS
 from .recipe import Recipe
 from .results import BASELINES
@@ -77,7 +78,10 @@ def plan_run(config: RunConfig, dataset: Dataset) -> tuple[RunConfig, list[str]]
     }
     if config.margin is None and not scoring.metrics[scoring.deciding or DEFAULT_METRICS[task]].has_own_scale:
         update["margin"] = ABSOLUTE_MARGIN
-    if not config.sizes:
+    if config.fdr is not None:
+        update["k"], discovery_notes = plan_discovery(config, dataset, count_cores(config.n_jobs))
+        notes += discovery_notes
+    elif not config.sizes:
         update["k"] = [*default_sizes(len(dataset.names), len(config.keep)), "auto"]
     return config.model_copy(update=update), [*notes, *scoring.notes, *notes_on_model(model)]
 
@@ -86,9 +90,13 @@ def _usable_methods(config: RunConfig, task: Task) -> tuple[list[str], list[str]
     """The methods to compare, and a note for each that cannot do the task."""
     pins_feature_set = config.choose_method in config.feature_sets
     pinned = [config.choose_method] if config.choose_method and not pins_feature_set else []
-    wanted = list(dict.fromkeys([*(config.methods or DEFAULT_METHODS), *pinned]))
+    default_methods = DEFAULT_METHODS if config.fdr is None else ["lafs"]
+    wanted = list(dict.fromkeys([*(config.methods or default_methods), *pinned]))
     methods = [method for method in wanted if task in Recipe.of(config, method).selector(1, task).tasks]
     notes = [f"{method} cannot do {task}, so it is left out." for method in wanted if method not in methods]
+    if config.fdr is not None and (others := [method for method in methods if method != "lafs"]):
+        notes.append(f"Only the method lafs takes fdr, so these are left out: {', '.join(others)}.")
+        methods = [method for method in methods if method == "lafs"]
     if config.prefer and "lafs" not in methods:
         notes.append("prefer has no effect, since only the method lafs takes it.")
     eligible = set(methods) - set(BASELINES)

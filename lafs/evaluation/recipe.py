@@ -1,6 +1,7 @@
 """How to get from a table to features and a model: the same steps on a fold and on all rows."""
 
 import time
+import warnings
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from ..config.run import RunConfig
 from ..data.dataset import Dataset
 from ..data.target import Target
 from ..data.weights import apply_class_weight
+from ..engine.discovery.dependence import DiscoveryWarning, dependent_rows
 from ..errors import InputError, format_names
 from ..models.fitting import fit_model
 from ..models.predictor import Predictor
@@ -58,7 +60,7 @@ class Recipe:
         if method in config.feature_sets:
             return replace(recipe, columns=config.feature_sets[method])
         larger_ks = []
-        if config.sizes and "auto" in config.k:
+        if config.sizes and "auto" in config.k and config.fdr is None:
             larger_ks = larger_sizes(max(config.sizes), min(n_columns, config.max_k or n_columns))
         return replace(
             recipe,
@@ -68,7 +70,21 @@ class Recipe:
             column_groups=config.column_groups,
             prefer=config.prefer if method == "lafs" else [],
             larger_ks=larger_ks,
-        )
+        ).with_fdr(config.fdr, is_capped="auto" not in config.k)
+
+    def with_fdr(self, fdr: float | None, is_capped: bool) -> "Recipe":
+        """The same recipe, which keeps only related columns if its method is `lafs` and `fdr` is set.
+
+        Its sizes are caps. If it is not capped, its one size only names the result, and limits no selection.
+        """
+        if fdr is None or self.method != "lafs":
+            return self
+        no_cap = {} if is_capped else {"k": "auto"}
+        return replace(self, params={**self.params, "fdr": fdr, **no_cap})
+
+    @property
+    def fdr(self) -> float | None:
+        return self.params.get("fdr") if self.method == "lafs" else None
 
     def with_columns(self, columns: list[str]) -> "Recipe":
         """The same model on a fixed subset."""
@@ -81,15 +97,27 @@ class Recipe:
         preferred = {"prefer": self.prefer} if self.prefer else {}
         return make_selector(
             self.method,
-            k=k,
             task=task,
             keep=self.keep or None,
             column_groups=self.column_groups or None,
             random_state=self.seed,
             n_jobs=threads,
             **preferred,
-            **self.params,
+            **({"k": k} | self.params),
         )
+
+    def fit_selector(self, X: Any, dataset: Dataset, k: int | str, threads: int = 1) -> Any:
+        """A selector that is fitted on the table X, with the target, weights and groups of the dataset."""
+        selector = self.selector(k, dataset.target.task, threads)
+        y = dataset.target.as_y()
+        weights = self.row_weights(dataset.target, dataset.weights)
+        if self.fdr is None:
+            selector.fit(X, y, sample_weight=weights)
+            return selector
+        # The commands and the verdict say what these warnings would, once for all fits.
+        with warnings.catch_warnings(action="ignore", category=DiscoveryWarning):
+            selector.fit(X, y, sample_weight=weights, groups=dependent_rows(dataset.groups, dataset.order))
+        return selector
 
     def row_weights(self, target: Target, weights: np.ndarray | None) -> np.ndarray | None:
         """The user's row weights times the class weights."""
@@ -112,7 +140,10 @@ class Selection:
 
 
 def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Selection:
-    """Select a subset of each size. One fit serves every k, unless the subsets are not nested."""
+    """Select a subset of each size. One fit serves every k, unless the subsets are not nested.
+
+    With `fdr`, a subset may have any size, and may be empty.
+    """
     names = dataset.names
     if recipe.columns or recipe.method == ALL_COLUMNS:
         columns = dataset.features.columns.get_indexer(recipe.columns or names)
@@ -121,12 +152,9 @@ def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Select
         importances = np.bincount(columns, minlength=len(names)) / len(columns)
         return Selection(importances, {len(columns): columns}, {len(columns): 0.0}, [])
 
-    weights = recipe.row_weights(dataset.target, dataset.weights)
-
     def fit(k: int) -> tuple[Any, float]:
-        selector = recipe.selector(k, dataset.target.task, threads)
         start = time.process_time()
-        selector.fit(dataset.features, dataset.target.as_y(), sample_weight=weights)
+        selector = recipe.fit_selector(dataset.features, dataset, k, threads)
         return selector, time.process_time() - start
 
     max_k = max(recipe.ks)
@@ -134,12 +162,12 @@ def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Select
     subsets = {}
     seconds = {}
     for k in recipe.ks:
-        if largest.nested or k == max_k:
+        if (largest.nested and recipe.fdr is None) or k == max_k:
             selector = largest
             seconds[k] = largest_seconds
         else:
             selector, seconds[k] = fit(k)
-        subsets[k] = selector.subset(k)
+        subsets[k] = selector.subset(k) if recipe.fdr is None else selector.ranking_.argsort()[: selector.k_]
     for k in recipe.larger_ks:
         subsets[k] = largest.subset(k)
         seconds[k] = largest_seconds

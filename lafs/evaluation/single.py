@@ -1,6 +1,6 @@
 """One fit on all rows, with no comparison."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..config.run import RunConfig
 from ..data.dataset import Dataset
+from ..engine.discovery.multiplicity import describe_no_discovery
 from ..errors import InputError
 from ..io.dataset import SelectionInput
 from ..validation.checks import column_warnings
@@ -15,6 +16,7 @@ from ..validation.profile import profile_columns
 from .chance import beats_chance
 from .planning import count_cores, resolve_selection
 from .recipe import Recipe, train_model
+from .relatedness import caveat_about
 from .results import BASELINES
 from .sizes import default_sizes
 from .splits import make_folds, split_units
@@ -32,6 +34,11 @@ def warnings_about(table: SelectionInput) -> list[str]:
 class SingleSelection:
     importances: dict[str, float]  # of the selected columns, best first
     beats_chance: bool | None  # None where it was not tested
+    # With `fdr`:
+    q_values: list[float] = field(default_factory=list)  # of the selected columns
+    n_related: int = 0  # before a cap
+    no_discovery: str | None = None  # the message, if no column is related
+    caveat: str | None = None  # why the rate may not hold
 
 
 def select_once(table: SelectionInput, config: RunConfig, method: str) -> SingleSelection:
@@ -41,8 +48,9 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> Single
     config = resolve_selection(config, names, target)
     # A sparse matrix has no column names, so the selector is given positions.
     position: dict[str, Any] = {name: index for index, name in enumerate(names)}
-    if config.prefer and method != "lafs":
-        raise InputError(f"Only the method lafs takes prefer. Remove it, or the method {method!r}.")
+    for key in ("prefer", "fdr"):
+        if getattr(config, key) and method != "lafs":
+            raise InputError(f"Only the method lafs takes {key}. Remove it, or the method {method!r}.")
     recipe = replace(
         Recipe.of(config, method),
         prefer=[position[name] for name in config.prefer],
@@ -52,6 +60,8 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> Single
     sizes = config.sizes or default_sizes(len(names), len(config.keep))
     k: int | str = "auto" if config.k == ["auto"] else max(sizes)
     threads = count_cores(config.n_jobs)
+    if config.fdr is not None:
+        return _select_related(table, recipe, max(config.sizes, default="auto"), threads)
     selector = recipe.selector(k, target.task, threads)
     fit_params = {"sample_weight": recipe.row_weights(target, table.dataset.weights)}
     if k == "auto" and method == "lafs":
@@ -60,13 +70,33 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> Single
         if table.dataset.order is not None and selector.cv is None:
             selector.set_params(cv=_forward_splits(table.dataset, config))
     selector.fit(table.X, target.as_y(), **fit_params)
-    best_first = selector.ranking_.argsort()[: selector.k_]
-    importances = {names[j]: float(selector.feature_importances_[j]) for j in best_first}
+    importances = _by_kept_name(selector, names, selector.feature_importances_)
     if k == "auto":  # It has made a test of its own.
         return SingleSelection(importances, bool(importances))
     if method in BASELINES:
         return SingleSelection(importances, None)
     return SingleSelection(importances, _test_against_chance(table, recipe, int(k), config.folds, threads))
+
+
+def _by_kept_name(selector: Any, names: list[str], values: np.ndarray) -> dict[str, float]:
+    """The (d,) values of the columns that the selector keeps, best first."""
+    best_first = selector.ranking_.argsort()[: selector.k_]
+    return {names[j]: float(values[j]) for j in best_first}
+
+
+def _select_related(table: SelectionInput, recipe: Recipe, k: int | str, threads: int) -> SingleSelection:
+    """Select at the recipe's false discovery rate, which is a test against chance of its own."""
+    assert recipe.fdr is not None
+    selector = recipe.fit_selector(table.X, table.dataset, k, threads)
+    n_related = int((selector.q_values_ <= recipe.fdr).sum())
+    return SingleSelection(
+        importances=_by_kept_name(selector, table.names, selector.feature_importances_),
+        beats_chance=n_related > 0,
+        q_values=list(_by_kept_name(selector, table.names, selector.q_values_).values()),
+        n_related=n_related,
+        no_discovery=None if n_related else describe_no_discovery(selector.q_values_, recipe.fdr),
+        caveat=caveat_about(table.dataset),
+    )
 
 
 def _forward_splits(dataset: Dataset, config: RunConfig) -> list[tuple[np.ndarray, np.ndarray]]:

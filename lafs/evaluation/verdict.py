@@ -122,8 +122,9 @@ def _describe_score(comparison: "Comparison") -> list[str]:
         high = format_score(estimate.high, metric)
         score += f" (95% interval {low} to {high})"
     origin = f"your set {chosen.method!r}" if chosen.is_feature_set else f"selected by {chosen.method}"
+    at_most = "at most " if comparison.k_is_cap and not chosen.is_feature_set else ""
     sentences = [
-        f"Chosen: {chosen.k:,} of {len(chosen.frequency):,} columns, {origin}, with a "
+        f"Chosen: {at_most}{chosen.k:,} of {len(chosen.frequency):,} columns, {origin}, with a "
         f"cross-validated {comparison.deciding_metric.label} of {score}."
     ]
     chance = comparison.deciding_metric.chance

@@ -186,6 +186,6 @@ def recipe_of(record: VersionRecord, names: list[str], current_model: Any, predi
         model=model,
         positive=config.get("positive"),
         prefer=_among(config.get("prefer", []), names) if record.method == "lafs" else [],
-    )
+    ).with_fdr(config.get("fdr"), is_capped="auto" not in config["k"])
     columns = config.get("feature_sets", {}).get(record.method)
     return recipe.with_columns(columns) if columns else recipe

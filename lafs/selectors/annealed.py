@@ -7,17 +7,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import TimeSeriesSplit
 
 from ..data.problem import Problem, Ranking
 from ..data.target import Target
 from ..engine.annealing import Progress
+from ..engine.discovery.dependence import DiscoveryWarning, dependent_rows, find_caveat
+from ..engine.discovery.multiplicity import describe_no_discovery, discoveries
 from ..engine.elimination import Elimination, eliminate
 from ..engine.scan import Coverage
 from ..engine.settings import Settings
 from ..engine.sizing import choose_size
 from .arguments import ColumnFinder
 from .base import RankingSelector
-from .checks import Check, check_count, check_non_negative, one_of
+from .checks import Check, check_count, check_non_negative, check_rate, one_of
 from .docstrings import fill_docstring
 from .splits import check_cv, make_splits
 
@@ -35,6 +38,10 @@ class LAFSSelector(RankingSelector):
     With `k="auto"`, it keeps the smallest subset that loses nothing measurable on held-out rows. If no
     subset beats chance, it warns and keeps only the columns in `keep`.
 
+    With `fdr`, it keeps every column that is related to the target, alone or through an interaction. Related
+    is not the same as needed, or as causal: a copy of a related column is related too. If no column is
+    related, it warns and keeps only the columns in `keep`.
+
     Parameters
     ----------
     {shared_parameters}
@@ -50,6 +57,11 @@ class LAFSSelector(RankingSelector):
     cv : int, splitter or iterable of (train, test), default=None
         The splits on which `k="auto"` is chosen. A number gives that many shuffled, stratified folds, which
         keep the `groups` of `fit` whole. None gives five. For rows in time order, give a `TimeSeriesSplit`.
+    fdr : float, default=None
+        The false discovery rate: the expected share of unrelated columns among those kept, such as 0.1.
+        A number in `k` then caps the list, and None or "auto" does not. The rows must be independent, or
+        their `groups` given to `fit`. With few groups, or a `TimeSeriesSplit` in `cv`, it warns that the rate
+        may not hold. Columns that only `keep` or `column_groups` bring in are outside the promise.
 
     Attributes
     ----------
@@ -68,7 +80,9 @@ class LAFSSelector(RankingSelector):
         How far the search for products of each `order` went.
     size_trials_ : DataFrame
         Each `size` tried, its held-out `loss`, and the standard `error` of its difference from the best.
-        Defined only for `k="auto"`.
+        Defined only for `k="auto"` without `fdr`.
+    q_values_ : ndarray of shape (n_features,)
+        The least `fdr` at which each column is kept. Defined only with `fdr`.
 
     Examples
     --------
@@ -79,6 +93,8 @@ class LAFSSelector(RankingSelector):
     array([3, 7])
     >>> selector.interactions_[0].columns
     (3, 7)
+    >>> LAFSSelector(fdr=0.05, random_state=0).fit(X, X[:, 3] * X[:, 7] > 0).get_support(indices=True)
+    array([3, 7])
     """
 
     steps: int = Settings.steps
@@ -86,6 +102,7 @@ class LAFSSelector(RankingSelector):
     device: str = "auto"
     prefer: Any = None
     cv: Any = None
+    fdr: float | None = None
 
     _parameter_checks: ClassVar[dict[str, Check]] = {
         **RankingSelector._parameter_checks,
@@ -93,6 +110,7 @@ class LAFSSelector(RankingSelector):
         "entropy_weight": partial(check_non_negative, below=MAX_ENTROPY_WEIGHT),
         "device": one_of("auto", "cpu", "cuda"),
         "cv": check_cv,
+        "fdr": check_rate,
     }
 
     _settings = Settings()  # the ablation benchmark replaces this
@@ -101,7 +119,9 @@ class LAFSSelector(RankingSelector):
         return finder.mask(self.prefer, "prefer")
 
     def _make_splits(self, X: Any, target: Target, groups: Any, seed: int) -> np.ndarray | None:
-        return make_splits(self.cv, X, target, groups, seed) if self.k == "auto" else None
+        if self.k != "auto" or self.fdr is not None:
+            return None
+        return make_splits(self.cv, X, target, groups, seed)
 
     def _eliminate(self, problem: Problem) -> Elimination:
         settings = replace(self._settings, steps=int(self.steps), entropy_weight=float(self.entropy_weight))
@@ -117,7 +137,41 @@ class LAFSSelector(RankingSelector):
         self.near_copies_ = result.near_copies
         self.scan_coverage_ = pd.DataFrame(result.coverage, columns=Coverage._fields)
         self.__dict__.pop("size_trials_", None)
-        return result.ranking
+        self.__dict__.pop("q_values_", None)
+        if self.fdr is None:
+            return result.ranking
+        self.q_values_ = self._find_q_values(problem)
+        is_eligible = self._find_eligible(problem)
+        order = result.ranking.order
+        eligible_first = order[np.argsort(~is_eligible[order], kind="stable")]
+        return Ranking(eligible_first, result.ranking.scores * is_eligible)
+
+    def _find_q_values(self, problem: Problem) -> np.ndarray:
+        from ..engine.discovery.q_values import find_q_values  # Only a fit with `fdr` loads its kernels.
+
+        is_time_ordered = isinstance(self.cv, TimeSeriesSplit)
+        if caveat := find_caveat(problem.row_groups, is_time_ordered):
+            warnings.warn(caveat, DiscoveryWarning, stacklevel=4)
+        order = np.arange(len(problem.target)) if is_time_ordered else None
+        return find_q_values(replace(problem, row_groups=dependent_rows(problem.row_groups, order)))
+
+    @property
+    def _cap(self) -> int | None:
+        return None if self.k is None or self.k == "auto" else int(self.k)
+
+    def _find_eligible(self, problem: Problem) -> np.ndarray:
+        """Return a mask of the columns that are forced or that `fdr` admits, with their whole groups."""
+        assert self.fdr is not None
+        is_admitted = discoveries(self.q_values_, self.fdr, self._cap) | problem.forced
+        return np.isin(problem.groups, problem.groups[is_admitted])
+
+    def _count_kept(self, problem: Problem, ranking: Ranking) -> int:
+        if self.fdr is None:
+            return super()._count_kept(problem, ranking)
+        if self.q_values_.min() > self.fdr:
+            warnings.warn(describe_no_discovery(self.q_values_, self.fdr), DiscoveryWarning, stacklevel=3)
+        n_eligible = int(self._find_eligible(problem).sum())
+        return min(n_eligible, self._cap or n_eligible)
 
     def _choose_k(self, problem: Problem, ranking: Ranking) -> int:
         def rank(part: Problem) -> np.ndarray:

@@ -83,8 +83,12 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     def _rank(self, problem: Problem) -> Ranking:
         """Return the order and the scores of the problem's columns."""
 
+    def _count_kept(self, problem: Problem, ranking: Ranking) -> int:
+        """Return how many columns to keep. `ranking` has the forced columns first and the groups gathered."""
+        return self._choose_k(problem, ranking) if self.k == "auto" else problem.k
+
     def _choose_k(self, problem: Problem, ranking: Ranking) -> int:
-        """Return the size for k="auto". `ranking` has the forced columns first and the groups gathered."""
+        """Return the size for k="auto"."""
         raise InputError(f"{type(self).__name__} cannot choose k. Give a number, or use the method 'lafs'.")
 
     def _find_preferred(self, finder: ColumnFinder) -> np.ndarray | None:
@@ -107,7 +111,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         sample_weight : array-like of shape (n_samples,), default=None
             Non-negative weights. A row of weight 0 is left out.
         groups : array-like of shape (n_samples,), default=None
-            Each row's subject or other group. `k="auto"` holds out whole groups. The ranking ignores them.
+            Each row's subject or other group. `k="auto"` holds out whole groups, and `fdr` allows for the
+            likeness of a group's rows. Otherwise they are ignored.
 
         Returns
         -------
@@ -138,7 +143,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         problem, constant = self._build_problem(X, names, self._parse_target(y), sample_weight, groups)
         with blas_threads(problem.threads):
             ranking = _apply_constraints(self._rank(problem), problem, constant)
-            k = self._choose_k(problem, ranking) if self.k == "auto" else problem.k
+            k = self._count_kept(problem, ranking)
 
         self.n_features_in_ = len(ranking.order)
         self.__dict__.pop("feature_names_in_", None)

@@ -39,6 +39,11 @@ def check_count_or_fraction(name: str, value: Any) -> None:
         check_fraction(name, value)
 
 
+def check_rate(name: str, value: Any) -> None:
+    if value is not None and not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise InputError(f"{name} must be a number above 0 and below 1, such as 0.1, not {value!r}.")
+
+
 def check_k(name: str, value: Any) -> None:
     is_auto = isinstance(value, str) and value == "auto"
     if value is not None and not is_auto:

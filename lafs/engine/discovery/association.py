@@ -11,6 +11,7 @@ import numpy as np
 from ..compiling import kernel
 from ..curves import add_by_level
 from ..encoding import LEVELS
+from .dependence import MIN_GROUPS, effective_groups
 from .saddlepoint import fill_deviates
 
 N_BINS = 14
@@ -78,7 +79,7 @@ def deviates(
     tested = np.flatnonzero(np.abs(statistics) > min_z * np.sqrt(len(values)))
     source = variables.source[tested]
     scores = variables.scores[tested]
-    design_effects = _design_effects(variables.levels, source, scores, values, sampling)
+    design_effects = _design_effects(variables.levels, source, scores, values, statistics[tested], sampling)
     found = np.empty(len(tested))
     counts = variables.counts[source]
     fill_deviates(
@@ -90,7 +91,12 @@ def deviates(
 
 
 def _design_effects(
-    levels: np.ndarray, source: np.ndarray, scores: np.ndarray, response: np.ndarray, sampling: Sampling
+    levels: np.ndarray,
+    source: np.ndarray,
+    scores: np.ndarray,
+    response: np.ndarray,
+    statistics: np.ndarray,
+    sampling: Sampling,
 ) -> np.ndarray:
     """Return (m,) how many times each statistic's variance exceeds that under permutation, at least 1.
 
@@ -111,8 +117,16 @@ def _design_effects(
         response_products = np.square(np.bincount(groups, response)).sum() - n_rows
         effects += np.maximum((sums[:, 0] - n_rows) * response_products / n_pairs / n_rows, 0)
     if sampling.is_heteroscedastic:
-        effects = np.maximum(effects, sums[:, 1] / n_rows)
+        variances = np.maximum(sums[:, 1], MIN_VARIANCE)
+        freedom = max(effective_groups(sizes), MIN_GROUPS) - 1
+        effects = np.maximum(effects, _widen_to_student(variances, statistics, freedom) / n_rows)
     return effects * len(sizes) / max(1, len(sizes) - 1)
+
+
+def _widen_to_student(variances: np.ndarray, statistics: np.ndarray, freedom: float) -> np.ndarray:
+    """Return the variances at which a normal tail is that of Student's t, by Wallace's approximation."""
+    ratio = np.maximum(statistics**2 / variances / freedom, MIN_VARIANCE)
+    return variances * ratio / np.log1p(ratio)
 
 
 @kernel("void(u1[:, ::1], i8[::1], f8[:, ::1], f8[::1], f8[::1], i8[::1], f8[::1], f8[:, ::1])")

@@ -39,3 +39,29 @@ def benjamini_hochberg(p_values: np.ndarray, n_tests: int) -> np.ndarray:
     q_values = np.empty(len(order))
     q_values[order] = np.minimum.accumulate(scaled[::-1])[::-1]
     return np.minimum(q_values, 1)
+
+
+def discoveries(q_values: np.ndarray, fdr: float, cap: int | None = None) -> np.ndarray:
+    """Return a mask of the columns that may be kept, of which any `cap` hold the false discovery rate.
+
+    A short list that is picked from a long one could get all of its false discoveries. So a cap admits
+    only as many columns as hold `fdr * cap` expected false ones, or else the `cap` surest.
+
+    >>> q_values = np.array([0.001, 0.002, 0.003, 0.09, 0.5])
+    >>> discoveries(q_values, 0.1).sum(), discoveries(q_values, 0.1, cap=2).sum()
+    (np.int64(4), np.int64(3))
+    """
+    is_related = q_values <= fdr
+    if cap is None or is_related.sum() <= cap:
+        return is_related
+    rising = np.sort(q_values)
+    expected_false = q_values * np.searchsorted(rising, q_values, side="right")
+    return (expected_false <= fdr * cap) | (q_values <= rising[cap - 1])
+
+
+def describe_no_discovery(q_values: np.ndarray, fdr: float) -> str:
+    """Return the message for a table in which no column is kept."""
+    return (
+        f"No column is related to the target at a false discovery rate of {fdr:g}: the least q-value is "
+        f"{q_values.min():.3g}. Check that the target is joined to the right rows, add rows, or raise fdr."
+    )

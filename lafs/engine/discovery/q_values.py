@@ -3,8 +3,6 @@
 Shapes: n rows, d columns, R responses.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -27,7 +25,6 @@ MAX_CELLS = 5e7  # A larger table is thinned.
 MIN_ROWS = 20_000  # A table is never thinned below this.
 MAX_ROWS = 100_000
 MAX_SPARSE_COLUMNS = 5000
-MIN_GROUPS = 20
 MAX_COPIES_SHARE = 0.05  # of the rows; more equal rows than this are a common pattern, and no copies
 # The weights of a column's tests. There is a second search for products if the first finds some.
 MARGINAL_WEIGHT = 0.4
@@ -40,22 +37,9 @@ MAX_CANDIDATE_TERMS = 150
 MAX_SETTLED_P = 1e-4  # over the number of columns; a column below it is spared the costlier tests
 OUTLIER_SHARE = 0.005  # at each end of a column that enters the adjustment
 
-TIME_ORDER_CAVEAT = (
-    "The rows are in time order, so the false discovery rate does not hold: a column that drifts or comes "
-    "in runs can seem related to a target that does too."
-)
 
-
-@dataclass(frozen=True)
-class Relatedness:
-    """The evidence that each column is related to the target, alone or through an interaction."""
-
-    q_values: np.ndarray  # (d,) the least false discovery rate at which the column is kept
-    caveat: str | None  # why the rate does not hold for this table
-
-
-def find_related(problem: Problem, is_time_ordered: bool = False) -> Relatedness:
-    """Return the q-values of the problem's columns."""
+def find_q_values(problem: Problem) -> np.ndarray:
+    """Return (d,) the least false discovery rate at which each of the problem's columns is kept."""
     load_kernels()
     rng = np.random.default_rng(problem.seed)
     n_columns = problem.values.shape[1]
@@ -66,24 +50,9 @@ def find_related(problem: Problem, is_time_ordered: bool = False) -> Relatedness
     centred = responses - np.average(responses, axis=1, weights=sampling.weights)[:, None]
     n_screened = max(MAX_SPARSE_COLUMNS, int(MAX_CELLS / 2 / len(problem.target)))
     table = code_table(problem, screen_sparse(problem, centred.T, sampling.weights, n_screened), rng)
-    q_values = np.ones(n_columns)
-    if len(table.column):
-        q_values = benjamini_hochberg(_p_values(problem, table, responses, sampling, rng), table.n_tested)
-    return Relatedness(q_values, _caveat(problem, sampling, is_time_ordered))
-
-
-def _caveat(problem: Problem, sampling: Sampling, is_time_ordered: bool) -> str | None:
-    if is_time_ordered:
-        return TIME_ORDER_CAVEAT
-    if problem.row_groups is None:
-        return None
-    sizes = sampling.group_sizes
-    if sizes.sum() ** 2 / (sizes @ sizes) >= MIN_GROUPS:
-        return None
-    return (
-        f"Most rows lie in fewer than {MIN_GROUPS} groups, which is too few to measure how alike a group's "
-        "rows are, so the false discovery rate may not hold."
-    )
+    if not len(table.column):
+        return np.ones(n_columns)
+    return benjamini_hochberg(_p_values(problem, table, responses, sampling, rng), table.n_tested)
 
 
 def _describe_sampling(problem: Problem, rng: np.random.Generator) -> Sampling:
