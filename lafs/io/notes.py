@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from ..data.missing import MissingTexts
 from ..errors import format_names
 
+MAX_NAMED_FILES = 100
+
 
 class Notes:
     """Collects sentences, each once. The `{}` of a sentence lists the names from all of its calls."""
@@ -12,9 +14,14 @@ class Notes:
     def __init__(self) -> None:
         self._sentences: dict[str, dict[str, None]] = {}
         self._assumptions: dict[str, dict[str, None]] = {}
+        self._about_files: dict[str, dict[str, None]] = {}
 
     def add(self, sentence: str, *names: str) -> None:
         self._sentences.setdefault(sentence, {}).update(dict.fromkeys(names))
+
+    def add_files(self, sentence: str, *names: str) -> None:
+        """Like `add`, for files that are left out. Many more of them are named, since each may hold rows."""
+        self._about_files.setdefault(sentence, {}).update(dict.fromkeys(names))
 
     def assume(self, phrase: str, *names: str) -> None:
         """Like `add`, for a guess. All guesses share one sentence."""
@@ -27,7 +34,10 @@ class Notes:
 
     def sentences(self) -> list[str]:
         """Return the notes without the assumptions."""
-        return _with_names(self._sentences)
+        about_files = [
+            text.format(format_names(names, MAX_NAMED_FILES)) for text, names in self._about_files.items()
+        ]
+        return [*about_files, *_with_names(self._sentences)]
 
     def to_list(self) -> list[str]:
         sentences = self.sentences()

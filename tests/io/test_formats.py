@@ -217,3 +217,9 @@ def test_a_table_that_scikit_learn_ships():
 @pytest.mark.parametrize("name", ["a", "[a]"])
 def test_csv_is_read_under_any_name(read, suffix, name):
     assert read(f"{name},y\n1.5,0\n2,1\n", f"table.{suffix}").features[name].tolist() == [1.5, 2]
+
+
+@pytest.mark.parametrize("first_line", ["// exported", "```json"])
+def test_damaged_json_is_not_taken_for_csv(read, first_line):
+    with pytest.raises(InputError, match=r"Line 1 .* not complete JSON"):
+        read(first_line + '\n{"a": 1.5, "y": 0}\n{"a": 2, "y": 1}\n', "table.jsonl")

@@ -200,9 +200,11 @@ def test_empty_parts_and_parquet_parts_with_no_suffix(save, tmp_path):
     table = pd.DataFrame({"a": [1.5, 2], "y": [0, 1]})
     for name, part in {"000000_0": table, "000001_0": table[:0], "part.c000": table}.items():
         save(part.to_parquet(), f"in/{name}")
-    for name, content in {"e.parquet": b"", "f.csv": b"\r\n", "g.csv.gz": gzip.compress(b"")}.items():
+    empty = {f"e{number}.parquet": b"" for number in range(6)}
+    empty |= {"f.csv": b"\r\n", "g.csv.gz": gzip.compress(b"")}
+    for name, content in empty.items():
         save(content, f"in/{name}")
     for data in (tmp_path / "in", tmp_path / "in/*", f"file://{tmp_path}/in"):
         dataset = read_dataset(DataSettings(data=data))
         assert dataset.features["a"].tolist() == [1.5, 2, 1.5, 2]
-        assert "Left out the empty file(s) 'e.parquet', 'f.csv', 'g.csv.gz'." in dataset.notes
+        assert f"Left out the empty file(s) {', '.join(map(repr, empty))}." in dataset.notes

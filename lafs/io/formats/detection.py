@@ -26,7 +26,7 @@ from .workbook import read_workbook
 HEAD_BYTES = 1 << 16
 MAX_CONTROL_SHARE = 0.02  # of a text file's characters
 MAX_EXTRA_CONTROLS = 2  # beyond that share
-SVMLIGHT_SAMPLE_LINES = 20
+SAMPLE_LINES = 20
 TAR_MAGIC_OFFSET = 257
 
 _READERS: dict[Format, Callable[[File, ReadRequest, Notes], Iterator[Batch]]] = {
@@ -49,6 +49,7 @@ _MAGIC: dict[bytes, Format] = {
     b"MATLAB 7.3": "mat",
 }
 _TEXT_FORMATS: tuple[Format, ...] = ("csv", "json", "arff", "svmlight")
+_JSON_START = re.compile(r'\{\s*(["\'}]|$)|\[\s*([-\d"\[\]{]|$)')  # not the cells [id] or {3f2a-...}
 _SVMLIGHT_LINE = re.compile(r"[+-]?[\d.]\S*(\s+qid:\d+)?(\s+\d+:[-+.\deE]+)*\s*(#.*)?")
 
 
@@ -57,7 +58,7 @@ def read_file(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]
     if _is_empty(file):
         if file.is_only_file:
             raise InputError(f"{file.name} is empty. Check the export that wrote it.")
-        notes.add("Left out the empty file(s) {}.", file.part_name)
+        notes.add_files("Left out the empty file(s) {}.", file.part_name)
         return
     format_name = request.settings.format or _detect(file, request)
     try:
@@ -114,12 +115,12 @@ def _detect_text(text: str, named_format: Format | None, is_cut: bool) -> Format
         return "arff"
     if named_format == "arff" and any(line.startswith("@") for line in lines):
         return "arff"
-    may_be_json = re.match(r"\{|\[(?![^\W\d])", lines[0])  # [id],[name] is the header of a CSV file
+    may_be_json = any(map(_JSON_START.match, lines[:SAMPLE_LINES]))
     if re.match(r'\s*(\[\s*)?\{\s*"', text) or (named_format == "json" and may_be_json):
         return "json"
     if is_cut:  # the last line is incomplete
         lines = lines[:-1] or [text.rpartition(" ")[0]]
-    whole = lines[:SVMLIGHT_SAMPLE_LINES]
+    whole = lines[:SAMPLE_LINES]
     if any(":" in line for line in whole) and all(map(_SVMLIGHT_LINE.fullmatch, whole)):
         return "svmlight" if not re.search(r"[,;]|\d-\d", whole[0].split()[0]) else "csv"
     return "svmlight" if named_format == "svmlight" and ":" in text else "csv"

@@ -11,12 +11,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from ...config.data import Format, is_url
-from ...errors import InputError, format_names, suggest
+from ...errors import InputError, suggest
 from ..notes import Notes
 from .http import is_http, open_http
 from .lakehouse import enclosing_table, refuse_lakehouse_files
-
-MAX_NAMED_FILES = 100
 
 SUFFIXES: dict[Format, tuple[str, ...]] = {
     "csv": (".csv", ".tsv", ".tab", ".psv", ".txt", ".data", ".dat"),
@@ -118,18 +116,14 @@ def choose_tables(
         elif not _MARKER.search(name):
             left_out.append(name)
 
-    sentences = []
     if left_out:
-        names = format_names(left_out, MAX_NAMED_FILES)
-        sentences.append(f"Left out the file(s) {names}, as hidden or not named like a table.")
+        notes.add_files("Left out the file(s) {}, as hidden or not named like a table.", *left_out)
     if others:
-        names = format_names(sorted(_relative(path, root) for path in others), MAX_NAMED_FILES)
-        sentences.append(f"Left out {names}, as folders or links that were not entered.")
+        names = sorted(_relative(path, root) for path in others)
+        notes.add_files("Left out {}, as folders or links that were not entered.", *names)
     if not tables:
         remedy = "Check the path, or name one file, or a pattern such as 'exports/**/part-*'."
-        raise InputError(" ".join([f"Found no table file in {redacted}.", *sentences, remedy]))
-    for sentence in sentences:
-        notes.add(sentence)
+        raise InputError(" ".join([f"Found no table file in {redacted}.", *notes.sentences(), remedy]))
     return tables
 
 
