@@ -11,6 +11,7 @@ from ...data.missing import MissingTexts
 from ...models.predictor import BOOSTING_LIBRARIES, Predictor
 from ...models.scorers import EstimatorScorer
 from ..environment import environment
+from .signature import input_example, model_signature
 from .trained_inputs import TrainedInputs
 
 # The library's files that a model carries. They import only each other and the model's requirements.
@@ -59,6 +60,8 @@ def save_mlflow_model(folder: Path, predictor: Predictor, dataset: Dataset) -> N
             artifacts={"predictor": str(files)},
             pip_requirements=_requirements(predictor),
             model_config=model_config,
+            signature=model_signature(predictor, dataset),
+            input_example=input_example(predictor, dataset),
             metadata={
                 "task": predictor.task,
                 "features": predictor.column_types,

@@ -1,6 +1,7 @@
 """The entry point that a registered model carries. MLflow runs this file where LAFS is not installed."""
 
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -12,10 +13,12 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
+from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import AnyType
 
 
 class ServedModel(PythonModel):
-    # It has no MLflow signature or type hints, as either would refuse ints for floats, nulls and categories.
+    # It has no type hints, by which MLflow would refuse ints for floats, nulls and categories.
     _skip_type_hint_validation = True
 
     def load_context(self, context: Any) -> None:
@@ -26,6 +29,7 @@ class ServedModel(PythonModel):
         self.convert_rows = import_module(f"{package}.models.cells").convert_rows
         self.require_columns = import_module(f"{package}.models.encoding").require_columns
         self.name_key = import_module(f"{package}.data.values").name_key
+        _pass_rows_unchanged(Schema([ColSpec(AnyType(), name) for name in self.predictor.features]))
 
     def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
         try:
@@ -41,6 +45,45 @@ class ServedModel(PythonModel):
         absent = {self.name_key(name): name for name in features if name not in rows}
         others = [name for name in rows if name not in features] if absent else []
         return rows.rename(columns={name: absent.get(self.name_key(name), name) for name in others})
+
+
+def _pass_rows_unchanged(schema: Schema) -> None:
+    """Make MLflow hand over the rows as they came, for models with exactly this input schema.
+
+    Even for columns of any type, MLflow drops one whose name differs in case or spacing, misreads a dict of
+    lists of text, and refuses a Polars frame and every CSV request. It has no setting against that, so two
+    of its functions are wrapped, once in a process. An MLflow that lacks them enforces the signature.
+    """
+    wrappers = [
+        ("mlflow.pyfunc", "_enforce_schema", _skip_enforcement),
+        ("mlflow.pyfunc.scoring_server", "parse_csv_input", _skip_csv_types),
+    ]
+    for module_name, function_name, wrap in wrappers:
+        module = import_module(module_name)
+        function = getattr(module, function_name, None)
+        if function is None:
+            continue
+        if not hasattr(function, "lafs_schemas"):
+            schemas: list[Schema] = []
+            function = wrap(function, schemas)
+            vars(function)["lafs_schemas"] = schemas
+            setattr(module, function_name, function)
+        if schema not in vars(function)["lafs_schemas"]:
+            vars(function)["lafs_schemas"].append(schema)
+
+
+def _skip_enforcement(enforce: Callable[..., Any], schemas: list[Schema]) -> Callable[..., Any]:
+    def enforce_others(pf_input: Any, input_schema: Schema, *args: Any, **kwargs: Any) -> Any:
+        return pf_input if input_schema in schemas else enforce(pf_input, input_schema, *args, **kwargs)
+
+    return enforce_others
+
+
+def _skip_csv_types(parse: Callable[..., Any], schemas: list[Schema]) -> Callable[..., Any]:
+    def parse_csv(csv_input: Any, schema: Schema | None = None) -> Any:
+        return parse(csv_input, None if schema in schemas else schema)
+
+    return parse_csv
 
 
 def _register_package(folder: Path) -> str:

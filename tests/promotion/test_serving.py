@@ -92,6 +92,8 @@ def test_the_model_loads_in_mlflow_and_says_what_it_needs(registry, expected, ki
     listed = {line.partition("==")[0] for line in (folder / "requirements.txt").read_text().split()}
     assert listed == {"mlflow", "numpy", "pandas", *packages}
     assert model.metadata.metadata["storage"] == ("cloudpickle" if ".pkl" in suffixes else "pickle-free")
+    outputs = [(spec.name, spec.type.name) for spec in model.metadata.signature.outputs]
+    assert outputs == [("prediction", "string"), ("probability_no", "double"), ("probability_yes", "double")]
     coded = [ROWS.assign(x0=[1, -1, gap, 0]) for gap in (-999, "-999.0", " ?")]
     retyped = [ROWS.convert_dtypes(), ROWS.astype("category"), ROWS.to_dict("records")]
     as_saved = ROWS.assign(x0=["100%", "-100.0 %", None, "0"]).rename(columns={"x0": "X0 "})

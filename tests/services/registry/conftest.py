@@ -65,7 +65,7 @@ class Routes:
 
     def _request(self, body, content_type):
         """What `mlflow models serve` does with a request."""
-        answer = invocations(body, content_type, self.model, None)
+        answer = invocations(body, content_type, self.model, self.model.metadata.get_input_schema())
         return [row["prediction"] for row in json.loads(answer.response)["predictions"]]
 
 
