@@ -42,6 +42,7 @@ def ui(
             server.wait_until_ready()
         show(f"MLflow:  {without_credentials(mlflow_url)}")
         show(f"Prefect: {without_credentials(prefect_url).removesuffix('/api')}")
+        _show_links_to_runs(mlflow_url)
         if servers:
             show("Press Ctrl-C to stop.")
         while servers:
@@ -49,3 +50,20 @@ def ui(
             for server in servers:
                 if server.process.poll() is not None:
                     raise RunError(f"The server at {server.url} has stopped. Its log is {server.log}.")
+
+
+def _show_links_to_runs(mlflow_url: str) -> None:
+    from ..config.data import without_credentials
+    from ..services.progress import progress
+    from ..services.tracking.client import mlflow_client
+    from ..services.tracking.links import links_to_runs
+
+    # A browser would take the mask for a user's name.
+    address = without_credentials(mlflow_url).replace("://***@", "://")
+    try:
+        links = links_to_runs(mlflow_client(), address)
+    except RunError as error:  # Prefect's UI is still of use.
+        progress.warn(str(error))
+        return
+    for name, link in links.items():
+        show(f"Runs of {name}: {link}")

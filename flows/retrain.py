@@ -15,7 +15,14 @@ from ..services.run_context import open_run_context
 from ..services.tracking.client import mlflow_client
 from ..services.webhook import failure_reason
 from ..services.workspace.snapshots import Snapshot
-from ..tasks.promote import apply_decision, judge_challenger, prefer_champion_features, record_if_unchanged
+from ..tasks.promote import (
+    apply_decision,
+    judge_challenger,
+    log_feature_changes,
+    prefer_champion_features,
+    read_timeline,
+    record_if_unchanged,
+)
 from ..tasks.report import log_decision, write_report
 from ..tasks.validate import find_drift, validate_table
 from .launch import launch
@@ -39,8 +46,12 @@ def retrain_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> Retr
                 context, registry, cross_validation, findings, version, champion_version
             )
             decision = apply_decision(registry, judgement.decision)
+            log_feature_changes(context, decision)
             findings = [*judgement.warnings, *findings]
-            run_result = write_report(context, cross_validation, selection, findings, version, decision)
+            timeline = read_timeline(registry)
+            run_result = write_report(
+                context, cross_validation, selection, findings, version, decision, timeline
+            )
             return log_decision(context, run_result, decision)
 
 

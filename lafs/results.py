@@ -15,6 +15,8 @@ from .evaluation.recipe import Selection
 from .evaluation.verdict import time_order_advice
 from .models.spec import ModelSpec
 from .promotion.decision import Decision
+from .promotion.figures import label_figures
+from .promotion.history import Timeline
 from .report.page import render_report
 
 _NOTEBOOK_HEIGHT = 720  # pixels
@@ -160,6 +162,7 @@ def summarise_comparison(
     selection: Selection,
     warnings: list[str],
     decision: Decision | None = None,
+    timeline: Timeline | None = None,
 ) -> ComparisonResult:
     """The result of a comparison, with its report."""
     comparison = cross_validation.comparison
@@ -176,7 +179,8 @@ def summarise_comparison(
         interactions=selection.interactions,
         warnings=warnings,
         notes=dataset.notes,
-        decision=None if decision is None else vars(decision),
+        decision=None if decision is None else vars(decision) | {"figures": label_figures(decision)},
+        timeline=timeline,
     )
     return ComparisonResult(
         task=dataset.target.task,

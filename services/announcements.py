@@ -6,13 +6,14 @@ from textwrap import indent
 from prefect.artifacts import create_markdown_artifact
 
 from ..promotion.decision import Decision
+from ..promotion.figures import label_figures
 from .progress import printable
 from .webhook import notify_decision
 
 
 def announce(name: str, decision: Decision) -> None:
     notify_decision(name, decision)
-    figures = [f"{key}: {value:.6g}" for key, value in decision.figures.items() if value is not None]
+    figures = [f"{label}: {text}" for label, text in label_figures(decision).items()]
     # As a code block, so that no column's name is read as Markdown.
     details = indent(printable("\n".join([name, *decision.lines(), *figures])), "    ")
     key = re.sub("[^a-z0-9]+", "-", f"lafs-decision-{name}".lower())

@@ -8,6 +8,7 @@ from ..config.run import RunConfig
 from ..data.dataset import Dataset
 from ..evaluation.results import Fold
 from .tracking.client import mlflow_client
+from .tracking.lineage import training_input
 from .tracking.runs import Run, parent_run
 from .workspace.snapshots import Snapshot, load_folds, load_snapshot
 
@@ -37,5 +38,5 @@ def open_run_context(config: RunConfig, snapshot: Snapshot, folds_file: str) -> 
         rows, columns = context.dataset.features.shape
         task = context.dataset.target.task
         run.log(params={"data_digest": snapshot.digest, "rows": rows, "columns": columns, "task": task})
-        run.log_dataset(config.model_name, snapshot.digest, config.redacted()["data"])
+        run.log_dataset(training_input(config.model_name, context.dataset, snapshot))
         yield context

@@ -18,15 +18,18 @@ from ..promotion import policy
 from ..promotion.bootstrap import CandidatePredictions, Sample
 from ..promotion.decision import Decision
 from ..promotion.gate import Judgement, judge
+from ..promotion.history import Timeline
 from ..promotion.reference import Challenger, Champion
 from ..promotion.version import VersionRecord
 from ..results import RetrainResult, load_run_result, with_decision
 from ..services.announcements import announce
 from ..services.registry.champion import load_champion
+from ..services.registry.history import load_timeline
 from ..services.registry.lock import locked
 from ..services.registry.production import put_into_effect
 from ..services.registry.versions import CHAMPION, Registry
 from ..services.run_context import RunContext
+from ..services.tracking.runs import name_params
 from ..services.workspace.paths import Workspace
 from ..services.workspace.snapshots import Snapshot, load_snapshot, store_folds
 from ..validation.findings import Finding, leaking_columns
@@ -109,6 +112,21 @@ def apply_decision(registry: Registry, decision: Decision) -> Decision:
         put_into_effect(registry, decision)
     announce(registry.name, decision)
     return decision
+
+
+@lafs_task
+def log_feature_changes(context: RunContext, decision: Decision) -> None:
+    """Put on the run how its features differ from those of the champion before it."""
+    if decision.previous is not None:
+        added = name_params("features_added", decision.added)
+        removed = name_params("features_removed", decision.removed)
+        context.run.log(params=added | removed)
+
+
+@lafs_task
+def read_timeline(registry: Registry) -> Timeline:
+    """Every version of the model with its decisions, for the report's trend."""
+    return load_timeline(registry)
 
 
 def _refit(

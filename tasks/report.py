@@ -6,6 +6,7 @@ from ..evaluation.cross_validation import CrossValidation
 from ..evaluation.recipe import Selection
 from ..promotion.decision import Decision
 from ..promotion.formats import to_json
+from ..promotion.history import Timeline
 from ..results import RetrainResult, RunResult, report_page, summarise_comparison, with_decision
 from ..services.run_context import RunContext
 from ..services.workspace.paths import Workspace
@@ -21,12 +22,13 @@ def write_report(
     findings: list[Finding],
     version: int,
     decision: Decision | None = None,
+    timeline: Timeline | None = None,
 ) -> RunResult:
     """Store the report in MLflow and in the workspace, and return the run's result."""
     name = context.config.model_name
     warnings = messages(findings, "warning")
     result = summarise_comparison(
-        context.config, context.dataset, cross_validation, selection, warnings, decision
+        context.config, context.dataset, cross_validation, selection, warnings, decision, timeline
     )
     context.run.log_text("report.html", report_page(result))
     path = Workspace.current().write_report(name, version, report_page(result))

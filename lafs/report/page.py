@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ..data.dataset import Dataset
 from ..evaluation.cross_validation import CrossValidation
 from ..evaluation.verdict import format_p, format_score
+from ..promotion.history import Timeline
 from .near_copies import MIN_SIMILARITY
 from .style import method_styles
 from .tables import MAX_FEATURES, difference_rows, feature_rows, heat_map
@@ -30,14 +31,16 @@ def render_report(
     warnings: list[str],
     notes: list[str],
     decision: dict[str, Any] | None = None,
+    timeline: Timeline | None = None,
 ) -> str:
     """The report as HTML, to be saved as UTF-8.
 
     `features` is the final set, best first. An interaction is its columns and its z score. `decision` is the
-    promotion gate's: `decision`, `reason`, `added`, `removed` and `figures` (numbers by label).
+    promotion gate's: `decision`, `reason`, `added`, `removed` and `figures` (texts by label).
     """
     from .charts import draw_charts
     from .probability_charts import draw_probability_charts
+    from .trend import draw_trend
 
     comparison = cross_validation.comparison
     styles = method_styles(candidate.method for candidate in comparison.candidates)
@@ -63,6 +66,7 @@ def render_report(
         warnings=warnings,
         notes=notes,
         decision=decision,
+        trend=None if timeline is None else draw_trend(timeline, comparison.metric),
     )
     return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", html)
 

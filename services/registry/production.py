@@ -9,6 +9,7 @@ from ..tracking.addresses import is_own_store, tracking_uri
 from ..tracking.client import mlflow_client
 from ..webhook import notify_decision
 from ..workspace.paths import Workspace
+from .descriptions import add_to_descriptions
 from .lock import locked
 from .ownership import is_own_version
 from .versions import CHALLENGER, CHAMPION, ForeignVersionError, Registry
@@ -40,6 +41,7 @@ def put_into_effect(registry: Registry, decision: Decision) -> None:
     if decision.moves_champion:
         registry.predictor(decision.version)  # A version that does not load must not become the champion.
     registry.commit(decision)
+    add_to_descriptions(registry, decision)
 
 
 def open_registry(name: str) -> Registry:

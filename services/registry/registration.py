@@ -10,16 +10,20 @@ from mlflow import MlflowClient
 from ...data.dataset import Dataset
 from ...evaluation.comparison import Comparison
 from ...models.predictor import Predictor
+from ...promotion.description import describe_version
 from ...promotion.drift import training_profile
 from ...promotion.formats import to_json
+from ...promotion.history import VersionSummary
 from ...promotion.rows import TrainingRows
 from ...promotion.table_summary import TableSummary
 from ...promotion.version import VersionRecord, row_roles
 from ..code_version import library_versions
 from ..expectations.drift import drift_suite
 from ..tracking.addresses import describe_registry
+from ..tracking.runs import label_run
 from ..workspace.paths import Workspace
 from ..workspace.table_uses import record_use
+from .history import summary_tags
 from .packaging import save_mlflow_model
 from .versions import CHALLENGER, Registry
 
@@ -64,14 +68,22 @@ def register_version(
         record.metric: record.scores[record.metric],
         "rows": record.rows,
         "data_digest": data_digest,
+        **summary_tags(VersionSummary.of(record)),
     }
+    description = describe_version(record)
     source = f"{client.get_run(run_id).info.artifact_uri}/model"
     workspace = Workspace.current()
     record_use(workspace, data_digest, run_id, describe_registry(workspace))
     created = client.create_model_version(
-        name, source, run_id, {key: str(value) for key, value in tags.items()}, await_creation_for=0
+        name,
+        source,
+        run_id,
+        {key: str(value) for key, value in tags.items()},
+        description=description,
+        await_creation_for=0,
     )
     client.set_registered_model_alias(name, CHALLENGER, created.version)
+    label_run(client, run_id, int(created.version), record.features, description)
     return int(created.version)
 
 

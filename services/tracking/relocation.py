@@ -27,6 +27,12 @@ _LOCATIONS = (
     ("trace_tags", "value", "key LIKE 'mlflow.%Location'"),
     ("workspaces", "default_artifact_root", "true"),
 )
+# A run's lineage names its snapshot inside JSON.
+_REWRITE_DATASETS = """
+    UPDATE datasets
+    SET dataset_source = json_object('uri', new_location(json_extract(dataset_source, '$.uri')))
+    WHERE dataset_source_type = 'local' AND dataset_source LIKE ?
+"""
 
 
 def relocate_store(workspace: Workspace) -> None:
@@ -139,6 +145,7 @@ def _rewrite(store: sqlite3.Connection, workspace: Workspace, former_homes: set[
         # A store that is not this workspace's own may be at another revision.
         if store.execute("SELECT 1 FROM pragma_table_info(?) WHERE name = ?", [table, column]).fetchall():
             store.execute(f"UPDATE {table} SET {column} = new_location({column}) WHERE {rows}")
+    store.execute(_REWRITE_DATASETS, [f'{{"uri":%"file:%/{workspace.snapshots.name}/%"}}'])
     # Whoever claimed a model is at work on the original, or on this same folder and behind its file lock.
     store.execute("DELETE FROM registered_model_tags WHERE key LIKE 'lafs.lock.%'")
     store.execute("COMMIT")

@@ -7,13 +7,14 @@ import platform
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
+from mlflow.entities import DatasetInput, Metric, Param, RunTag
 
 from ...evaluation.candidates import Candidate
 from ...evaluation.results import FoldResult
@@ -24,6 +25,7 @@ from .client import experiment_id
 
 FORMAT_VERSION = 1
 MAX_PARAM_LENGTH = 6000
+DESCRIPTION_TAG = "mlflow.note.content"
 
 
 class Run:
@@ -66,11 +68,8 @@ class Run:
         write_csv(table, text)
         self.log_text(file, text.getvalue())
 
-    def log_dataset(self, name: str, digest: str, source: str) -> None:
-        dataset = Dataset(name, digest, "local", json.dumps({"uri": source}))
-        self.client.log_inputs(
-            self.id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])]
-        )
+    def log_dataset(self, dataset: DatasetInput) -> None:
+        self.client.log_inputs(self.id, [dataset])
 
     def child(self, name: str, **tags: str) -> "AbstractContextManager[Run]":
         return _open_run(self.client, self.experiment_id, name, {"mlflow.parentRunId": self.id, **tags})
@@ -83,11 +82,43 @@ def parent_run(client: MlflowClient, experiment: str, config: Mapping[str, Any])
 
     tags = {f"version.{name}": version for name, version in library_versions().items()}
     tags |= {"version.python": platform.python_version(), "prefect.flow_run_id": str(flow_run.id)}
-    name = f"{experiment} {flow_run.name}" if flow_run.name else experiment
+    name = _start_text(time.time())  # `label_run` adds the version, if the run gets that far.
     with _open_run(client, experiment_id(client, experiment), name, tags) as run:
         run.log(params={f"config.{key}": x for key, x in config.items() if x not in (None, [], {})})
         run.log_json("config.json", config)
         yield run
+
+
+def label_run(client: MlflowClient, run_id: str, version: int, features: list[str], description: str) -> None:
+    """Name a run by the version that it registered, and give it that version's features and description."""
+    run = client.get_run(run_id)
+    client.update_run(run_id, name=f"v{version} {_start_text(run.info.start_time / 1000)}")
+    own_description = run.data.tags.get(DESCRIPTION_TAG)  # Someone may have written one while it ran.
+    description = "\n\n".join(filter(None, [own_description, description]))
+    params = [Param(key, text) for key, text in name_params("features", features).items()]
+    client.log_batch(run_id, params=params, tags=[RunTag(DESCRIPTION_TAG, description)])
+
+
+def name_params(key: str, names: list[str]) -> dict[str, str]:
+    """Names as a JSON list, sorted so that two runs differ only if their sets do.
+
+    What one parameter cannot hold continues in `KEY_2`, `KEY_3` and so on.
+
+    >>> name_params("features", ["größe", "age"])
+    {'features': '["age", "größe"]'}
+    """
+    parts: list[list[str]] = [[]]
+    length = 0
+    for name in sorted(names):
+        quoted = json.dumps(name, ensure_ascii=False)
+        size = len(quoted) + len(", ")
+        if parts[-1] and length + size > MAX_PARAM_LENGTH:
+            parts.append([])
+            length = 0
+        parts[-1].append(quoted)
+        length += size
+    keys = [key, *(f"{key}_{number}" for number in range(2, len(parts) + 1))]
+    return {key: f"[{', '.join(part)}]"[:MAX_PARAM_LENGTH] for key, part in zip(keys, parts, strict=True)}
 
 
 def log_candidate(
@@ -114,6 +145,10 @@ def log_failure(parent: Run, method: str, reason: str) -> None:
     tags = {"mlflow.parentRunId": parent.id, "lafs.failure": reason}
     with _open_run(parent.client, parent.experiment_id, method, tags, outcome="FAILED") as run:
         run.log(params={"method": method})
+
+
+def _start_text(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp, UTC).strftime("%Y-%m-%d %H:%M")
 
 
 @contextmanager

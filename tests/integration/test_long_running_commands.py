@@ -62,10 +62,13 @@ def http():
 
 
 def test_ui_serves_the_workspace_until_it_is_stopped(start, workspace, http):
-    MlflowClient(f"sqlite:///{workspace.mlflow_db}").create_registered_model("churn")
+    client = MlflowClient(f"sqlite:///{workspace.mlflow_db}")
+    client.create_registered_model("churn")
+    client.create_run(client.create_experiment("churn"), tags={"lafs.lease": "ended"})
     ui = start("ui", "--mlflow-port", "0", "--prefect-port", "0")
     mlflow_url = ui.wait_for(rf"MLflow: +{ADDRESS}\n")[1]
     prefect_url = ui.wait_for(rf"Prefect: +{ADDRESS}\n")[1]
+    assert ui.wait_for(r"Runs of churn: (\S+)\n")[1].startswith(f"{mlflow_url}/#/experiments/1/runs")
 
     models = http.get(f"{mlflow_url}/api/2.0/mlflow/registered-models/search").json()
     assert [model["name"] for model in models["registered_models"]] == ["churn"]

@@ -116,6 +116,14 @@ def test_a_season_of_nightly_retrainings(retrain, registry, webhook, prefect_api
     assert (logged.params["decision"], logged.metrics["gate_gain"]) == ("promoted", moved["figures"]["gain"])
     shown = httpx.get(f"{prefect_api}/artifacts/lafs-decision-churn/latest").json()["data"]
     assert moved["reason"] in shown
+    logged_features = [json.loads(logged.params[key]) for key in ("features", "features_removed")]
+    assert logged_features == [["x2", "x3"], ["x0", "x1"]]
+    assert logged.tags["mlflow.runName"].startswith("v3 20")
+    report = Path(moved["report"]).read_text(encoding="utf-8")
+    assert "Trend over 3 versions" in report
+    for page in (shown, report, logged.tags["mlflow.note.content"], registry.versions()[3].description):
+        assert "AUC above chance, at least (95%)" in page
+        assert "_bound" not in page
 
     with pytest.raises(InputError, match="champion needs 'x2'"):
         retrain(today.drop(columns="x2"))

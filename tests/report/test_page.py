@@ -31,8 +31,9 @@ class Page(HTMLParser):
 
     def __init__(self, html):
         super().__init__()
-        self.html, self.tags, self.attributes, self.text, self.section = html, set(), [], {}, None
+        self.html, self.tags, self.attributes, self.pieces, self.section = html, set(), [], {}, None
         self.feed(html)
+        self.text = {key: re.sub(r"\s+", " ", " ".join(texts)) for key, texts in self.pieces.items()}
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
@@ -40,7 +41,7 @@ class Page(HTMLParser):
         self.section = dict(attributes)["id"] if tag == "section" else self.section
 
     def handle_data(self, data):
-        self.text[self.section] = re.sub(r"\s+", " ", f"{self.text.get(self.section, '')} {data}")
+        self.pieces.setdefault(self.section, [""]).append(data)
 
 
 def report(names=tuple("abcdefgh"), task="classification", ks=(2, 4), methods=("mi", "lafs", "all"), **given):
@@ -95,7 +96,7 @@ def test_the_verdict_comes_first_and_the_page_needs_nothing_else(task):
 
 def test_users_text_stays_text():
     evil = HOSTILE[0]
-    change = {"added": HOSTILE, "removed": [evil], "figures": {evil: 0.5, "rows": 1200, "bound": None}}
+    change = {"added": HOSTILE, "removed": [evil], "figures": {evil: evil}, "previous": 1}
     page = report(
         [*HOSTILE, "\x00\u202e", "copy"],
         ks=[7],
@@ -113,7 +114,7 @@ def test_users_text_stays_text():
     assert ("title", HOSTILE[-1]) in page.attributes
     assert HOSTILE[-1] not in page.text["features"]
     assert "held" in page.text["decision"]
-    assert "0.500 rows 1,200 bound n/a" in page.text["decision"]
+    assert f"{evil} {evil} Added: 6" in page.text["decision"]
     assert f"{evil} failed {evil}" in page.text["leaderboard"]
     assert b"\x00" not in page.html.encode()
 
