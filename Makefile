@@ -1,8 +1,10 @@
 PYTHON ?= python3
+# uv or pip. By default uv, unless pip has flags, an index or a proxy of its own.
+INSTALLER ?=
 # For pip: PIP_FLAGS when it installs anything, and TORCH_FLAGS when it installs PyTorch.
 PIP_FLAGS ?=
 TORCH_FLAGS ?=
-export PYTHON PIP_FLAGS TORCH_FLAGS
+export PYTHON INSTALLER PIP_FLAGS TORCH_FLAGS
 # The install compiles no module, so Python must be allowed to cache those that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 

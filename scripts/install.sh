@@ -13,26 +13,39 @@ pip_install() {
   "$python" -m pip install --no-compile --constraint "$constraints" ${PIP_FLAGS:-} "$@"
 }
 
-# uv is several times as fast as pip, but ignores pip's settings, such as a company's own index.
-can_use_uv() {
-  [ -z "${PIP_FLAGS:-}" ] && ! "$python" -m pip config list | grep -Eq '\.(index-url|no-index)='
-}
-
-uv_install() {
-  pip_install --quiet uv && "$python" -m uv pip install --python "$python" --constraint "$constraints" "$@"
+# uv is several times as fast as pip, but does not read pip's settings, and would go around a company's index.
+default_installer() {
+  if [ -n "${PIP_FLAGS:-}" ] || "$python" -m pip config list | grep -Eq '\.(index-url|no-index|proxy)='; then
+    echo pip
+  else
+    echo uv
+  fi
 }
 
 echo "[1/3] Creating $venv"
 test -x "$python" || "${PYTHON:-python3}" -m venv "$venv"
 
 # pip chooses the build, so that its settings and TORCH_FLAGS can ask for the small CPU one.
-echo "[2/3] Installing PyTorch"
+echo "[2/3] Installing PyTorch with pip"
 # shellcheck disable=SC2086
 pip_install --no-deps ${TORCH_FLAGS:-} torch
 
-echo "[3/3] Installing LAFS and its other dependencies"
-if can_use_uv; then
-  uv_install --editable "$requirement" && exit
-  echo "uv failed, so pip is tried."
-fi
-pip_install --editable "$requirement"
+installer=${INSTALLER:-$(default_installer)}
+echo "[3/3] Installing LAFS and its other dependencies with $installer"
+case $installer in
+  pip)
+    pip_install --editable "$requirement"
+    ;;
+  uv)
+    pip_install --quiet uv
+    "$python" -m uv pip install --system-certs --python "$python" --constraint "$constraints" \
+      --editable "$requirement" || {
+      echo "uv failed. If your network needs pip's settings, run make again with INSTALLER=pip." >&2
+      exit 1
+    }
+    ;;
+  *)
+    echo "INSTALLER must be uv or pip, not '$installer'." >&2
+    exit 2
+    ;;
+esac
