@@ -45,6 +45,7 @@ def run_script(path):
     return done
 
 
+@pytest.mark.oldest
 def test_a_frame_gives_the_result_of_its_file_and_compare_that_of_run(pipeline, planted_csv, monkeypatch):
     from_file = lafs.run(planted_csv, **KEYS)
     as_text = pd.read_csv(planted_csv, dtype=str)
@@ -128,6 +129,7 @@ def test_bad_input_is_refused_before_anything_starts(function, keys, message, pl
     assert not home.exists()
 
 
+@pytest.mark.oldest
 def test_the_example_goes_from_a_frame_to_a_scored_champion(pipeline):
     output = run_script(EXAMPLES / "frame_to_champion.py").stdout
     assert output.startswith("promoted")

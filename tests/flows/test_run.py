@@ -71,6 +71,7 @@ def task_states(summary, prefect_api):
     return states
 
 
+@pytest.mark.oldest
 def test_a_run_is_logged_whole_and_an_added_method_costs_only_itself(pipeline, planted_csv, prefect_api):
     summary = run(planted_csv, methods="lafs,random", k="3,6", n_jobs=2)
     assert (summary.method, summary.k, summary.rows, summary.version) == ("lafs", 3, 200, 1)
