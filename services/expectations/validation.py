@@ -117,7 +117,8 @@ def _check_rule(rule: ColumnRule, table: pd.DataFrame) -> list[Finding | None]:
         allowed = (
             pd.to_numeric(pd.Series(rule.values), errors="coerce").dropna() if is_number else rule.values
         )
-        column = column if is_number else column.astype("str")
+        if not is_number:
+            column = column.astype("str").mask(column.isna())  # pandas 2 would spell a missing value "nan".
         in_set = gxe.ExpectColumnValuesToBeInSet(column="value", value_set=list(allowed))
         wanted.append((f"values {format_names(rule.values)}", in_set))
     if rule.max_missing is not None:

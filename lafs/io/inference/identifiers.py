@@ -180,8 +180,11 @@ def prefixes(ids: pd.Series) -> pd.Series:
 
     >>> prefixes(pd.Series(["309_1", "a-b-2", "c"])).tolist()
     ['309', 'a-b', 'c']
+    >>> prefixes(pd.Series(["309_1", None])).nunique()
+    1
     """
-    return ids.astype("str").str.replace(r"^(.+)[_\-./:# ][^_\-./:# ]*$", r"\1", regex=True)
+    texts = ids.astype("str").mask(ids.isna())  # pandas 2 would spell a missing id "nan".
+    return texts.str.replace(r"^(.+)[_\-./:# ][^_\-./:# ]*$", r"\1", regex=True)
 
 
 def _suggest_prefix_groups(ids: pd.Series, notes: Notes) -> None:
