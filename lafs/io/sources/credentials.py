@@ -32,7 +32,7 @@ def guarded(action: Callable[[], Result], location: str, query: str = "") -> Res
         raise
     except Exception as error:  # drivers and file systems share no base class
         cause = getattr(error, "orig", None) or error
-        reason = _scrubbed(f"{type(cause).__name__}: {cause}", location, query)
+        reason = without_secrets(f"{type(cause).__name__}: {cause}", location, query)
     if reason.startswith(("ModuleNotFoundError", "ImportError")):
         remedy = "Install the package that this kind of address needs."
     else:
@@ -40,7 +40,8 @@ def guarded(action: Callable[[], Result], location: str, query: str = "") -> Res
     raise InputError(f"Cannot read {without_credentials(location)} ({reason}). {remedy}")
 
 
-def _scrubbed(message: str, location: str, query: str) -> str:
+def without_secrets(message: str, location: str, query: str = "") -> str:
+    """A driver's message on one line, without the credentials of this location and query."""
     secrets = {os.environ.get(name, "") for name in VARIABLE.findall(location + query)}
     if is_url(url := expand(location)):
         login, _, _ = url.split("://", 1)[1].rpartition("@")

@@ -14,6 +14,7 @@ from ..arrays import table_of_rows
 from ..limits import rows_per_batch
 from ..names import unique_names
 from .credentials import expand, guarded
+from .drivers import with_installed_driver
 
 _DIALECTS = ("sqlite", "postgres", "mysql", "mariadb", "mssql", "oracle", "duckdb", "snowflake", "bigquery")
 
@@ -45,9 +46,7 @@ def read_query(settings: ReadSettings) -> Iterator[pa.Table]:
 def _execute(location: str, query: str, cleanup: ExitStack) -> Any:
     import sqlalchemy
 
-    url = sqlalchemy.make_url(expand(location, quote_login=True))
-    if url.drivername == "postgres":  # as hosting services spell it
-        url = url.set(drivername="postgresql")
+    url = sqlalchemy.make_url(with_installed_driver(expand(location, quote_login=True)))
     sqlite = url.get_backend_name() == "sqlite"
     if sqlite and "uri" not in url.query and not Path(url.database or "").is_file():  # SQLite would create it
         raise InputError(f"There is no database {without_credentials(location)}. Check the path.")
