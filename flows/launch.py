@@ -50,7 +50,7 @@ def launch(
             name = config.model_name
             plan = read_and_plan(config, data)
             with session(owns_caller=owns_caller, started=server):
-                _refuse_foreign_model(name)
+                _check_model_writable(name)
                 inputs = FlowInputs(plan.config, store_snapshot(plan.dataset), store_folds(plan.folds))
                 n_columns = len(plan.dataset.names)
                 del plan  # From here on the snapshot is the one copy in memory.
@@ -62,11 +62,11 @@ def launch(
         raise
 
 
-def _refuse_foreign_model(name: str) -> None:
+def _check_model_writable(name: str) -> None:
     from ..services.registry.versions import Registry
     from ..services.tracking.client import mlflow_client
 
-    Registry(mlflow_client(), name).refuse_if_foreign()
+    Registry(mlflow_client(), name).check_writable()
 
 
 def launch_benchmark(config: "BenchmarkConfig") -> "BenchmarkSummary":

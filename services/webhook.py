@@ -12,6 +12,7 @@ from typing import Any
 
 from ..errors import InputError, RunError
 from ..promotion.decision import Decision
+from .failures import explain_failure
 from .progress import progress
 
 VARIABLE = "LAFS_WEBHOOK_URL"
@@ -30,9 +31,16 @@ def notify_failure(name: str, error: Exception) -> None:
 
 def failure_reason(error: Exception) -> str:
     """Only our own messages are known to hold no credentials."""
-    return (
-        str(error) if isinstance(error, InputError | RunError) else f"{type(error).__name__}. See the logs."
-    )
+    if isinstance(error, InputError | RunError):
+        return str(error)
+    return explain_failure(error) or f"{type(error).__name__}. See the logs."
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """Makes a redirect an HTTPError. urllib would follow it with a GET, which drops the message."""
+
+    def redirect_request(self, *arguments: Any) -> None:
+        return None
 
 
 def _post(name: str, headline: str, fields: dict[str, Any]) -> None:
@@ -50,10 +58,12 @@ def _post(name: str, headline: str, fields: dict[str, Any]) -> None:
         time.sleep(pause)
         try:
             request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
-            urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS).close()
+            urllib.request.build_opener(_NoRedirects).open(request, timeout=_TIMEOUT_SECONDS).close()
             return
         except urllib.error.HTTPError as error:
             cause = f"status {error.code}"
+            if 300 <= error.code < 400:
+                cause += ", a redirect. Give the address that it leads to"
             if error.code < 500 and error.code != 429:
                 break
         except (OSError, ValueError, HTTPException) as error:

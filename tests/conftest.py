@@ -25,14 +25,22 @@ from lafs.services.environment import set_library_defaults  # noqa: E402
 
 set_library_defaults()  # The dependencies' telemetry is off before any test imports them.
 
+AWKWARD_FOLDER = "my%20données? #1"  # Each of these characters means something else in a URL.
+
 
 @pytest.fixture(scope="session")
-def prefect_api(tmp_path_factory):
-    from lafs.services.servers.prefect_client import flush_events
-    from lafs.services.servers.prefect_server import prefect_server
+def prefect_workspace(tmp_path_factory):
     from lafs.services.workspace.paths import Workspace
 
-    with prefect_server(Workspace(tmp_path_factory.mktemp("prefect"))) as server:
+    return Workspace(tmp_path_factory.mktemp("prefect") / AWKWARD_FOLDER)
+
+
+@pytest.fixture(scope="session")
+def prefect_api(prefect_workspace):
+    from lafs.services.servers.prefect_client import flush_events
+    from lafs.services.servers.prefect_server import prefect_server
+
+    with prefect_server(prefect_workspace) as server:
         server.wait_until_ready()
         yield server.url
         flush_events()
@@ -43,7 +51,7 @@ def empty_mlflow_store(tmp_path_factory):
     from lafs.services.tracking.client import mlflow_client
     from lafs.services.workspace.paths import Workspace
 
-    template = Workspace(tmp_path_factory.mktemp("mlflow"))
+    template = Workspace(tmp_path_factory.mktemp("mlflow") / AWKWARD_FOLDER)
     mlflow_client(template)
     return template.mlflow_db
 
@@ -124,7 +132,7 @@ def planted_csv(tmp_path):
 
 
 # A test is marked `server` if it uses one of these fixtures, directly or through another.
-SERVER_FIXTURES = {"prefect_api", "shared_stack"}
+SERVER_FIXTURES = {"prefect_api", "shared_stack", "auth_server"}
 # These tests start servers without such a fixture. Names, unlike paths, stay true when a file moves.
 SERVER_TESTS = {
     "test_kills_while_the_stores_are_created_then_two_first_runs_at_once",

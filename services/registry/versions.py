@@ -24,7 +24,17 @@ from ...promotion.decision import Decision
 from ...promotion.formats import from_json, to_json
 from ...promotion.rows import TrainingRows
 from ...promotion.version import VersionRecord
+from ..tracking.addresses import registry_uri
+from ..tracking.client import find_experiment
 from ..tracking.paging import every_page
+from ..tracking.refusals import (
+    RIGHTS_NEEDED,
+    RefusalError,
+    describe_refusal,
+    refusal_explained,
+    refusal_status,
+)
+from ..workspace.paths import Workspace
 from .ownership import DESCRIPTION, is_own_model, is_own_version
 
 CHAMPION = "champion"
@@ -33,6 +43,9 @@ _DECISION_TAG = "lafs.decision."
 MAX_TAG_LENGTH = 60_000
 MAX_SHORTENED_REASON_LENGTH = 2000
 _NOT_FOUND = "RESOURCE_DOES_NOT_EXIST"
+_ABSENT_TAG = "lafs.never-set"  # Deleting it needs the right to write, and changes nothing.
+_WITHDRAWN = "withdrawn"  # the value of a pending tag that could not be deleted
+_HIDDEN_MODEL_REMEDY = f"Check the name: it may answer so for a model that does not exist. {RIGHTS_NEEDED}"
 
 
 class ForeignVersionError(InputError):
@@ -44,13 +57,28 @@ class Registry:
     client: MlflowClient
     name: str
 
+    def check_writable(self) -> None:
+        """Raise, before any work, if LAFS must not or may not add a version to the model."""
+        if not registry_uri(Workspace.current()).startswith("http"):
+            self.refuse_if_foreign()
+            return
+        find_experiment(self.client, self.name)  # First, so that no model is created beside another user's.
+        self.create()  # A server shows whether it allows this only by doing it.
+        with refusal_explained(f"to change the registered model {self.name!r}"):
+            self.client.delete_registered_model_tag(self.name, _ABSENT_TAG)
+
     def create(self) -> None:
         """Create the model, or check that LAFS may write to the one that exists."""
         try:
-            if self.model() is None:
-                self.client.create_registered_model(self.name, description=DESCRIPTION)
+            exists = self.model() is not None
+        except RefusalError:  # A server with no default permission says so of a missing model too.
+            exists = False
+        try:
+            if not exists:
+                with refusal_explained(f"to create the registered model {self.name!r}"):
+                    self.client.create_registered_model(self.name, description=DESCRIPTION)
         except MlflowException as error:
-            if error.error_code != "RESOURCE_ALREADY_EXISTS":  # Another run was quicker.
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":  # It is hidden, or another run was quicker.
                 raise
         self.refuse_if_foreign()
 
@@ -69,7 +97,8 @@ class Registry:
 
     def model(self) -> RegisteredModel | None:
         try:
-            return self.client.get_registered_model(self.name)
+            with refusal_explained(f"to show the registered model {self.name!r}", _HIDDEN_MODEL_REMEDY):
+                return self.client.get_registered_model(self.name)
         except MlflowException as error:
             if error.error_code != _NOT_FOUND:
                 raise
@@ -77,7 +106,7 @@ class Registry:
 
     def require(self) -> None:
         if self.model() is None:
-            names = [model.name for model in self.client.search_registered_models(max_results=1000)]
+            names = [model.name for model in every_page(self.client.search_registered_models)]
             remedy = suggest(self.name, names) if names else "`lafs retrain` registers one."
             raise InputError(f"There is no registered model {self.name!r}. {remedy}")
 
@@ -143,8 +172,7 @@ class Registry:
             if entry.pending and entry.took_effect:
                 self._write(entry.number, entry.decision, pending=False)
             elif entry.pending:
-                key = f"{_DECISION_TAG}{entry.number}"
-                self.client.delete_model_version_tag(self.name, str(entry.decision.version), key)
+                self._withdraw(entry)
         number = 1
         if entries:
             last = entries[-1]
@@ -156,6 +184,18 @@ class Registry:
             self._write(number, decision, pending=True)
             self.client.set_registered_model_alias(self.name, CHAMPION, str(decision.version))
         self._write(number, decision, pending=False)
+
+    def _withdraw(self, entry: "_Entry") -> None:
+        """Remove the tag of a promotion that never moved the alias."""
+        version = str(entry.decision.version)
+        key = f"{_DECISION_TAG}{entry.number}"
+        try:
+            self.client.delete_model_version_tag(self.name, version, key)
+        except MlflowException as error:
+            if refusal_status(error) != 403:
+                raise
+            # EDIT allows writing a version's tag, and only MANAGE allows deleting it.
+            self.client.set_model_version_tag(self.name, version, key, _WITHDRAWN)
 
     def _write(self, number: int, decision: Decision, pending: bool) -> None:
         while len(text := to_json({"pending": pending, **asdict(decision)})) > MAX_TAG_LENGTH:
@@ -175,7 +215,7 @@ class Registry:
         entries = []
         for version in versions:
             for key, text in version.tags.items():
-                if key.startswith(_DECISION_TAG):
+                if key.startswith(_DECISION_TAG) and text != _WITHDRAWN:
                     content = from_json(text, f"The history of {self.name!r}")
                     pending = content.pop("pending")
                     number = int(key.removeprefix(_DECISION_TAG))
@@ -193,6 +233,9 @@ class Registry:
             except ModelInputError as error:
                 raise InputError(str(error)) from None
             except (MlflowException, OSError, ValueError, EOFError, BadZipFile) as error:
+                action = f"to show the files of version {version} of {self.name!r}"
+                if refusal := describe_refusal(error, action):
+                    raise RefusalError(refusal) from None
                 raise RunError(
                     f"Cannot read {artifact} of version {version} of {self.name!r} ({type(error).__name__}). "
                     "Check the artifact store and the free disk space. If the file is lost, "

@@ -1,12 +1,15 @@
 """Tidying what a schedule left in Prefect when it stopped."""
 
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import DeploymentFilter, FlowFilter, FlowRunFilter
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.states import Crashed
+
+from ..tracking.paging import every_offset
 
 
 def settle_backlog(flow: str, deployment: str, config: str) -> None:
@@ -18,7 +21,8 @@ def settle_backlog(flow: str, deployment: str, config: str) -> None:
     with get_client(sync_client=True) as client:
 
         def runs(*states: str, **conditions: Any) -> list[Any]:
-            return client.read_flow_runs(
+            search = partial(
+                client.read_flow_runs,
                 flow_filter=FlowFilter.model_validate({"name": {"any_": [flow]}}),
                 deployment_filter=DeploymentFilter.model_validate({"name": {"any_": [deployment]}}),
                 flow_run_filter=FlowRunFilter.model_validate(
@@ -26,12 +30,13 @@ def settle_backlog(flow: str, deployment: str, config: str) -> None:
                 ),
                 sort=FlowRunSort.EXPECTED_START_TIME_DESC,
             )
+            return every_offset(search)
 
         for run in runs("PENDING", "RUNNING", "CANCELLING"):
             client.set_flow_run_state(run.id, Crashed(message="The schedule was stopped."), force=True)
-        while missed := runs("SCHEDULED", expected_start_time={"before_": datetime.now(UTC)})[1:]:
-            for run in missed:
-                client.delete_flow_run(run.id)
+        missed = runs("SCHEDULED", expected_start_time={"before_": datetime.now(UTC)})
+        for run in missed[1:]:
+            client.delete_flow_run(run.id)
         for run in runs("SCHEDULED"):
             if run.parameters.get("config") != config:
                 client.update_flow_run(run.id, parameters={"config": config})

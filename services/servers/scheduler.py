@@ -1,15 +1,11 @@
 """Keeping a schedule running: the Prefect server, and the process that serves the deployment."""
 
 import os
-import re
 import signal
 import subprocess
 import time
 from contextlib import ExitStack, suppress
-from datetime import timedelta
 from pathlib import Path
-from typing import Any, Self
-from zoneinfo import ZoneInfo
 
 from filelock import Timeout
 from pydantic import BaseModel
@@ -18,55 +14,18 @@ from ...config.data import without_credentials
 from ...config.loading import CONFIG_SUFFIXES, load_config
 from ...errors import InputError, RunError
 from ..progress import progress
+from ..tracking.addresses import is_own_store, registry_uri, tracking_uri
+from ..tracking.refusals import RefusalError
 from ..workspace.paths import Workspace
 from .children import start_module
 from .prefect_client import configured_api_url
 from .prefect_server import prefect_server
+from .schedule import Schedule
 from .session import session
 
-MIN_INTERVAL_SECONDS = 1
-MAX_INTERVAL_SECONDS = 366 * 86_400
-_UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _GRACE_SECONDS = 4
 _POLL_SECONDS = 0.5
 _STANDARD_ERROR = 2  # the file descriptor
-
-
-class Schedule(BaseModel, frozen=True):
-    """When to retrain: by a cron line or at an interval."""
-
-    cron: str | None
-    interval: str | None
-    timezone: str
-
-    @classmethod
-    def checked(cls, cron: str | None, interval: str | None, timezone: str) -> Self:
-        """The schedule, or an InputError that names what is wrong with it."""
-        if (cron is None) == (interval is None):
-            raise InputError('Give either --cron, such as "0 3 * * *", or --interval, such as 6h.')
-        try:
-            ZoneInfo(timezone)
-        except (KeyError, ValueError, OSError):
-            raise InputError(f"Unknown time zone {timezone!r}. Give a name such as Europe/Paris.") from None
-        schedule = cls(cron=cron, interval=interval, timezone=timezone)
-        schedule.to_prefect()
-        return schedule
-
-    def to_prefect(self) -> Any:
-        from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
-
-        if self.cron is None:
-            interval = timedelta(seconds=_parse_seconds(self.interval or ""))
-            return IntervalSchedule(interval=interval, timezone=self.timezone)
-        try:
-            return CronSchedule(cron=self.cron, timezone=self.timezone)
-        except ValueError:
-            raise InputError(
-                f'Cannot read the cron line {self.cron!r}. Give five fields, such as "0 3 * * *".'
-            ) from None
-
-    def describe(self) -> str:
-        return f"at {self.cron!r} ({self.timezone})" if self.cron else f"every {self.interval}"
 
 
 class Deployment(BaseModel, frozen=True):
@@ -91,6 +50,8 @@ def serve_schedule(config_path: Path, schedule: Schedule, port: int, serving_mod
             raise InputError(
                 f"A schedule for {name!r} is running in this workspace. Stop it first."
             ) from None
+
+        _check_shared_mlflow(workspace, name)
 
         processes = []
         env = {"LAFS_HOME": str(workspace.home)}
@@ -121,16 +82,20 @@ def serve_schedule(config_path: Path, schedule: Schedule, port: int, serving_mod
     raise RunError(f"The schedule has stopped. See the lines above, and the logs in {workspace.logs}.")
 
 
-def _parse_seconds(interval: str) -> float:
-    """
-    >>> _parse_seconds("90"), _parse_seconds("1.5h")
-    (90.0, 5400.0)
-    """
-    match = re.fullmatch(r"(\d{1,8}(?:\.\d+)?) ?([smhd]?)", interval.strip().lower())
-    seconds = float(match[1]) * _UNIT_SECONDS[match[2]] if match else 0
-    if not MIN_INTERVAL_SECONDS <= seconds <= MAX_INTERVAL_SECONDS:
-        raise InputError(f"Cannot use the interval {interval!r}. Give 1s to 366d, such as 30m, 6h or 1d.")
-    return seconds
+def _check_shared_mlflow(workspace: Workspace, name: str) -> None:
+    """Raise now what every run would raise. An outage is only a warning, since it may be over by then."""
+    if all(is_own_store(uri, workspace) for uri in (tracking_uri(workspace), registry_uri(workspace))):
+        return
+
+    from ..registry.versions import Registry
+    from ..tracking.client import mlflow_client
+
+    try:
+        Registry(mlflow_client(workspace), name).check_writable()
+    except RefusalError:
+        raise
+    except RunError as outage:
+        progress.warn(str(outage))
 
 
 def _stop_gently(runner: "subprocess.Popen[bytes]") -> None:

@@ -3,10 +3,19 @@
 import os
 from pathlib import Path
 
-import sqlalchemy
-
 from ...config.data import without_credentials
+from ...errors import InputError
 from ..workspace.paths import Workspace
+
+_NO_ALIASES = "MLflow cannot set aliases there, such as @champion"
+_UNSUPPORTED_REGISTRIES = {
+    "databricks-uc": (
+        "Databricks' Unity Catalog",
+        "a model's history is in the tags of its versions, and a search there returns no tags",
+    ),
+    "databricks": ("Databricks' workspace registry", _NO_ALIASES),
+    "uc": ("the open-source Unity Catalog", _NO_ALIASES),
+}
 
 
 def tracking_uri(workspace: Workspace) -> str:
@@ -15,6 +24,19 @@ def tracking_uri(workspace: Workspace) -> str:
 
 def registry_uri(workspace: Workspace) -> str:
     return os.environ.get("MLFLOW_REGISTRY_URI") or tracking_uri(workspace)
+
+
+def refuse_unsupported_registry(workspace: Workspace) -> None:
+    """Raise InputError for a registry whose MLflow client lacks a call that LAFS needs."""
+    scheme = registry_uri(workspace).partition(":")[0]
+    if scheme == "databricks" and not os.environ.get("MLFLOW_REGISTRY_URI"):
+        scheme = "databricks-uc"  # MLflow's default for a Databricks tracking server
+    if scheme in _UNSUPPORTED_REGISTRIES:
+        registry, reason = _UNSUPPORTED_REGISTRIES[scheme]
+        raise InputError(
+            f"LAFS cannot register models in {registry}: {reason}. Point MLFLOW_TRACKING_URI and "
+            "MLFLOW_REGISTRY_URI at an MLflow server or database, or unset both."
+        )
 
 
 def describe_registry(workspace: Workspace) -> str:
@@ -30,23 +52,36 @@ def is_database(uri: str) -> bool:
     return uri.startswith(("sqlite", "postgres", "mysql", "mssql"))
 
 
-def sqlite_uri(file: Path) -> str:
+def sqlite_uri(file: Path, scheme: str = "sqlite") -> str:
     """The address of a SQLite file, escaped only if its path would be misread."""
-    plain = f"sqlite:///{file}"
-    if sqlalchemy.make_url(plain).database == str(file):
+    plain = f"{scheme}:///{file}"
+    if "%" not in plain and "?" not in plain:
         return plain
-    return sqlalchemy.URL.create("sqlite", database=str(file)).render_as_string()
+
+    import sqlalchemy  # Late, so that the Prefect server's start need not wait for it.
+
+    escaped = sqlalchemy.URL.create(scheme, database=str(file)).render_as_string()
+    for uri in (plain, escaped):
+        if sqlalchemy.make_url(uri).database == str(file):
+            return uri
+    raise InputError(
+        f"SQLAlchemy {sqlalchemy.__version__} cannot open a database in {file.parent}, because of the '?'. "
+        "Upgrade it to 2.1, or set LAFS_HOME to another folder."
+    )
 
 
 def sqlite_file(uri: str) -> Path | None:
     """The file that a SQLite address names, or None for any other address."""
+    import sqlalchemy
+
     database = sqlalchemy.make_url(uri).database if uri.startswith("sqlite") and "://" in uri else None
     return Path(database).resolve() if database else None
 
 
 def is_own_store(uri: str, workspace: Workspace) -> bool:
     """Whether the address names the workspace's own store, however it is spelt."""
-    return sqlite_file(uri) == workspace.mlflow_db.resolve()
+    is_unescaped = uri == f"sqlite:///{workspace.mlflow_db}"  # as a shell writes it from $PWD
+    return is_unescaped or sqlite_file(uri) == workspace.mlflow_db.resolve()
 
 
 def store_owner(uri: str, workspace: Workspace) -> Workspace | None:

@@ -1,25 +1,34 @@
 """Reaching MLflow: the workspace's SQLite store, or the server in `MLFLOW_TRACKING_URI`."""
 
 import os
-from functools import cache
 from urllib.parse import unquote, urlsplit
 
-import sqlalchemy
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, ViewType
+from mlflow.entities import Experiment
 from mlflow.exceptions import MlflowException
 
-from ...config.data import without_credentials
-from ...errors import RunError
-from ..environment import environment
+from ...io.sources.drivers import with_installed_driver
 from ..progress import progress
 from ..workspace.paths import Workspace
-from .addresses import is_database, is_own_store, registry_uri, sqlite_uri, store_owner, tracking_uri
-from .relocation import EXPERIMENT_TAGS, local_path, relocate_store
-from .schema import check_shared_schema, create_store, migrate_store
+from .addresses import (
+    is_own_store,
+    refuse_unsupported_registry,
+    registry_uri,
+    sqlite_uri,
+    store_owner,
+    tracking_uri,
+)
+from .artifact_locations import (
+    check_location,
+    is_out_of_reach,
+    is_shared_database,
+    location_of_new_experiment,
+)
+from .reachability import check_reachable
+from .refusals import refusal_explained
+from .relocation import EXPERIMENT_TAGS, relocate_store
+from .schema import create_store, migrate_store
 from .workspace_client import WorkspaceClient
-
-_PROBE_SECONDS = 5
 
 
 def mlflow_client(workspace: Workspace | None = None) -> MlflowClient:
@@ -28,6 +37,7 @@ def mlflow_client(workspace: Workspace | None = None) -> MlflowClient:
     The workspace's own store is created, migrated and relocated as needed. Any other is checked once.
     """
     workspace = workspace or Workspace.current()
+    refuse_unsupported_registry(workspace)
     tracking = _open_store(tracking_uri(workspace), workspace, is_registry_only=False)
     registry = tracking
     if registry_uri(workspace) != tracking_uri(workspace):
@@ -37,31 +47,66 @@ def mlflow_client(workspace: Workspace | None = None) -> MlflowClient:
 
 def forget_reachable_stores() -> None:
     """Make the next client check its store again. In a notebook, the last check may be days old."""
-    _check_reachable.cache_clear()
+    check_reachable.cache_clear()
+
+
+def find_experiment(client: MlflowClient, name: str) -> Experiment | None:
+    """The experiment of that name, even a deleted one, or None."""
+    with refusal_explained(f"to show the experiment {name!r}"):
+        return client.get_experiment_by_name(name)
 
 
 def experiment_id(client: MlflowClient, name: str) -> str:
-    """The experiment of that name, created or restored if need be."""
+    """The experiment in which to log this name's runs. It is created, or restored with a warning."""
     workspace = Workspace.current()
-    if client.get_experiment_by_name(name) is None:
-        # Left to itself, a database store puts artifacts under the working directory.
-        location = workspace.artifacts.as_uri() if is_database(client.tracking_uri) else None
-        try:
-            client.create_experiment(name, location, EXPERIMENT_TAGS)
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_ALREADY_EXISTS":  # Another run was quicker.
-                raise
-    experiment = client.get_experiment_by_name(name)
-    assert experiment is not None
-    if _stores_in_former_home(client, experiment, workspace):
-        successor = f"{name} in {workspace.home}"
-        progress.say(
-            f"The experiment {name!r} keeps its files where this workspace was. Using {successor!r}."
-        )
-        return experiment_id(client, successor)
+    location = location_of_new_experiment(client.tracking_uri, name, workspace)
+    experiment, is_new = _find_or_create_experiment(client, name, location)
+    if is_shared_database(client.tracking_uri, workspace):
+        if is_out_of_reach(client, experiment, workspace):
+            successor = f"{name} in {workspace.home}"
+            progress.say(
+                f"The experiment {name!r} keeps its files in {experiment.artifact_location}, "
+                f"which this workspace has left or cannot write to. Using {successor!r}."
+            )
+            experiment, is_new = _find_or_create_experiment(client, successor, location)
+        check_location(client, experiment, workspace, is_new=is_new)
     if experiment.lifecycle_stage == "deleted":
-        client.restore_experiment(experiment.experiment_id)
+        _restore(client, experiment)
     return experiment.experiment_id
+
+
+def _find_or_create_experiment(
+    client: MlflowClient, name: str, location: str | None
+) -> tuple[Experiment, bool]:
+    """The experiment, and whether it is new."""
+    experiment = find_experiment(client, name)
+    if experiment is not None:
+        return experiment, False
+    try:
+        with refusal_explained(f"to create the experiment {name!r}"):
+            client.create_experiment(name, location, EXPERIMENT_TAGS)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":  # Another run was quicker.
+            raise
+    experiment = find_experiment(client, name)
+    assert experiment is not None
+    return experiment, True
+
+
+def _restore(client: MlflowClient, experiment: Experiment) -> None:
+    """Restore a deleted experiment, since MLflow lets no new one take its name."""
+    name = experiment.name
+    remedy = "Ask someone with MANAGE on it to restore it, or use another name."
+    try:
+        with refusal_explained(f"to restore the deleted experiment {name!r}", remedy):
+            client.restore_experiment(experiment.experiment_id)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":  # Another run was quicker.
+            raise
+    progress.warn(
+        f"The MLflow experiment {name!r} had been deleted. It is restored with its runs, since no new "
+        "experiment can take its name. To start with an empty one, rename it before you delete it."
+    )
 
 
 def _open_store(uri: str, workspace: Workspace, *, is_registry_only: bool) -> str:
@@ -75,7 +120,8 @@ def _open_store(uri: str, workspace: Workspace, *, is_registry_only: bool) -> st
         return sqlite_uri(workspace.mlflow_db)
     if not is_registry_only:
         uri = _move_login_to_environment(uri)
-    _check_reachable(uri, is_registry_only)
+    uri = with_installed_driver(uri)
+    check_reachable(uri, is_registry_only)
     if owner := store_owner(uri, workspace):
         relocate_store(owner)
     return uri
@@ -83,22 +129,13 @@ def _open_store(uri: str, workspace: Workspace, *, is_registry_only: bool) -> st
 
 def _close_idle_connections(uri: str) -> None:
     """MLflow keeps its connections open, and so would go on using a file that was moved or replaced."""
+    # Private: no public call closes them. Turning off the pool would miss those that the caller opened.
     from mlflow.store.model_registry.sqlalchemy_store import SqlAlchemyStore as RegistryStore
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore as TrackingStore
 
     for store in (TrackingStore, RegistryStore):
         if engine := getattr(store, "_engine_map", {}).get(uri):
             engine.dispose()
-
-
-def _stores_in_former_home(client: MlflowClient, experiment: Experiment, workspace: Workspace) -> bool:
-    """Whether a shared database would send new files to a folder that this workspace came from."""
-    if not is_database(client.tracking_uri) or is_own_store(client.tracking_uri, workspace):
-        return False
-    if local_path(experiment.artifact_location) in (None, workspace.artifacts):
-        return False
-    oldest = client.search_runs([experiment.experiment_id], "", ViewType.ALL, order_by=["start_time ASC"])
-    return any(workspace.run_artifacts(run.info.run_id).is_dir() for run in oldest)
 
 
 def _move_login_to_environment(uri: str) -> str:
@@ -109,34 +146,3 @@ def _move_login_to_environment(uri: str) -> str:
     os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(parts.username or "")
     os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(parts.password)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-
-
-@cache
-def _check_reachable(uri: str, is_registry_only: bool) -> None:
-    """Fail within seconds. MLflow's own retries, which carry a run over an outage, take minutes."""
-    try:
-        if uri.startswith(("postgres", "mysql")):
-            options = {"connect_timeout": _PROBE_SECONDS}
-            sqlalchemy.create_engine(
-                uri, connect_args=options, poolclass=sqlalchemy.NullPool
-            ).connect().close()
-        if is_database(uri):
-            check_shared_schema(uri, is_registry_only=is_registry_only)
-        if is_registry_only:
-            return
-        with environment(
-            MLFLOW_HTTP_REQUEST_MAX_RETRIES="0", MLFLOW_HTTP_REQUEST_TIMEOUT=str(_PROBE_SECONDS)
-        ):
-            MlflowClient(uri).search_experiments(max_results=1)
-    except (MlflowException, sqlalchemy.exc.SQLAlchemyError) as error:
-        refusal = next((code for code in ("401", "403") if f"error code {code}" in str(error)), None)
-        cause = {
-            "401": "it wants credentials (MLFLOW_TRACKING_USERNAME and _PASSWORD, or _TOKEN)",
-            "403": "it refuses the request; is this host name in its MLFLOW_SERVER_ALLOWED_HOSTS?",
-            None: "it does not answer as an MLflow store",
-        }[refusal]
-        variable = "MLFLOW_REGISTRY_URI" if is_registry_only else "MLFLOW_TRACKING_URI"
-        raise RunError(
-            f"Cannot use MLflow at {without_credentials(uri)}: {cause}. "
-            f"Check the server, or unset {variable} to use the workspace's own store."
-        ) from None

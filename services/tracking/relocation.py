@@ -7,8 +7,8 @@ the runs show it: a run whose files lie in this workspace was stored while the w
 import shutil
 import sqlite3
 from pathlib import Path
-
-from mlflow.utils.file_utils import local_file_uri_to_path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from ...io.atomic import PARTIAL_SUFFIX
 from ..progress import progress
@@ -66,7 +66,7 @@ def find_former_homes(workspace: Workspace) -> set[Path]:
 
 def local_path(uri: str | None) -> Path | None:
     """The path that an artifact location names, or None if it is not on this machine's disk."""
-    return Path(local_file_uri_to_path(uri)) if uri and uri.startswith(("file:", "/")) else None
+    return _decoded_path(uri) if uri and uri.startswith(("file:", "/")) else None
 
 
 def relocated(uri: str | None, workspace: Workspace, former_homes: set[Path]) -> Path | None:
@@ -80,6 +80,11 @@ def relocated(uri: str | None, workspace: Workspace, former_homes: set[Path]) ->
         if folder in former_homes:
             return workspace.home / path.relative_to(folder)
     return None
+
+
+def _decoded_path(uri: str) -> Path:
+    """The path in a `file:` URI or a bare path. MLflow decodes the escapes of both."""
+    return Path(url2pathname(urlsplit(uri).path if uri.startswith("file:") else uri))
 
 
 def _runs_stored_elsewhere(store: sqlite3.Connection, workspace: Workspace) -> list[tuple[str, str]]:
@@ -112,7 +117,7 @@ def _homes_of_empty_experiments(store: sqlite3.Connection, workspace: Workspace)
     homes = set()
     homes_with_files = set()
     for uri, run_id in store.execute(query, [*tag, workspace.artifacts.name]).fetchall():
-        root = Path(local_file_uri_to_path(uri))
+        root = _decoded_path(uri)
         homes.add(root.parent)
         if run_id and (root / run_id).exists():
             homes_with_files.add(root.parent)

@@ -12,12 +12,18 @@ import sqlalchemy
 from ...config.data import without_credentials
 from ...errors import RunError
 from ...io.atomic import PARTIAL_SUFFIX, atomic_write
+from ..environment import environment
 from ..progress import progress
 from ..workspace.paths import Workspace
 from .addresses import sqlite_file, sqlite_uri
 
 STORE_LOCK = "mlflow-database"
 MAX_WAIT_SECONDS = 600  # for another process's transaction, which may be a migration
+_NO_POOL = {
+    "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",
+    "MLFLOW_SQLALCHEMYSTORE_POOL_SIZE": "0",
+    "MLFLOW_SQLALCHEMYSTORE_MAX_OVERFLOW": "0",
+}
 
 
 def connect(workspace: Workspace) -> "closing[sqlite3.Connection]":
@@ -74,13 +80,17 @@ def migrate_store(workspace: Workspace) -> None:
 
 def check_shared_schema(uri: str, *, is_registry_only: bool) -> None:
     """Refuse a database of another MLflow. MLflow itself would migrate one that lacks a table, unasked."""
-    from mlflow.store.db.utils import _all_tables_exist, _get_schema_version
+    from alembic.migration import MigrationContext
+
+    # Private: this is the very test by which MLflow decides to migrate, and nothing public lists its tables.
+    from mlflow.store.db.utils import _all_tables_exist
 
     file = sqlite_file(uri)
     if file is not None and not file.exists():
         return
     engine = sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)
-    revision = _get_schema_version(engine)
+    with engine.connect() as connection:
+        revision = MigrationContext.configure(connection).get_current_revision()
     if revision is None or revision == _known_revisions()[0]:
         return
     if is_registry_only and _all_tables_exist(engine):  # MLflow's registry accepts any such revision.
@@ -121,6 +131,8 @@ def _refuse_if_newer(revision: str, location: str) -> None:
 def _known_revisions() -> list[str]:
     """The installed MLflow's schema revisions, newest first."""
     from alembic.script import ScriptDirectory
+
+    # Private: MLflow has no public way to learn its revisions, or where its migration scripts are.
     from mlflow.store.db.utils import _get_alembic_config
 
     scripts = ScriptDirectory.from_config(_get_alembic_config(""))
@@ -136,8 +148,8 @@ def _fresh_scratch(workspace: Workspace) -> Path:
 
 
 def _upgrade(file: Path) -> None:
-    """Bring a SQLite file, which need not exist, to the newest revision."""
-    from mlflow.store.db.utils import _initialize_tables, _upgrade_db
+    """Bring a SQLite file, which need not exist, to the newest revision, by `mlflow db upgrade`."""
+    from mlflow.db import commands
 
-    upgrade = _upgrade_db if file.exists() else _initialize_tables
-    upgrade(sqlalchemy.create_engine(sqlite_uri(file), poolclass=sqlalchemy.NullPool))
+    with environment(**_NO_POOL):  # No connection may stay open on a file that is about to be renamed.
+        commands.main(["upgrade", sqlite_uri(file)], standalone_mode=False)

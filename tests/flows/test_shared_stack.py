@@ -10,33 +10,67 @@ import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import pandas as pd
+import psutil
 import pytest
 from mlflow import MlflowClient
 
+import lafs
+from lafs.config.data import DataSettings
+from lafs.io.dataset import read_dataset
+from lafs.services.registry.versions import Registry
 from lafs.services.servers.children import free_port
+from lafs.services.servers.mlflow_server import mlflow_server
+from lafs.services.tracking.client import experiment_id, mlflow_client
+from tests.promotion.conftest import register
+
+__all__ = ["register"]
 
 SCRIPT = Path(__file__).parents[2] / "deployments" / "shared-stack.sh"
 HAS_POSTGRES = shutil.which("initdb") or list(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
 
 
-@pytest.fixture
-def shared_stack(monkeypatch):
+pytestmark = pytest.mark.skipif(
+    not HAS_POSTGRES, reason="PostgreSQL is not installed (Debian: apt-get install postgresql)"
+)
+SCHEMES = ["postgresql", "postgres", "postgresql+psycopg2", "postgresql+psycopg"]
+PASSWORD = "p@ss/w0rd%"
+
+
+@pytest.fixture(scope="module")
+def shared_stack():
     ports = {f"{name}_PORT": str(free_port()) for name in ("POSTGRES", "MLFLOW", "PREFECT")}
     env = {**os.environ, **ports, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)  # Under root, PostgreSQL runs as another user.
+        (Path(folder) / "password").write_text(PASSWORD)
         with subprocess.Popen([SCRIPT, folder], env=env, stdout=subprocess.PIPE, text=True) as stack:
             try:
                 logs = Path(folder).glob("*.log")
                 assert stack.stdout.readline().startswith("Ready"), [log.read_text() for log in logs]
-                for line in (Path(folder) / "env").read_text().splitlines():
-                    monkeypatch.setenv(*line.removeprefix("export ").split("="))
                 yield Path(folder)
             finally:
                 stack.terminate()
+
+
+@pytest.fixture
+def shared_servers(shared_stack, monkeypatch):
+    """The environment names the stack's MLflow and Prefect servers."""
+    for line in (shared_stack / "env").read_text().splitlines():
+        monkeypatch.setenv(*line.removeprefix("export ").split("="))
+
+
+@pytest.fixture
+def database_url(shared_stack):
+    """Makes a URL of the database behind the stack's MLflow server."""
+    port = (shared_stack / "postgres" / "postmaster.pid").read_text().splitlines()[3]
+
+    def url(scheme="postgresql", password=PASSWORD):
+        return f"{scheme}://lafs:{quote(password, safe='')}@127.0.0.1:{port}/mlflow"
+
+    return url
 
 
 class Relay:
@@ -80,11 +114,8 @@ class Relay:
         self.down = False
 
 
-@pytest.mark.skipif(
-    not HAS_POSTGRES, reason="PostgreSQL is not installed (Debian: apt-get install postgresql)"
-)
 def test_the_commands_work_against_shared_servers_and_outlast_an_outage(
-    shared_stack, planted_csv, lafs_cli, tmp_path, monkeypatch
+    shared_stack, shared_servers, planted_csv, lafs_cli, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "job.yaml").write_text("data: planted.csv\nmethods: mi\nk: 3\nfolds: 3\nn_jobs: 1\n")
@@ -108,3 +139,55 @@ def test_the_commands_work_against_shared_servers_and_outlast_an_outage(
     assert json.loads(lafs_cli("features", "planted", "--json").stdout)["features"] == summary["features"]
     assert lafs_cli("predict", "planted", planted_csv, "--output", "scored.csv").returncode == 0
     assert (pd.read_csv("scored.csv")["prediction"] == pd.read_csv(planted_csv)["label"]).mean() > 0.9
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_postgresql_is_a_source(database_url, scheme):
+    query = "SELECT i / 4.0 AS share, 'a' || i % 3 AS kind, i % 2 AS y FROM generate_series(1, 40) AS i;"
+    dataset = read_dataset(DataSettings(data=database_url(scheme), query=query))
+    assert dataset.features["share"].tolist() == [i / 4 for i in range(1, 41)]
+    assert set(dataset.features["kind"]) == {"a0", "a1", "a2"}
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_postgresql_is_a_store_for_several_machines(
+    database_url, shared_stack, workspace, register, tmp_path, monkeypatch, scheme
+):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", database_url(scheme))
+    monkeypatch.setenv("MLFLOW_DEFAULT_ARTIFACT_ROOT", str(shared_stack / "mount"))
+    name = scheme.replace("+", "-")
+    register(Registry(mlflow_client(), name))
+    lafs.promote(name)
+    assert not workspace.artifacts.exists()
+    monkeypatch.setenv("LAFS_HOME", str(tmp_path / "another machine"))
+    assert lafs.load_features(name) == ["x0", "x1"]
+
+
+def test_every_run_that_keeps_a_shared_databases_files_on_one_machine_says_so(
+    database_url, workspace, monkeypatch, capsys
+):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", database_url())
+    assert experiment_id(mlflow_client(), "local") == experiment_id(mlflow_client(), "local")
+    warnings = capsys.readouterr().err
+    assert warnings.count(f"{workspace.artifacts}, on this machine") == 2
+    assert "w0rd" not in warnings
+
+
+def test_the_databases_own_reason_is_passed_on_without_the_password(database_url, workspace, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", database_url(password="hunter2"))
+    with pytest.raises(lafs.RunError, match="password authentication failed") as caught:
+        lafs.history("churn")
+    assert "hunter2" not in str(caught.value)
+    assert caught.value.__context__ is None
+
+
+def test_the_ui_puts_no_password_on_a_command_line(database_url, workspace, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", database_url())
+    experiment = mlflow_client().create_experiment("shown")
+    with mlflow_server(workspace) as server:
+        server.wait_until_ready()
+        assert MlflowClient(server.url).get_experiment(experiment).name == "shown"
+        parent = psutil.Process(server.process.pid)
+        commands = [" ".join(each.cmdline()) for each in (parent, *parent.children(recursive=True))]
+    assert any("uvicorn" in command for command in commands)
+    assert "w0rd" not in "".join([*commands, server.log.read_text()])

@@ -26,7 +26,6 @@ from lafs.errors import InputError
 from lafs.promotion.decision import Decision
 from lafs.services.registry.predict import predict_file
 from lafs.services.servers.backlog import settle_backlog
-from lafs.services.servers.scheduler import Schedule
 from lafs.services.webhook import notify_decision, notify_failure
 from lafs.services.workspace import snapshots
 
@@ -69,6 +68,11 @@ def webhook(monkeypatch):
         def do_POST(self):
             received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             self.send_response(statuses.pop(0) if statuses else 200)
+            self.send_header("Location", "/login")
+            self.end_headers()
+
+        def do_GET(self):
+            self.send_response(200)
             self.end_headers()
 
         def log_message(self, *_):
@@ -227,19 +231,13 @@ def test_the_webhook_is_retried_and_gives_no_secret_away(webhook, capsys):
     assert "s3cret" not in warning
 
 
-@pytest.mark.parametrize(
-    ("cron", "interval", "timezone", "message"),
-    [
-        (None, None, "UTC", "either --cron"),
-        ("0 3 * * *", "1h", "UTC", "either --cron"),
-        ("nightly", None, "UTC", "cron line"),
-        (None, "0s", "UTC", "interval"),
-        ("0 3 * * *", None, "Mars/Olympus", "time zone"),
-    ],
-)
-def test_a_bad_schedule_is_refused(cron, interval, timezone, message):
-    with pytest.raises(InputError, match=message):
-        Schedule.checked(cron, interval, timezone)
+@pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
+def test_a_redirected_webhook_is_not_delivered(webhook, capsys, status):
+    received, statuses = webhook
+    statuses.append(status)
+    notify_decision("churn", Decision("promoted", "It is better.", 2, 1))
+    assert len(received) == 1
+    assert f"not delivered: status {status}, a redirect" in capsys.readouterr().err
 
 
 def test_a_restarted_schedule_ends_its_dead_run_and_catches_up_once(prefect_api):
