@@ -4,7 +4,7 @@ Shapes: n rows, d columns, s sources, q units.
 """
 
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +67,7 @@ def eliminate(problem: Problem, device: str, settings: Settings) -> Elimination:
         problem, residuals, weights, max(width, int(settings.max_cells / 2 / len(weights)))
     )
     units = find_units(problem, encode(problem, columns, residuals, weights, rng))
+    problem = replace(problem, values=problem.values[:0].copy())  # Frees the thinned copy, now encoded.
     if units.forced.all():
         ranking = Ranking(np.arange(n_columns), problem.forced * 1.0)
         return Elimination(ranking, np.zeros(n_columns, int), [], [], [], [])

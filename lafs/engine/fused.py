@@ -11,6 +11,8 @@ from .training import BETA_1, BETA_2, EPSILON, Batch, Trainer, split_head
 
 ADAM = (BETA_1, BETA_2, EPSILON)
 ZERO = np.float32(0)
+MAX_HALVED_CELLS = 64_000_000  # A copy of half of more inputs would set the fit's peak memory,
+LARGE_COPY_SHARE = 1 / 32  # so they are copied only once this share is left.
 
 
 class FusedTrainer(Trainer):
@@ -73,7 +75,8 @@ class FusedTrainer(Trainer):
 
     def _compact_values(self) -> None:
         """Copy the live inputs once half have gone. A copy at every cut would cost more than training."""
-        if 2 * len(self.live) <= self.values.shape[1]:
+        share = 1 / 2 if self.values.size <= MAX_HALVED_CELLS else LARGE_COPY_SHARE
+        if len(self.live) <= share * self.values.shape[1]:
             self.values = self.values.take(self.live, axis=1)
             self.live = np.arange(len(self.live))
 

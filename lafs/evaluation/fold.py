@@ -1,34 +1,48 @@
 """One method on one fold. Only predictions are made on the test rows."""
 
 import time
+from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from ..data.dataset import Dataset
 from .recipe import Recipe, select_subsets, train_model
-from .results import Fold, FoldResult
+from .results import ALL_COLUMNS, Fold, FoldResult
 
 
 def evaluate_fold(dataset: Dataset, fold: Fold, recipe: Recipe) -> FoldResult:
-    """Select and train on the fold's training rows, and predict its test rows at each size.
-
-    It uses one thread, so that methods are timed alike and results do not depend on the machine.
-    """
+    """Select and train on the fold's training rows, and predict its test rows at each size."""
     training = dataset.take(fold.train)
+    return evaluate_split(training, lambda columns: dataset.features.iloc[fold.test, columns], recipe)
+
+
+def evaluate_split(
+    training: Dataset,
+    read_test_rows: Callable[[np.ndarray], pd.DataFrame],
+    recipe: Recipe,
+    may_empty_training: bool = False,
+) -> FoldResult:
+    """Like `evaluate_fold`, for a caller that need not hold the whole table.
+
+    `read_test_rows` takes column positions. One thread is used, so that methods are timed alike and results
+    do not depend on the machine.
+    """
     selection = select_subsets(training, recipe)
+    free_features = may_empty_training and recipe.method == ALL_COLUMNS  # whose one model is their last use
     predictions = {}
     train_seconds = {}
     for k, columns in selection.subsets.items():
         if k in recipe.larger_ks:
             continue
         if not len(columns):  # `fdr` found nothing in this fold.
-            predictions[k] = _predict_without_columns(training, recipe, len(fold.test))
+            predictions[k] = _predict_without_columns(training, recipe, len(read_test_rows(columns)))
             train_seconds[k] = 0.0
             continue
         start = time.process_time()
-        model = train_model(training, recipe, columns)
+        model = train_model(training, recipe, columns, free_features=free_features)
         train_seconds[k] = time.process_time() - start
-        predictions[k] = model.scores(dataset.features.iloc[fold.test, columns])
+        predictions[k] = model.scores(read_test_rows(columns))
     return FoldResult(selection.importances, selection.subsets, predictions, selection.seconds, train_seconds)
 
 

@@ -179,15 +179,23 @@ def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Select
 
 
 def train_model(
-    dataset: Dataset, recipe: Recipe, columns: np.ndarray, threads: int = 1, threshold: float | None = None
+    dataset: Dataset,
+    recipe: Recipe,
+    columns: np.ndarray,
+    threads: int = 1,
+    threshold: float | None = None,
+    free_features: bool = False,
 ) -> Predictor:
-    """Fit the recipe's model on the columns at these positions."""
+    """Fit the recipe's model on the columns at these positions. `free_features` is as for `fit_model`."""
+    if not np.array_equal(columns, np.arange(dataset.features.shape[1])):
+        dataset = replace(dataset, features=dataset.features.iloc[:, columns])
     return fit_model(
         ModelSpec(recipe.model, recipe.model_params),
-        replace(dataset, features=dataset.features.iloc[:, columns]),
+        dataset,
         weights=recipe.row_weights(dataset.target, dataset.weights),
         seed=recipe.seed,
         threads=threads,
         positive=recipe.positive,
         threshold=threshold,
+        free_features=free_features,
     )

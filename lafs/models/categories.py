@@ -16,6 +16,8 @@ def encode_categories(
     matrix: np.ndarray, category_counts: dict[int, int], loss: Loss, folds: InnerFolds
 ) -> tuple[CategoryTables, np.ndarray]:
     """Return the tables for new rows, and the training rows encoded without their own fold's labels."""
+    if not category_counts:
+        return CategoryTables([], []), matrix
     tables = []
     blocks = [np.delete(matrix, list(category_counts), axis=1)]
     has_means = any(count > MAX_INDICATORS for count in category_counts.values())

@@ -11,7 +11,7 @@ from .cells import read_cells
 from .errors import ModelInputError
 
 MAX_MAGNITUDE = 1e37  # XGBoost doubles a column's largest value in float32.
-MAX_BLOCK_CELLS = 4_000_000
+MAX_BLOCK_CELLS = 1_000_000
 RESCALING_SAMPLE_ROWS = 500
 
 

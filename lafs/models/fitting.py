@@ -4,8 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..data.dataset import Dataset
+from ..data.target import Target
 from ..data.values import as_text
 from ..data.weights import check_weights
 from ..errors import InputError, suggest
@@ -29,6 +31,7 @@ def fit_model(
     threads: int = 1,
     positive: Any = None,
     threshold: float | None = None,
+    free_features: bool = False,
 ) -> Predictor:
     """Fit a model on all rows and columns of a dataset.
 
@@ -46,6 +49,8 @@ def fit_model(
         Of two classes, the one that `threshold` and monotone constraints refer to. By default the second.
     threshold : float, optional
         The probability of `positive` from which it is predicted. By default the more probable class is.
+    free_features : bool, default=False
+        Let a built-in model empty `dataset.features` once it has encoded them, which frees their memory.
 
     Returns
     -------
@@ -65,27 +70,35 @@ def fit_model(
         scorer = fit_estimator(make_estimator(spec.model, spec.params), encoding, dataset, weights, seed)
     elif spec.model == PAPER_MODEL:
         encoding = Encoding.learn(dataset.features, paper.MAX_CATEGORIES)
-        matrix = encoding.encode(dataset.features)
+        matrix = _encode(encoding, dataset.features, free_features)
         scorer = paper.fit_paper(matrix, encoding, target, weights, spec.params, seed, threads)
     else:
         encoding = Encoding.learn(dataset.features)
-        scorer = _fit_built_in(spec, encoding, dataset, weights, seed, threads, positive)
+        folds = InnerFolds.of(dataset, seed)
+        matrix = _encode(encoding, dataset.features, free_features)
+        scorer = _fit_built_in(spec, encoding, matrix, target, folds, weights, threads, positive)
     threshold = None if threshold is None else float(threshold)
     return Predictor(spec.name, scorer, encoding, target.task, classes, positive, threshold)
+
+
+def _encode(encoding: Encoding, features: pd.DataFrame, free_features: bool) -> np.ndarray:
+    matrix = encoding.encode(features)
+    if free_features:
+        for name in features.columns[::-1]:  # In place, since the callers hold the frame too.
+            del features[name]
+    return matrix
 
 
 def _fit_built_in(
     spec: ModelSpec,
     encoding: Encoding,
-    dataset: Dataset,
+    matrix: np.ndarray,
+    target: Target,
+    folds: InnerFolds,
     weights: np.ndarray | None,
-    seed: int,
     threads: int,
     positive: Any,
 ) -> Scorer:
-    matrix = encoding.encode(dataset.features)
-    target = dataset.target
-    folds = InnerFolds.of(dataset, seed)
     if weights is None:
         weights = np.ones(len(target))
     elif not weights.all():

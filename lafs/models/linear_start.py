@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .calibration import calibrate
+from .encoding import MAX_BLOCK_CELLS
 from .inner_folds import Split
 from .losses import Loss
 from .transforms import Scaler
@@ -32,7 +33,9 @@ class Start:
     def margins(self, matrix: np.ndarray) -> np.ndarray:
         if self.scaler is None:
             return np.tile(self.intercept, (len(matrix), 1))
-        return self.scaler.transform(matrix) @ self.coefficients + self.intercept
+        blocks = np.array_split(matrix, 1 + matrix.size // MAX_BLOCK_CELLS)  # Scaled rows are float64.
+        products = [self.scaler.transform(block) @ self.coefficients for block in blocks]
+        return np.concatenate(products) + self.intercept
 
 
 def fit_linear_start(
@@ -53,7 +56,10 @@ def fit_linear_start(
     predictions = []
     for matrix, split in zip(encoded, splits, strict=True):
         rows = split.train[:: 1 + len(split.train) // MAX_RIDGE_ROWS]
-        path = _ridge_path(scaler.transform(matrix[rows]) * is_used, loss.take(rows))
+        design = scaler.transform(matrix[rows])
+        design *= is_used
+        path = _ridge_path(design, loss.take(rows))
+        del design
         paths.append(path * is_used[:, None])  # Rounding leaves an unused column not quite zero.
         predictions.append(scaler.transform(matrix[split.validation]) @ paths[-1])
     validation = np.concatenate([split.validation for split in splits])
@@ -71,9 +77,10 @@ def fit_linear_start(
 
 
 def _ridge_path(design: np.ndarray, loss: Loss) -> np.ndarray:
-    """Return (penalties, columns, outputs) coefficients, from one eigendecomposition."""
+    """Return (penalties, columns, outputs) coefficients, by one eigendecomposition. Overwrites `design`."""
     roots = np.sqrt(loss.weights)[:, None]
-    design = roots * (design - np.average(design, axis=0, weights=loss.weights))
+    design -= np.average(design, axis=0, weights=loss.weights)
+    design *= roots
     response = roots * loss.residuals
     if len(design) >= design.shape[1]:
         eigenvalues, basis = np.linalg.eigh(design.T @ design)

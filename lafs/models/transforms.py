@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .encoding import column_quantiles
+from .encoding import MAX_BLOCK_CELLS, column_quantiles
 
 MAX_EXPONENT = 700.0  # exp overflows beyond 709
 NORMAL_RANGE = 3.2897072539  # from the 5th to the 95th percentile of a standard normal
@@ -41,16 +41,20 @@ class Scaler:
 
     @classmethod
     def learn(cls, matrix: np.ndarray, limit: float) -> "Scaler":
-        low, median, high = column_quantiles(matrix, [0.05, 0.5, 0.95]).astype(float)
+        groups = np.array_split(matrix, 1 + matrix.size // MAX_BLOCK_CELLS, axis=1)  # Sorting makes copies.
+        quantiles = np.hstack([column_quantiles(group, [0.05, 0.5, 0.95]) for group in groups])
+        low, median, high = quantiles.astype(float)
         scales = np.where(high > low, (high - low) / NORMAL_RANGE, 1.0)
         return cls(median, scales, limit, np.flatnonzero(np.isnan(matrix).any(axis=0)))
 
     def transform(self, matrix: np.ndarray) -> np.ndarray:
         """Return the scaled columns, followed by the flags."""
-        scaled = np.clip((matrix - self.centers) / self.scales, -self.limit, self.limit)
+        scaled = matrix - self.centers
+        scaled /= self.scales
+        np.clip(scaled, -self.limit, self.limit, out=scaled)
         is_missing = np.isnan(scaled)
         scaled[is_missing] = 0
-        return np.hstack([scaled, is_missing[:, self.flagged]])
+        return np.hstack([scaled, is_missing[:, self.flagged]]) if len(self.flagged) else scaled
 
 
 @dataclass(frozen=True)

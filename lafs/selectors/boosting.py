@@ -1,5 +1,6 @@
 """Selection by LightGBM's importances: from one fit, or by recursive elimination."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -19,6 +20,9 @@ N_TREES = 100
 MAX_RARE_SHARE = 0.02
 MAX_RARE_CLASS_STEP = 5.0
 MAX_COX_STEP = 2.0  # of a leaf's log hazard; unbounded steps diverge on strong signals
+MAX_BINNED_VALUES = 10_000_000  # at a time: LightGBM copies each one that is not zero, in 12 bytes
+MIN_DOMINANT_SHARE = 0.4
+DOMINANCE_SAMPLE_ROWS = 1000
 
 
 @fill_docstring
@@ -125,16 +129,56 @@ def fit_lightgbm(
         "verbosity": -1,
         **(overrides or {}),
     }
-    dataset = lightgbm.Dataset(
-        values,
-        labels,
-        weight=problem.weights,
-        categorical_feature=np.flatnonzero(problem.categorical[columns]).tolist(),
-        params=params,
-    ).construct()
+    categorical = problem.categorical[columns]
+    # Sampled columns, which the overrides may ask for, depend on how the dataset was put together.
+    n_groups = 1 if overrides or categorical.any() else _count_column_groups(values)
+    dataset = _binned(values, labels, problem.weights, categorical, params, n_groups)
     if not any(dataset.feature_num_bin(column) for column in range(len(columns))):
         return None
     return lightgbm.train(params | objective, dataset, N_TREES, keep_training_booster=True)
+
+
+def _count_column_groups(values: Any) -> int:
+    """In how many groups of columns to bin the table, to save memory without changing the bins."""
+    if sparse.issparse(values) or values.size <= MAX_BINNED_VALUES:
+        return 1
+    ordered = np.sort(values[:: 1 + len(values) // DOMINANCE_SAMPLE_ROWS], axis=0)
+    span = max(1, int(MIN_DOMINANT_SHARE * len(ordered)))
+    # LightGBM bundles a column that one value dominates with others, which it cannot do across groups.
+    if (ordered[:-span] == ordered[span:]).any() or np.isnan(ordered[-span]).any():
+        return 1
+    return 1 + values.size // MAX_BINNED_VALUES
+
+
+def _binned(
+    values: Any,
+    labels: np.ndarray,
+    weights: np.ndarray | None,
+    categorical: np.ndarray,
+    params: dict[str, Any],
+    n_groups: int,
+) -> lightgbm.Dataset:
+    """Return LightGBM's dataset, joined from those of `n_groups` groups of columns."""
+    n_columns = len(categorical)
+    width = -(-n_columns // n_groups)
+
+    def bin_group(start: int) -> lightgbm.Dataset:
+        group = slice(start, start + width)
+        return lightgbm.Dataset(
+            values if n_groups == 1 else values[:, group],
+            labels,
+            weight=weights,
+            feature_name=[f"Column_{position}" for position in range(n_columns)[group]],
+            categorical_feature=np.flatnonzero(categorical[group]).tolist(),
+            params=params,
+        ).construct()
+
+    dataset = bin_group(0)
+    for start in range(width, n_columns, width):
+        with warnings.catch_warnings():  # They are about the raw values. The bins keep their types.
+            warnings.filterwarnings("ignore", "Cannot add features from|Resetting categorical features")
+            dataset.add_features_from(bin_group(start))
+    return dataset
 
 
 def _importances(problem: Problem, columns: np.ndarray, importance_type: str) -> np.ndarray:

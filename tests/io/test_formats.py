@@ -19,6 +19,7 @@ from lafs.config.data import DataSettings
 from lafs.errors import InputError
 from lafs.io import limits
 from lafs.io.dataset import read_dataset, read_for_selection
+from lafs.io.formats import columnar
 
 X = np.array([[1.5, 0], [0, 2], [3, 0], [0, -4]])
 Y = np.array([1, -1, 1, -1])
@@ -223,3 +224,13 @@ def test_csv_is_read_under_any_name(read, suffix, name):
 def test_damaged_json_is_not_taken_for_csv(read, first_line):
     with pytest.raises(InputError, match=r"Line 1 .* not complete JSON"):
         read(first_line + '\n{"a": 1.5, "y": 0}\n{"a": 2, "y": 1}\n', "table.jsonl")
+
+
+def test_a_large_parquet_file_is_read_in_groups_of_columns_to_the_same_table(read, monkeypatch):
+    frame = FRAME.assign(text=["x", None, "y", "x"], when=pd.Timestamp("2020-01-01"))
+    content = frame.to_parquet(row_group_size=3)
+    whole = read(content, "table.parquet", target="target")
+    monkeypatch.setattr(columnar, "MAX_PARQUET_GROUP_CELLS", 8)
+    grouped = read(content, "table.parquet", target="target")
+    pd.testing.assert_frame_equal(grouped.features, whole.features)
+    assert grouped.names == ["a", "b", "text", "when"]

@@ -105,3 +105,16 @@ def test_lightgbm_does_not_diverge_on_a_rare_class(seed):
     X = rng.normal(size=(10_000, 3))
     y = X[:, 2] > np.quantile(X[:, 2], 0.998)
     assert make_selector("lgbm-gain", k=1, random_state=0).fit(X, y).feature_importances_[2] > 0.7
+
+
+@pytest.mark.parametrize(("rare_share", "n_groups"), [(1, 4), (0.05, 1)])
+def test_binning_a_large_table_in_groups_changes_no_importance(rng, monkeypatch, rare_share, n_groups):
+    X = rng.normal(size=(400, 9))
+    X[:, 6:] *= rng.random((400, 3)) < rare_share
+    y = X[:, [1, 4, 8]].sum(axis=1) > 0
+    X[::7, 4] = np.nan
+    whole = make_selector("lgbm-gain", random_state=0).fit(X, y).feature_importances_
+    monkeypatch.setattr(boosting, "MAX_BINNED_VALUES", 1000)
+    assert boosting._count_column_groups(X) == n_groups
+    grouped = make_selector("lgbm-gain", random_state=0).fit(X, y).feature_importances_
+    np.testing.assert_array_equal(grouped, whole)

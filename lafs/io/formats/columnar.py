@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import pyarrow as pa
 
@@ -16,6 +17,7 @@ from .arrow_types import with_plain_types, without_interval_type
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 PARQUET_BYTES_PER_CELL = 12
+MAX_PARQUET_GROUP_CELLS = 8_000_000
 ARROW_FILE_MAGIC = b"ARROW1"
 ARROW_STREAM_MAGIC = b"\xff\xff\xff\xff"
 
@@ -35,9 +37,25 @@ def read_parquet(file: File, request: ReadRequest, notes: Notes) -> Iterator[Bat
         unread = _unneeded_columns(schema, request)
         columns = [name for name in schema.names if name not in unread] if unread else None
         batch_size = request.batch_rows(n_rows, n_columns - len(unread))
-        for rows in parquet.iter_batches(batch_size, columns=columns, use_threads=False):
-            batch = flat_batch(pa.Table.from_batches([rows]), file.name)
+        for rows in _parquet_tables(parquet, columns, batch_size):
+            batch = flat_batch(rows, file.name)
             yield Batch(batch.table, replace(batch.source, unread_columns=tuple(unread.values())))
+
+
+def _parquet_tables(parquet: Any, columns: list[str] | None, batch_size: int) -> Iterator[pa.Table]:
+    """The rows in batches. All rows at once are read by groups of columns: each decoder holds megabytes."""
+    names = columns or parquet.schema_arrow.names
+    n_rows = parquet.metadata.num_rows
+    is_large_batch = n_rows <= batch_size and n_rows * len(names) > MAX_PARQUET_GROUP_CELLS
+    is_nested = any(map(pa.types.is_nested, parquet.schema_arrow.types))
+    if not is_large_batch or is_nested or len(set(names)) < len(names):  # A name must mean one column.
+        for rows in parquet.iter_batches(batch_size, columns=columns, use_threads=False):
+            yield pa.Table.from_batches([rows])
+        return
+    width = max(1, MAX_PARQUET_GROUP_CELLS // n_rows)
+    groups = [parquet.read(names[at : at + width], use_threads=False) for at in range(0, len(names), width)]
+    schema = pa.schema([field for group in groups for field in group.schema])
+    yield pa.Table.from_arrays([column for group in groups for column in group.columns], schema=schema)
 
 
 def _unneeded_columns(schema: pa.Schema, request: ReadRequest) -> dict[str, str]:
