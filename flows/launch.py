@@ -53,7 +53,7 @@ def launch(
                 _check_model_writable(name)
                 inputs = FlowInputs(plan.config, store_snapshot(plan.dataset), store_folds(plan.folds))
                 n_columns = len(plan.dataset.names)
-                del plan  # From here on the snapshot is the one copy in memory.
+                del plan  # From here on the table is read from its snapshot.
                 warm_up_workers(inputs.config, inputs.snapshot, inputs.folds_file, n_columns)
                 yield inputs
     except Exception as error:

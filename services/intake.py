@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pyarrow as pa
+
 from ..config.data import DEFAULT_NAME, ReadSettings, as_model_name
 from ..config.loading import check_settings, load_config
 from ..config.run import RunConfig
@@ -53,6 +55,7 @@ def load_read_settings(data: Any, overrides: Mapping[str, Any]) -> ReadSettings:
 def read_and_plan(config: RunConfig, data: Any = None) -> PlannedRun:
     """Read the table, or take it from `data` if that is a frame, and settle the sizes, methods and folds."""
     dataset = read_dataset(config, data if is_frame(data) else None)
+    pa.default_memory_pool().release_unused()  # Arrow would keep the memory of the table as it was read.
     if is_frame(data) and config.name is None:
         config = config.model_copy(update={"name": as_model_name(dataset.target_name) or DEFAULT_NAME})
     config, notes = plan_run(config, dataset)

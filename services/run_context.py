@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 
 from ..config.run import RunConfig
 from ..data.dataset import Dataset
 from ..evaluation.results import Fold
+from .environment import return_unused_memory
+from .execution.jobs import MAX_KEPT_CELLS
 from .tracking.client import mlflow_client
 from .tracking.lineage import training_input
 from .tracking.runs import Run, parent_run
-from .workspace.snapshots import Snapshot, load_folds, load_snapshot
+from .workspace.snapshots import Snapshot, count_cells, load_folds, load_snapshot
 
 
 # Not a dataclass: Prefect would walk through every field of one that is passed to a task.
@@ -20,10 +22,18 @@ class RunContext:
         self.snapshot = snapshot
         self.folds_file = folds_file
         self.run = run
+        self.is_large = count_cells(snapshot) > MAX_KEPT_CELLS
+        self._load_dataset = cache(load_snapshot)  # shared with any copy of this context
 
-    @cached_property
+    @property
     def dataset(self) -> Dataset:
-        return load_snapshot(self.snapshot)
+        return self._load_dataset(self.snapshot)
+
+    def release_large_dataset(self) -> None:
+        """Leave a large table's memory to the workers. It is read again when it is next needed."""
+        if self.is_large:
+            self._load_dataset.cache_clear()
+            return_unused_memory()
 
     @cached_property
     def folds(self) -> list[Fold]:

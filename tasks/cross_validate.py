@@ -1,5 +1,6 @@
 """Selecting and scoring: one task for each method and fold, and one for the selection on all rows."""
 
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -48,7 +49,9 @@ def run_as_prefect_tasks(jobs: list[Job], settings: ExecutionSettings, cores: in
 
 def cross_validate(context: RunContext, recipes: list[Recipe]) -> FoldOutcomes:
     """Run each recipe on each fold."""
-    with preloading_later_stages():
+    context.release_large_dataset()
+    # Beside a large table, the libraries' memory counts for more than the second that they take to load.
+    with nullcontext() if context.is_large else preloading_later_stages():
         return evaluator.run_fold_jobs(
             context.snapshot, recipes, context.folds_file, len(context.folds), _fold_runner(context)
         )
@@ -70,6 +73,7 @@ def select_on_all_rows(context: RunContext, method: str) -> Selection:
     """Run on this machine and with no time limit: by now the method has shown that it finishes."""
     run_here = partial(run_as_prefect_tasks, settings=ExecutionSettings(), cores=1)
     n_columns = len(context.dataset.names)
+    context.release_large_dataset()
     return evaluator.run_final_selection(context.snapshot, context.config, method, n_columns, run_here)
 
 

@@ -65,6 +65,7 @@ def run_without_prefect(
                 return pool.run(job, time_limit)
         return pool.run(job, time_limit)
 
+    cores = pool.count_workers(jobs, cores)
     with ThreadPoolExecutor(cores) as threads, pool.stopped_on_error():
         outcomes = dict(dispatch(jobs, Executor(lambda job: threads.submit(run, job), lambda: cores)))
     return [outcomes[index] for index in range(len(jobs))]

@@ -1,18 +1,21 @@
 """The pieces of work that workers do. This module stays free of Prefect, which workers never load."""
 
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from ...data.dataset import Dataset
-from ...evaluation.fold import evaluate_fold
+from ...evaluation.fold import evaluate_fold, evaluate_split
 from ...evaluation.recipe import Recipe, Selection, select_subsets
 from ...evaluation.results import FoldResult
 from ...selectors.registry import METHODS, make_selector
 from ..workspace.cache import cache_key
-from ..workspace.snapshots import Snapshot, load_folds, load_snapshot
+from ..workspace.snapshots import Snapshot, count_cells, load_features, load_folds, load_snapshot
+
+# Of a larger table, each job reads just its own rows, and no process keeps a copy.
+MAX_KEPT_CELLS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -46,21 +49,28 @@ class Job:
 
     def prepare(self, folder: Path) -> None:
         """Do what should count towards neither a method's time nor its limit."""
-        _load_once(self.snapshot, folder)
+        _load_if_small(self.snapshot, folder)
         if self.recipe.ks:
             _load_libraries(self.recipe.method)
 
     def run(self, folder: Path) -> FoldResult | Selection:
-        dataset = _load_once(self.snapshot, folder)
+        dataset = _load_if_small(self.snapshot, folder)
         if self.folds_file is None:
+            dataset = load_snapshot(self.snapshot, folder) if dataset is None else dataset
             return select_subsets(dataset, self.recipe, self.threads)
-        return evaluate_fold(dataset, load_folds(self.folds_file, folder)[self.fold_index], self.recipe)
+        fold = load_folds(self.folds_file, folder)[self.fold_index]
+        if dataset is not None:
+            return evaluate_fold(dataset, fold, self.recipe)
+        training = load_snapshot(self.snapshot, folder, fold.train)
+        read_test_rows = partial(load_features, self.snapshot, folder, fold.test)
+        return evaluate_split(training, read_test_rows, self.recipe, may_empty_training=True)
 
 
 @lru_cache(maxsize=1)
-def _load_once(snapshot: Snapshot, folder: Path) -> Dataset:
-    """A worker's jobs share the table, and must not change it."""
-    return load_snapshot(snapshot, folder)
+def _load_if_small(snapshot: Snapshot, folder: Path) -> Dataset | None:
+    """A worker's jobs share a small table, and must not change it."""
+    is_small = count_cells(snapshot, folder) <= MAX_KEPT_CELLS
+    return load_snapshot(snapshot, folder) if is_small else None
 
 
 @cache

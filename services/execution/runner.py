@@ -50,7 +50,7 @@ def _open_executor(
     jobs: list[Job], task: Task, settings: ExecutionSettings, cores: int
 ) -> AbstractContextManager[Executor]:
     if settings.dask is None:
-        return _local_executor(task, settings, cores)
+        return _local_executor(task, settings, current_pool().count_workers(jobs, cores))
     from .dask_cluster import dask_executor
 
     return dask_executor(task, settings, cores, {file for job in jobs for file in job.files})

@@ -4,7 +4,6 @@ They are loky's: it does not import the caller's main module again, so a script 
 sends estimators that were defined in a script or a notebook.
 """
 
-import gc
 import os
 import signal
 import threading
@@ -22,7 +21,8 @@ from loky.backend.context import LokyContext
 from loky.process_executor import ShutdownExecutorError
 
 from ...errors import InputError
-from ..environment import collect_garbage_as_usual, collect_garbage_rarely, environment
+from ..environment import collect_garbage_as_usual, collect_garbage_rarely, environment, return_unused_memory
+from .capacity import count_affordable_workers
 
 if TYPE_CHECKING:
     from .jobs import Job
@@ -33,6 +33,7 @@ _WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",  # Arrow's own takes a whole table's room to read a few columns.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # A worker keeps its table and libraries, which is no leak.
 }
 _current_pool: ContextVar["WorkerPool"] = ContextVar("worker_pool")
@@ -59,12 +60,22 @@ class WorkerPool:
     def __init__(self, folder: Path) -> None:
         self.folder = folder  # where the jobs' snapshots and folds are
         self.is_stopped = False
+        self._affordable: int | None = None
         self._lock = threading.Lock()
         self._all: set[ProcessPoolExecutor] = set()
         self._idle: list[ProcessPoolExecutor] = []
 
     def count_workers(self, jobs: list["Job"], cores: int) -> int:
-        return cores
+        """How many of these jobs to run at once: `cores`, or fewer if memory is short.
+
+        The first answer stands, since the workers that then start take memory themselves.
+        """
+        if self._affordable is None and cores > 1:
+            from ..workspace.snapshots import count_cells  # late, since it loads pandas
+
+            n_cells = max(count_cells(snapshot, self.folder) for snapshot in {job.snapshot for job in jobs})
+            self._affordable = count_affordable_workers(cores, n_cells)
+        return min(cores, self._affordable or 1)
 
     def warm_up(self, jobs: list["Job"], n_workers: int) -> None:
         """Start workers, and let them prepare for these jobs without waiting. `run` reports any failure."""
@@ -186,7 +197,7 @@ def _run(job: "Job", folder: Path) -> Any:
     try:
         return _call(job.run, folder)
     finally:
-        gc.collect()  # A cycle may hold a copy of the table, and the next `_prepare` would keep it for good.
+        return_unused_memory()  # before the next `_prepare` exempts this job's garbage from collection
 
 
 def _call(function: Callable[[Path], Any], folder: Path) -> Any:

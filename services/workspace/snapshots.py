@@ -18,6 +18,7 @@ from ...data.target import Target
 from ...evaluation.results import Fold
 from ...io.atomic import atomic_write
 from .paths import Workspace
+from .snapshot_reader import SnapshotReader
 from .table_uses import start_record
 
 FORMAT_VERSION = 1
@@ -55,20 +56,35 @@ def store_snapshot(dataset: Dataset, folder: Path | None = None) -> Snapshot:
     return snapshot
 
 
-def load_snapshot(snapshot: Snapshot, folder: Path | None = None) -> Dataset:
-    """Read the table from `folder`, by default the workspace's."""
-    table = feather.read_table((folder or Workspace.current().snapshots) / snapshot.file)
-    metadata = json.loads(table.schema.metadata[b"lafs"])
-    role_names = [name for name in table.column_names if name.startswith(_ROLE)]
-    roles = {name.removeprefix(_ROLE): table[name].to_numpy().copy() for name in role_names}
-    features = table.drop_columns(role_names).to_pandas()
-    # Booleans with missing values come back as objects.
-    for name in features.columns[features.dtypes == np.dtype(object)]:
-        features[name] = features[name].astype("boolean")
+def load_snapshot(
+    snapshot: Snapshot,
+    folder: Path | None = None,
+    rows: np.ndarray | None = None,
+    names: list[str] | None = None,
+) -> Dataset:
+    """Read the table from `folder`, by default the workspace's: whole, or these rows and features."""
+    reader = SnapshotReader(_locate(snapshot, folder))
+    metadata = json.loads(reader.schema.metadata[b"lafs"])
+    role_table = reader.read_table([name for name in reader.schema.names if name.startswith(_ROLE)], rows)
+    roles = {name.removeprefix(_ROLE): role_table[name].to_numpy().copy() for name in role_table.column_names}
+    features = reader.read_frame(_feature_names(reader) if names is None else names, rows)
     classes = None if metadata["classes"] is None else np.array(metadata["classes"])
     target = Target(metadata["task"], roles.pop("values"), classes, roles.pop("event", None))
     schema = TableSchema.from_json(metadata["reading"])
     return Dataset(features, target, metadata["target_name"], notes=metadata["notes"], schema=schema, **roles)
+
+
+def load_features(snapshot: Snapshot, folder: Path, rows: np.ndarray, columns: np.ndarray) -> pd.DataFrame:
+    """Read the features' rows and columns at these positions."""
+    reader = SnapshotReader(_locate(snapshot, folder))
+    names = _feature_names(reader)
+    return reader.read_frame([names[column] for column in columns], rows)
+
+
+def count_cells(snapshot: Snapshot, folder: Path | None = None) -> int:
+    """The table's number of rows times its number of features."""
+    reader = SnapshotReader(_locate(snapshot, folder))
+    return reader.n_rows * len(_feature_names(reader))
 
 
 def store_folds(folds: list[Fold], folder: Path | None = None) -> str:
@@ -87,6 +103,14 @@ def load_folds(file: str, folder: Path | None = None) -> list[Fold]:
     with np.load((folder or Workspace.current().snapshots) / file) as arrays:
         repeats = arrays["repeats"].tolist()
         return [Fold(repeat, arrays[f"train{i}"], arrays[f"test{i}"]) for i, repeat in enumerate(repeats)]
+
+
+def _locate(snapshot: Snapshot, folder: Path | None) -> Path:
+    return (folder or Workspace.current().snapshots) / snapshot.file
+
+
+def _feature_names(reader: SnapshotReader) -> list[str]:
+    return [name for name in reader.schema.names if not name.startswith(_ROLE)]
 
 
 def _prepared_folder() -> Path:
