@@ -18,7 +18,7 @@ from ..services.environment import collect_garbage_rarely, set_library_defaults
 from ..services.failures import known_failures_explained
 from ..services.progress import printable
 from ..services.workspace.paths import Workspace
-from . import benchmark, clean, init, registry, retrain, run, select, ui
+from . import benchmark, clean, explain, init, registry, retrain, run, select, ui
 
 _SWITCH_SECONDS = 0.0005  # So that a thread which imports does not hold up those that feed the workers.
 
@@ -35,6 +35,7 @@ for command in (
     retrain.retrain,
     retrain.schedule,
     registry.features,
+    explain.explain,
     registry.history,
     registry.promote,
     registry.rollback,

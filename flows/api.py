@@ -203,6 +203,41 @@ def predict(
 
 
 @_public_call()
+def explain(name: str, version: int | None = None) -> "pd.DataFrame":
+    """Say why each column is in the champion's features, or out of them.
+
+    Limits of the table, such as q-values that do not hold for time-ordered rows, are warned of on
+    standard error.
+
+    Parameters
+    ----------
+    name : str
+        The registered model. If it has no champion, its challenger is explained.
+    version : int, optional
+        A version to use instead.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each column but the target, the features first. It has `name`, `status` ("selected",
+        "redundant", "weak", "no-signal" or "excluded"), `reason` and `q_value`. A feature also has
+        `drop_loss`, the cross-validated score that is lost without it, with the 95% interval from `low`
+        to `high`. What is not known is missing.
+
+    Examples
+    --------
+    >>> lafs.explain("churn").query("status == 'redundant'")  # doctest: +SKIP
+    """
+    from ..services.progress import progress
+    from ..services.registry.explanations import load_explanation
+
+    _, table = load_explanation(name, version)
+    for note in table.notes:
+        progress.warn(note)
+    return table.to_frame()
+
+
+@_public_call()
 def load_features(name: str, version: int | None = None) -> list[str]:
     """Return the champion's features.
 

@@ -40,7 +40,7 @@ def retrain_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> Retr
             champion_version = registry.alias(CHAMPION)
             findings = validate_table(context, find_drift(context, registry, champion_version))
             training = prefer_champion_features(context, registry, champion_version)
-            cross_validation, selection, version, model_findings = train_challenger(training)
+            cross_validation, explanation, version, model_findings = train_challenger(training)
             findings = [*findings, *model_findings]
             judgement = judge_challenger(
                 context, registry, cross_validation, findings, version, champion_version
@@ -50,7 +50,7 @@ def retrain_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> Retr
             findings = [*judgement.warnings, *findings]
             timeline = read_timeline(registry)
             run_result = write_report(
-                context, cross_validation, selection, findings, version, decision, timeline
+                context, cross_validation, explanation, findings, version, decision, timeline
             )
             return log_decision(context, run_result, decision)
 

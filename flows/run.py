@@ -1,4 +1,4 @@
-"""The pipeline: validate, select and score in each fold, compare, select on all rows, register, report."""
+"""The pipeline: validate, select and score in each fold, compare, select on all rows, explain, register."""
 
 from typing import NamedTuple
 
@@ -6,13 +6,14 @@ from prefect import flow
 
 from ..config.run import RunConfig
 from ..evaluation.cross_validation import CrossValidation, recipes_to_compare
-from ..evaluation.recipe import Selection
+from ..explanation.explanation import Explanation
 from ..results import RunResult
 from ..services.run_context import RunContext, open_run_context
 from ..services.workspace.snapshots import Snapshot
 from ..tasks.compare import compare_methods, log_comparison
 from ..tasks.cross_validate import cross_validate, select_on_all_rows, try_larger_sizes
-from ..tasks.register import register_challenger
+from ..tasks.explain import explain_columns, measure_columns
+from ..tasks.register import register_challenger, train_final_model
 from ..tasks.report import write_report
 from ..tasks.validate import validate_table
 from ..validation.findings import Finding
@@ -20,7 +21,7 @@ from ..validation.findings import Finding
 
 class TrainedVersion(NamedTuple):
     cross_validation: CrossValidation
-    selection: Selection
+    explanation: Explanation
     version: int
     findings: list[Finding]  # about the registered model
 
@@ -29,9 +30,9 @@ class TrainedVersion(NamedTuple):
 def run_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> RunResult:
     with open_run_context(config, snapshot, folds_file) as context:
         findings = validate_table(context, drift=[])
-        cross_validation, selection, version, model_findings = train_challenger(context)
+        cross_validation, explanation, version, model_findings = train_challenger(context)
         findings = [*findings, *model_findings]
-        return write_report(context, cross_validation, selection, findings, version)
+        return write_report(context, cross_validation, explanation, findings, version)
 
 
 def train_challenger(context: RunContext) -> TrainedVersion:
@@ -41,5 +42,8 @@ def train_challenger(context: RunContext) -> TrainedVersion:
     cross_validation = try_larger_sizes(context, cross_validation)
     log_comparison(context, cross_validation)
     selection = select_on_all_rows(context, cross_validation.comparison.chosen.method)
-    version, findings = register_challenger(context, cross_validation, selection)
-    return TrainedVersion(cross_validation, selection, version, findings)
+    measurements = measure_columns(context, cross_validation, selection)
+    predictor = train_final_model(context, cross_validation, selection)
+    explanation = explain_columns(context, cross_validation, selection, predictor, measurements)
+    version, findings = register_challenger(context, cross_validation, selection, predictor)
+    return TrainedVersion(cross_validation, explanation, version, findings)

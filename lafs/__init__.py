@@ -8,6 +8,7 @@ from .errors import InputError, RunError
 if TYPE_CHECKING:
     from .flows.api import (
         compare,
+        explain,
         history,
         load_features,
         load_transformer,
@@ -34,6 +35,7 @@ __all__ = [
     "RunError",
     "RunResult",
     "compare",
+    "explain",
     "history",
     "load_features",
     "load_transformer",

@@ -11,8 +11,8 @@ from .data.dataset import Dataset
 from .data.target import Task
 from .evaluation.cross_validation import CrossValidation
 from .evaluation.discovery import discovery_sentences
-from .evaluation.recipe import Selection
 from .evaluation.verdict import time_order_advice
+from .explanation.explanation import Explanation
 from .models.spec import ModelSpec
 from .promotion.decision import Decision
 from .promotion.figures import label_figures
@@ -159,15 +159,17 @@ def summarise_comparison(
     config: RunConfig,
     dataset: Dataset,
     cross_validation: CrossValidation,
-    selection: Selection,
+    explanation: Explanation,
     warnings: list[str],
     decision: Decision | None = None,
     timeline: Timeline | None = None,
 ) -> ComparisonResult:
     """The result of a comparison, with its report."""
     comparison = cross_validation.comparison
-    features = dataset.features.columns[selection.subsets[comparison.chosen.k]].tolist()
-    verdict = [*comparison.verdict(), *time_order_advice(dataset, features)]
+    features = explanation.features
+    headline, *details = comparison.verdict()
+    doubts = explanation.doubts() if comparison.beats_chance else []
+    verdict = [headline, *doubts, *details, *time_order_advice(dataset, features)]
     verdict += discovery_sentences(config, dataset, cross_validation, len(features))
     page = render_report(
         name=config.model_name,
@@ -175,8 +177,7 @@ def summarise_comparison(
         dataset=dataset,
         cross_validation=cross_validation,
         verdict=verdict,
-        features=features,
-        interactions=selection.interactions,
+        explanation=explanation,
         warnings=warnings,
         notes=dataset.notes,
         decision=None if decision is None else vars(decision) | {"figures": label_figures(decision)},

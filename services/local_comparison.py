@@ -6,10 +6,12 @@ from tempfile import TemporaryDirectory
 
 from ..evaluation.cross_validation import compare_outcomes, recipes_to_compare
 from ..evaluation.planning import count_cores
+from ..explanation.explanation import explain_selection
 from ..results import ComparisonResult, summarise_comparison
 from ..validation.findings import messages
 from .execution.dispatch import run_without_prefect
-from .execution.evaluator import run_final_selection, run_fold_jobs, try_larger_sizes
+from .execution.evaluator import run_final_selection, run_fold_jobs, train_final, try_larger_sizes
+from .execution.explainer import measure_columns
 from .execution.workers import worker_pool
 from .expectations.validation import report_findings, validate_dataset
 from .intake import PlannedRun
@@ -17,7 +19,7 @@ from .workspace.snapshots import store_folds, store_snapshot
 
 
 def compare_locally(plan: PlannedRun) -> ComparisonResult:
-    """Validate, cross-validate, compare, and select on all rows."""
+    """Validate, cross-validate, compare, select on all rows, and explain."""
     config = plan.config
     findings = validate_dataset(plan.dataset, config).findings
     report_findings(findings)
@@ -33,7 +35,13 @@ def compare_locally(plan: PlannedRun) -> ComparisonResult:
         cross_validation = try_larger_sizes(
             config, plan.dataset, snapshot, folds_file, cross_validation, run_limited
         )
-        method = cross_validation.comparison.chosen.method
-        selection = run_final_selection(snapshot, config, method, n_columns, run_jobs)
+        comparison = cross_validation.comparison
+        chosen = comparison.chosen
+        selection = run_final_selection(snapshot, config, chosen.method, n_columns, run_jobs)
+        measurements = measure_columns(
+            config, plan.dataset, snapshot, folds_file, cross_validation, selection, run_jobs
+        )
+    predictor = train_final(config, plan.dataset, chosen.method, selection.subsets[chosen.k])
+    explanation = explain_selection(config, plan.dataset, comparison, selection, predictor, measurements)
     warnings = messages(findings, "warning")
-    return summarise_comparison(config, plan.dataset, cross_validation, selection, warnings)
+    return summarise_comparison(config, plan.dataset, cross_validation, explanation, warnings)

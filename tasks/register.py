@@ -1,8 +1,9 @@
 """Training the final model, and registering it with its features."""
 
 from ..evaluation.cross_validation import CrossValidation
-from ..evaluation.planning import count_cores
-from ..evaluation.recipe import Recipe, Selection, train_model
+from ..evaluation.recipe import Selection
+from ..models.predictor import Predictor
+from ..services.execution.evaluator import train_final
 from ..services.expectations.validation import report_findings
 from ..services.registry.csv_losses import find_csv_losses
 from ..services.registry.registration import register_version
@@ -12,16 +13,23 @@ from .base import lafs_task
 
 
 @lafs_task
-def register_challenger(
+def train_final_model(
     context: RunContext, cross_validation: CrossValidation, selection: Selection
+) -> Predictor:
+    """Train on all rows, with the chosen features."""
+    chosen = cross_validation.comparison.chosen
+    return train_final(context.config, context.dataset, chosen.method, selection.subsets[chosen.k])
+
+
+@lafs_task
+def register_challenger(
+    context: RunContext, cross_validation: CrossValidation, selection: Selection, predictor: Predictor
 ) -> tuple[int, list[Finding]]:
-    """Train on all rows, register the model as `@challenger`, and return its version and warnings."""
+    """Register the model as `@challenger`, and return its version and warnings."""
     config = context.config
     dataset = context.dataset
     chosen = cross_validation.comparison.chosen
     columns = selection.subsets[chosen.k]
-    recipe = Recipe.of(config, chosen.method)
-    predictor = train_model(dataset, recipe, columns, count_cores(config.n_jobs), config.threshold)
     feature_set = {
         "name": config.model_name,
         "task": dataset.target.task,

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from ..evaluation.cross_validation import CrossValidation
-from ..evaluation.recipe import Selection
+from ..explanation.explanation import Explanation
 from ..promotion.decision import Decision
 from ..promotion.formats import to_json
 from ..promotion.history import Timeline
@@ -18,7 +18,7 @@ from .base import lafs_task
 def write_report(
     context: RunContext,
     cross_validation: CrossValidation,
-    selection: Selection,
+    explanation: Explanation,
     findings: list[Finding],
     version: int,
     decision: Decision | None = None,
@@ -28,7 +28,7 @@ def write_report(
     name = context.config.model_name
     warnings = messages(findings, "warning")
     result = summarise_comparison(
-        context.config, context.dataset, cross_validation, selection, warnings, decision, timeline
+        context.config, context.dataset, cross_validation, explanation, warnings, decision, timeline
     )
     context.run.log_text("report.html", report_page(result))
     path = Workspace.current().write_report(name, version, report_page(result))

@@ -27,6 +27,7 @@ class Dataset:
     notes: list[str] = field(default_factory=list)  # what the reader assumed or left out
     schema: TableSchema = field(default_factory=TableSchema)  # how it was read, for prediction to repeat
     recognised_id: str | None = None  # a column that was left out as a row id, and could serve as `id`
+    left_out: dict[str, str] = field(default_factory=dict)  # why each other column is no feature
 
     def __len__(self) -> int:
         return len(self.features)

@@ -185,6 +185,7 @@ def train_model(
     threads: int = 1,
     threshold: float | None = None,
     free_features: bool = False,
+    quick: bool = False,
 ) -> Predictor:
     """Fit the recipe's model on the columns at these positions. `free_features` is as for `fit_model`."""
     if not np.array_equal(columns, np.arange(dataset.features.shape[1])):
@@ -198,4 +199,5 @@ def train_model(
         positive=recipe.positive,
         threshold=threshold,
         free_features=free_features,
+        quick=quick,
     )

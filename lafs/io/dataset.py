@@ -21,7 +21,7 @@ from .labels import has_leading_zeros, labelled_rows, make_target, with_labels
 from .names import find_column, resolve_column
 from .notes import Notes
 from .request import Matrix, ReadRequest, SourceInfo
-from .roles import Roles, as_keys, as_order, as_weights, resolve_roles
+from .roles import NESTED_REASON, ROW_ID_REASON, Roles, as_keys, as_order, as_weights, resolve_roles
 from .table import read_table
 
 __all__ = ["SelectionInput", "is_frame", "read_dataset", "read_for_selection"]
@@ -148,6 +148,7 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
         notes=notes.to_list(),
         schema=replace(schema, column_types=feature_types),
         recognised_id=choose_id(converted, {*features.columns, *roles.non_features, *source.unnamed_columns}),
+        left_out=_left_out(names, roles, converted, features),
     )
     return _ReadResult(dataset, rows, source.sparse)
 
@@ -168,6 +169,19 @@ def _with_declarations(settings: DataSettings, source: SourceInfo, notes: Notes)
             declared["drop"] = [*settings.drop, weights]
             notes.add("Left out the file's own row weights, in favour of --weight.")
     return settings.model_copy(update=declared)
+
+
+def _left_out(
+    names: list[str], roles: Roles, converted: pd.DataFrame, features: pd.DataFrame
+) -> dict[str, str]:
+    """The reason for each column that is neither a feature nor the target."""
+    configured = roles.reasons()
+    used = {*features.columns, *roles.targets}
+    reasons = {}
+    for name in names:
+        if name not in used:
+            reasons[name] = configured.get(name) or (ROW_ID_REASON if name in converted else NESTED_REASON)
+    return reasons
 
 
 def _expected_columns(settings: DataSettings, is_in_memory: bool) -> tuple[str, ...]:

@@ -10,6 +10,16 @@ from ..data.column_types import column_type_of
 from ..errors import InputError, format_names
 from .names import find_column, resolve_column
 
+ROW_ID_REASON = "An id: it only names or numbers the rows (--keep overrides this)."
+NESTED_REASON = "It holds lists or bytes, which cannot be features."
+ROLE_REASONS = {
+    "weight": "It holds the rows' weights (--weight).",
+    "order_by": "It orders the rows in time (--order-by).",
+    "group": "It groups the rows (--group).",
+    "id": "An id: it names the rows (--id).",
+    "drop": "Dropped by the config (--drop).",
+}
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -29,6 +39,12 @@ class Roles:
         """A column with a role is no feature unless it is kept."""
         with_role = {name for name in (self.group, self.order_by, self.id, self.weight) if name}
         return self.dropped | set(self.targets) | (with_role - set(self.kept))
+
+    def reasons(self) -> dict[str, str]:
+        """Why each dropped column, and each one with a role, would be no feature."""
+        reasons = dict.fromkeys(self.dropped, ROLE_REASONS["drop"])
+        roles = {"weight": self.weight, "order_by": self.order_by, "group": self.group, "id": self.id}
+        return reasons | {name: ROLE_REASONS[role] for role, name in roles.items() if name}
 
 
 def resolve_roles(names: list[str], targets: list[str], settings: DataSettings) -> Roles:

@@ -42,6 +42,7 @@ def fit_boosted(
     folds: InnerFolds,
     params: TreeParams,
     threads: int,
+    single_split: bool = False,
 ) -> BoostedScorer:
     """Grow a booster on each inner split until their pooled loss stops falling, and average them.
 
@@ -54,7 +55,7 @@ def fit_boosted(
     category_counts = encoding.category_counts
     categories, all_rows = encode_categories(matrix, category_counts, loss, folds)
     settings = TreeSettings.of(loss, all_rows.shape[1])
-    splits = folds.splits(settings.folds, settings.single_split)
+    splits = folds.splits(settings.folds, single_split or settings.single_split)
     encoded = [_encode_for_split(matrix, category_counts, loss, folds, split) for split in splits]
     edges = bin_edges(all_rows, params.bins or settings.bins)
     signs = params.monotone_signs(encoding, all_rows.shape[1])

@@ -32,6 +32,7 @@ def fit_model(
     positive: Any = None,
     threshold: float | None = None,
     free_features: bool = False,
+    quick: bool = False,
 ) -> Predictor:
     """Fit a model on all rows and columns of a dataset.
 
@@ -51,6 +52,8 @@ def fit_model(
         The probability of `positive` from which it is predicted. By default the more probable class is.
     free_features : bool, default=False
         Let a built-in model empty `dataset.features` once it has encoded them, which frees their memory.
+    quick : bool, default=False
+        Grow the built-in trees on one inner split only. That is several times faster, and a little worse.
 
     Returns
     -------
@@ -76,7 +79,7 @@ def fit_model(
         encoding = Encoding.learn(dataset.features)
         folds = InnerFolds.of(dataset, seed)
         matrix = _encode(encoding, dataset.features, free_features)
-        scorer = _fit_built_in(spec, encoding, matrix, target, folds, weights, threads, positive)
+        scorer = _fit_built_in(spec, encoding, matrix, target, folds, weights, threads, positive, quick)
     threshold = None if threshold is None else float(threshold)
     return Predictor(spec.name, scorer, encoding, target.task, classes, positive, threshold)
 
@@ -98,6 +101,7 @@ def _fit_built_in(
     weights: np.ndarray | None,
     threads: int,
     positive: Any,
+    quick: bool,
 ) -> Scorer:
     if weights is None:
         weights = np.ones(len(target))
@@ -124,7 +128,7 @@ def _fit_built_in(
         weights = weights * np.where(target.values == positive_code, params.positive_weight, 1.0)
         if positive_code == 0:  # The trees model the second class.
             params = replace(params, monotone={name: -sign for name, sign in params.monotone.items()})
-    return fit_boosted(matrix, encoding, target, weights / weights.mean(), folds, params, threads)
+    return fit_boosted(matrix, encoding, target, weights / weights.mean(), folds, params, threads, quick)
 
 
 def _positive_label(classes: list[Any], positive: Any, threshold: float | None) -> Any:

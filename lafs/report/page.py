@@ -9,10 +9,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ..data.dataset import Dataset
 from ..evaluation.cross_validation import CrossValidation
 from ..evaluation.verdict import format_p, format_score
+from ..explanation.columns import format_loss, format_q
+from ..explanation.explanation import Explanation
+from ..explanation.near_copies import MIN_SIMILARITY
 from ..promotion.history import Timeline
-from .near_copies import MIN_SIMILARITY
+from .effect_panels import effect_panels, interaction_cells
 from .style import method_styles
-from .tables import MAX_FEATURES, difference_rows, feature_rows, heat_map
+from .tables import MAX_FEATURES, difference_rows, drop_loss_rows, feature_rows, heat_map
 
 # Control characters, overrides of the writing direction, and what UTF-8 cannot encode.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -26,8 +29,7 @@ def render_report(
     dataset: Dataset,
     cross_validation: CrossValidation,
     verdict: list[str],
-    features: list[str],
-    interactions: list[tuple[list[str], float]],
+    explanation: Explanation,
     warnings: list[str],
     notes: list[str],
     decision: dict[str, Any] | None = None,
@@ -35,8 +37,8 @@ def render_report(
 ) -> str:
     """The report as HTML, to be saved as UTF-8.
 
-    `features` is the final set, best first. An interaction is its columns and its z score. `decision` is the
-    promotion gate's: `decision`, `reason`, `added`, `removed` and `figures` (texts by label).
+    `decision` is the promotion gate's: `decision`, `reason`, `added`, `removed` and `figures`
+    (texts by label).
     """
     from .charts import draw_charts
     from .probability_charts import draw_probability_charts
@@ -45,6 +47,9 @@ def render_report(
     comparison = cross_validation.comparison
     styles = method_styles(candidate.method for candidate in comparison.candidates)
     per_fold = cross_validation.results[comparison.chosen.method]
+    features = explanation.features
+    evidence_rows = drop_loss_rows(explanation)
+    effects = [row["evidence"].effect for row in evidence_rows if row["evidence"].effect]
     page = _environment().get_template("report.html.j2")
     html = page.render(
         name=name,
@@ -60,9 +65,11 @@ def render_report(
         charts=draw_charts(comparison, styles),
         probabilities=draw_probability_charts(dataset, cross_validation),
         differences=difference_rows(comparison),
-        feature_rows=feature_rows(dataset, comparison, per_fold, features),
+        feature_rows=feature_rows(dataset, per_fold, explanation),
         heat_map=heat_map(dataset, comparison, features),
-        interactions=interactions,
+        explanation=explanation,
+        evidence_rows=evidence_rows,
+        effect_panels=effect_panels(effects),
         warnings=warnings,
         notes=notes,
         decision=decision,
@@ -80,6 +87,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(score=format_score, p_value=format_p, count="{:,}".format, shorten=_shorten)
+    environment.filters.update(loss=format_loss, q_value=format_q, interaction_cells=interaction_cells)
     environment.globals.update(min_similarity=MIN_SIMILARITY, max_features=MAX_FEATURES)
     return environment
 

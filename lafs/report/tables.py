@@ -1,5 +1,6 @@
 """The rows of the report's tables. Bars and marks are placed in percent of their cell's width."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,10 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..evaluation.comparison import Comparison
 from ..evaluation.results import FoldResult
+from ..evaluation.statistics.significance import Estimate
 from ..evaluation.verdict import SIGNIFICANCE
-from .near_copies import find_near_copies
+from ..explanation.drop_loss import DropLoss
+from ..explanation.explanation import Explanation
 
 MAX_FEATURES = 50  # rows of the tables that list columns
 MAX_RUNNERS_UP = 10
@@ -19,7 +22,25 @@ Row = dict[str, Any]
 
 def difference_rows(comparison: Comparison) -> list[Row]:
     """The paired tests, with their intervals on one scale that includes zero."""
-    ends = [x for test in comparison.tests for x in (test.gain.low, test.gain.mean, test.gain.high)]
+    place = _interval_scale([test.gain for test in comparison.tests])
+    return [
+        {"test": test, "outcome": _outcome(test.gain.mean, test.p), **place(test.gain)}
+        for test in comparison.tests
+    ]
+
+
+def drop_loss_rows(explanation: Explanation) -> list[Row]:
+    """The first features, the largest drop loss first. Those with none come last."""
+    shown = explanation.evidence[:MAX_FEATURES]
+    losses = {each.name: each.drop_loss for each in shown if each.drop_loss and each.folds}
+    place = _interval_scale(list(losses.values()))
+    shown = sorted(shown, key=lambda each: -losses[each.name].mean if each.name in losses else np.inf)
+    return [{"evidence": each, **(place(losses[each.name]) if each.name in losses else {})} for each in shown]
+
+
+def _interval_scale(intervals: Sequence[Estimate | DropLoss]) -> Callable[[Estimate | DropLoss], Row]:
+    """A function that places an interval on a scale that holds all of these, and zero."""
+    ends = [end for interval in intervals for end in (interval.low, interval.mean, interval.high)]
     low = np.nanmin([0, *ends])
     high = np.nanmax([0, *ends])
 
@@ -28,17 +49,12 @@ def difference_rows(comparison: Comparison) -> list[Row]:
             return 50.0
         return float(_PADDING + (100 - 2 * _PADDING) * (np.nan_to_num(value) - low) / (high - low))
 
-    return [
-        {
-            "test": test,
-            "zero": place(0),
-            "low": place(test.gain.low),
-            "mean": place(test.gain.mean),
-            "high": place(test.gain.high),
-            "outcome": _outcome(test.gain.mean, test.p),
-        }
-        for test in comparison.tests
-    ]
+    return lambda each: {
+        "zero": place(0),
+        "low": place(each.low),
+        "mean": place(each.mean),
+        "high": place(each.high),
+    }
 
 
 def _outcome(gain: float, p: float) -> str:
@@ -49,26 +65,24 @@ def _outcome(gain: float, p: float) -> str:
     return "better" if gain > 0 else "worse"
 
 
-def feature_rows(
-    dataset: Dataset, comparison: Comparison, results: list[FoldResult], features: list[str]
-) -> list[Row]:
-    """The first chosen features, with each fold's importance and their near-copies."""
-    shown = features[:MAX_FEATURES]
+def feature_rows(dataset: Dataset, results: list[FoldResult], explanation: Explanation) -> list[Row]:
+    """The first chosen features by their mean importance, with each fold's, and their near-copies."""
+    shown = explanation.features[:MAX_FEATURES]
     positions = dataset.features.columns.get_indexer(shown)
     importances = np.array([result.importances[positions] for result in results])
     scale = (100 - _PADDING) / (importances.max() or 1)
-    near_copies = find_near_copies(dataset.features, shown)
-    return [
+    rows = [
         {
             "name": name,
             "importance": per_fold.mean(),
             "bar": per_fold.mean() * scale,
             "marks": np.unique((per_fold * scale).round(1)).tolist(),
-            "folds": round(comparison.chosen.frequency[position] * len(results)),
-            "near_copies": near_copies[name],
+            "rank": rank,
+            "near_copies": explanation.near_copies[name],
         }
-        for name, position, per_fold in zip(shown, positions, importances.T, strict=True)
+        for rank, (name, per_fold) in enumerate(zip(shown, importances.T, strict=True), 1)
     ]
+    return sorted(rows, key=lambda row: -row["importance"])
 
 
 def heat_map(dataset: Dataset, comparison: Comparison, features: list[str]) -> Row:

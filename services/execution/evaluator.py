@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ...config.run import RunConfig
 from ...data.dataset import Dataset
 from ...errors import RunError
@@ -17,7 +19,8 @@ from ...evaluation.cross_validation import (
     with_size_scored,
 )
 from ...evaluation.planning import count_cores
-from ...evaluation.recipe import Recipe, Selection
+from ...evaluation.recipe import Recipe, Selection, train_model
+from ...models.predictor import Predictor
 from ..progress import progress
 from ..workspace.cache import is_cached
 from ..workspace.snapshots import Snapshot
@@ -101,3 +104,9 @@ def run_final_selection(
     if isinstance(selection, Failure):
         raise RunError(f"{method} failed on all rows: {selection.reason}")
     return selection
+
+
+def train_final(config: RunConfig, dataset: Dataset, method: str, columns: np.ndarray) -> Predictor:
+    """The model on all rows, trained in this process with all the cores that the config allows."""
+    recipe = Recipe.of(config, method)
+    return train_model(dataset, recipe, columns, count_cores(config.n_jobs), config.threshold)

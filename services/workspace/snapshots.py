@@ -40,6 +40,7 @@ def store_snapshot(dataset: Dataset, folder: Path | None = None) -> Snapshot:
     metadata = {
         **about_target,
         "notes": dataset.notes,
+        "left_out": dataset.left_out,
         "reading": dataset.schema.to_json(),
         "format_version": FORMAT_VERSION,
     }
@@ -71,7 +72,8 @@ def load_snapshot(
     classes = None if metadata["classes"] is None else np.array(metadata["classes"])
     target = Target(metadata["task"], roles.pop("values"), classes, roles.pop("event", None))
     schema = TableSchema.from_json(metadata["reading"])
-    return Dataset(features, target, metadata["target_name"], notes=metadata["notes"], schema=schema, **roles)
+    about = {"notes": metadata["notes"], "left_out": metadata.get("left_out", {}), "schema": schema}
+    return Dataset(features, target, metadata["target_name"], **about, **roles)
 
 
 def load_features(snapshot: Snapshot, folder: Path, rows: np.ndarray, columns: np.ndarray) -> pd.DataFrame:

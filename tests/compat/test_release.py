@@ -145,6 +145,22 @@ def test_the_installed_command_predicts_exactly_the_same(release, release_worksp
     assert Path("again.csv").read_text(encoding="utf-8") == release.record["read_back"]["predicted"]
 
 
+def test_a_stored_version_is_explained_as_far_as_can_be_known(release, release_workspace, lafs_cli):
+    features = release.record["read_back"]["features"]["features"]
+    table = lafs.explain("churn").set_index("name")
+    assert set(table.index) == set(tables.customers()) - {"churned"}
+    assert table.index[table["status"] == "selected"].tolist() == features
+    assert set(table.loc[["noise", "plan"], "status"]) == {"selected", "no-signal"}
+    assert table.loc["customer", "status"] == "excluded"
+    assert table.loc["balance", "q_value"] < 0.001 < 0.05 < table.loc["noise", "q_value"]
+    assert table["drop_loss"].isna().all()
+
+    shutil.rmtree(release_workspace / "snapshots")
+    done = lafs_cli("explain", "churn", "--version", "1")
+    assert "not selected: 1" in done.stdout
+    assert "Its training table is not in this workspace" in done.stdout
+
+
 def test_a_copy_of_the_workspace_carries_on_without_the_original(
     release, release_workspace, tmp_path, monkeypatch
 ):

@@ -88,6 +88,11 @@ def test_a_run_is_logged_whole_and_an_added_method_costs_only_itself(pipeline, p
     assert json.loads(artifact(summary.run_id, "validation.json"))["success"]
     assert artifact(summary.run_id, "report.html") == Path(summary.report).read_text()
 
+    explained = lafs.explain(summary.name).set_index("name")
+    assert explained.index[:3].tolist() == summary.features
+    assert explained["status"].value_counts().to_dict() == {"no-signal": 9, "selected": 3}
+    assert (explained["low"][:3] > 0).all()
+
     logged = {child.info.run_name: child for child in children(summary)}
     assert len(logged) == 5 and {child.info.status for child in logged.values()} == {"FINISHED"}
     chosen = logged["lafs k=3"]
@@ -107,7 +112,7 @@ def test_a_run_is_logged_whole_and_an_added_method_costs_only_itself(pipeline, p
     assert (again.features, again.version) == (summary.features, 2)
     jobs = {name: state for name, state in task_states(again, prefect_api).items() if " " in name}
     computed = {name for name, state in jobs.items() if state != "Cached"}
-    assert len(jobs) == 13 and len(computed) == 4
+    assert len(jobs) == 17 and len(computed) == 4
     assert computed > {"mi fold 1", "mi fold 2", "mi fold 3"}
 
 

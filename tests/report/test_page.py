@@ -7,13 +7,18 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from lafs.config.run import RunConfig
 from lafs.data.dataset import Dataset
 from lafs.data.target import TASKS, Target
 from lafs.evaluation.comparison import compare
 from lafs.evaluation.cross_validation import CrossValidation
+from lafs.evaluation.recipe import Recipe, Selection, train_model
 from lafs.evaluation.results import FoldResult
 from lafs.evaluation.splits import make_folds
 from lafs.evaluation.verdict import time_order_advice
+from lafs.explanation.drop_loss import DropLoss
+from lafs.explanation.explanation import explain_selection
+from lafs.explanation.measurements import Measurements, plan_explanation
 from lafs.report.page import render_report
 
 HOSTILE = [
@@ -33,7 +38,7 @@ class Page(HTMLParser):
         super().__init__()
         self.html, self.tags, self.attributes, self.pieces, self.section = html, set(), [], {}, None
         self.feed(html)
-        self.text = {key: re.sub(r"\s+", " ", " ".join(texts)) for key, texts in self.pieces.items()}
+        self.text = {name: re.sub(r"\s+", " ", " ".join(["", *each])) for name, each in self.pieces.items()}
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
@@ -41,7 +46,20 @@ class Page(HTMLParser):
         self.section = dict(attributes)["id"] if tag == "section" else self.section
 
     def handle_data(self, data):
-        self.pieces.setdefault(self.section, [""]).append(data)
+        self.pieces.setdefault(self.section, []).append(data)
+
+
+def explanation_of(dataset, cross_validation, interactions):
+    """The first column is related to the target. The later a feature, the larger its drop loss."""
+    k = cross_validation.comparison.chosen.k
+    selection = Selection(np.ones(len(dataset.names)), {k: np.arange(k)}, {k: 0.0}, interactions)
+    plan = plan_explanation(dataset, cross_validation, selection)
+    q_values = dict.fromkeys(dataset.names, 0.5) | {dataset.names[0]: 1e-9}
+    losses = {name: DropLoss(j / 100, -0.01, j / 50 + 0.01) for j, name in enumerate(plan.measured)}
+    config = RunConfig(data="table", model="linear")
+    predictor = train_model(dataset, Recipe.of(config, "mi"), np.arange(k))
+    measurements = Measurements(plan, q_values, losses, notes=[])
+    return explain_selection(config, dataset, cross_validation.comparison, selection, predictor, measurements)
 
 
 def report(names=tuple("abcdefgh"), task="classification", ks=(2, 4), methods=("mi", "lafs", "all"), **given):
@@ -65,15 +83,16 @@ def report(names=tuple("abcdefgh"), task="classification", ks=(2, 4), methods=("
 
     results = {m: [result(f, i, [d] if m == "all" else ks) for f in folds] for i, m in enumerate(methods)}
     comparison = compare(dataset, folds, results, failures=given.pop("failures", {}))
-    arguments = {"name": "churn", "interactions": [], "warnings": [], "notes": [], **given}
-    features = list(names[: comparison.chosen.k])
+    cross_validation = CrossValidation(folds, results, comparison)
+    explanation = explanation_of(dataset, cross_validation, given.pop("interactions", []))
+    arguments = {"name": "churn", "warnings": [], "notes": [], **given}
     return Page(
         render_report(
             dataset=dataset,
             model="xgboost",
-            cross_validation=CrossValidation(folds, results, comparison),
+            cross_validation=cross_validation,
             verdict=comparison.verdict(),
-            features=features,
+            explanation=explanation,
             **arguments,
         )
     )
@@ -87,11 +106,30 @@ def test_the_verdict_comes_first_and_the_page_needs_nothing_else(task):
     assert "2 of 8 columns, selected by mi" in page.text["verdict"]
     assert "all columns scores" in page.text["verdict"]
     assert "b is mostly empty" in page.text["verdict"]
-    assert "3 of 3 h 1.00" in page.text["features"]
+    assert " 1 h 1.00" in page.text["features"]
     assert re.search(r"a . c 7.2 1 of 2", page.text["interactions"])
-    assert page.html.count("<svg") == (4 if task == "classification" else 2)
+    assert page.html.count("<svg width") == (4 if task == "classification" else 2)
     assert "://" not in page.html
     assert not re.search(r"\bnan\b", page.html)
+
+
+def test_each_table_of_features_is_in_the_order_of_its_bars():
+    page = report(ks=[5])
+    assert re.findall(r" ([a-e]) 0\.0", page.text["why"]) == list("edcba")
+    bars = [float(width) for width in re.findall(r'class="bar" style="width:([\d.]+)%', page.html)]
+    assert len(bars) == 5
+    assert bars == sorted(bars, reverse=True)
+
+
+def test_every_column_is_explained_and_doubtful_features_are_marked():
+    page = report(interactions=[(["a", "c"], 7.25)])
+    assert re.findall(r'<li class="luck"><bdi[^>]*>(\w)', page.html) == ["b"]
+    assert "b 0.0100 -0.0100 to 0.0300 0.50 3 of 3 may be luck a 0.0000" in page.text["why"]
+    assert "Higher values raise the probability of a = 'yes'" in page.text["effects"]
+    assert "The share of a = 'yes' in each cell" in page.text["interactions"]
+    assert "1 redundant" in page.text["columns"]
+    assert "h 0.50 A near-copy of 'a'" in page.text["columns"]
+    assert "5 no-signal" in page.text["columns"]
 
 
 def test_users_text_stays_text():
@@ -128,10 +166,12 @@ def test_a_date_among_shuffled_features_suggests_order_by():
     assert time_order_advice(replace(shuffled, order=np.arange(2.0)), ["day"]) == []
 
 
-def test_a_wide_table_gives_a_small_page_that_still_names_every_feature():
+def test_a_wide_table_gives_a_light_page_that_still_names_every_column():
     page = report([f"gene_{j}" for j in range(10_000)], ks=[200])
-    assert len(page.html) < 200_000
+    assert len(page.html) < 700_000
     assert "gene_199" in page.text["verdict"]
     assert "gene_49 " in page.text["features"]
     assert "gene_50 " not in page.text["features"]
     assert "gene_9999" in page.text["features"]
+    assert len(set(re.findall(r"gene_\d+", page.text["columns"]))) == 10_000
+    assert '<details class="status">\n    <summary><b>9,799 no-signal' in page.html

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.stats import spearmanr
 
-from lafs.report.near_copies import find_near_copies
+from lafs.explanation.near_copies import find_near_copies
 
 
 @pytest.mark.filterwarnings("error")

@@ -11,9 +11,12 @@ _MAX_SAMPLE_CELLS = 1_000_000
 _MIN_SAMPLE_ROWS = 100
 _MAX_SAMPLE_ROWS = 20_000
 
+# For each chosen column, the names of its near-copies with their similarity, closest first.
+NearCopies = dict[str, list[tuple[str, float]]]
 
-def find_near_copies(features: pd.DataFrame, chosen: list[str]) -> dict[str, list[tuple[str, float]]]:
-    """For each chosen column, its near-copies with their similarity, closest first.
+
+def find_near_copies(features: pd.DataFrame, chosen: list[str]) -> NearCopies:
+    """Find the near-copies of each chosen column.
 
     All columns are screened on a sample of the rows, and the shortlist is confirmed on a larger one.
     """

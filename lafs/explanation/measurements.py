@@ -1,0 +1,81 @@
+"""Which models to refit for an explanation, and what the refits and the tests of relatedness found."""
+
+from dataclasses import dataclass
+
+from ..data.dataset import Dataset
+from ..evaluation.comparison import Comparison
+from ..evaluation.cross_validation import CrossValidation
+from ..evaluation.recipe import Selection
+from ..evaluation.results import Fold
+from .drop_loss import DropLoss, Refits, estimate_drop_losses
+from .near_copies import NearCopies, find_near_copies
+from .support import FoldSubset, match_subset
+
+MAX_MEASURED_FEATURES = 50  # Each costs a model in every fold.
+
+
+@dataclass(frozen=True)
+class RefitPlan:
+    """The models to train in one fold: on `columns`, and without each entry of `removals`."""
+
+    fold_index: int
+    fold: Fold
+    columns: list[str]
+    removals: dict[str, list[str]]  # by the feature that they measure
+
+
+@dataclass(frozen=True)
+class ExplanationPlan:
+    """What is known before any model is trained for the explanation."""
+
+    features: list[str]
+    measured: list[str]  # the features that get a drop loss and an effect
+    near_copies: NearCopies
+    subsets: list[FoldSubset]  # of all folds
+    refits: list[RefitPlan]  # of the folds of the first repeat
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """The figures by column. `notes` says why some are absent, or do not hold."""
+
+    plan: ExplanationPlan
+    q_values: dict[str, float]
+    drop_losses: dict[str, DropLoss]
+    notes: list[str]
+
+
+def plan_explanation(
+    dataset: Dataset, cross_validation: CrossValidation, selection: Selection
+) -> ExplanationPlan:
+    """Match each fold's subset to the final features, and say which models to refit."""
+    comparison = cross_validation.comparison
+    chosen = comparison.chosen
+    names = dataset.features.columns
+    features = names[selection.subsets[chosen.k]].tolist()
+    measured = features[:MAX_MEASURED_FEATURES] if comparison.beats_chance else []
+    near_copies = find_near_copies(dataset.features, features)
+    subsets = [
+        match_subset(names[result.subsets[chosen.k]].tolist(), features, near_copies)
+        for result in cross_validation.results[chosen.method]
+    ]
+    refits = []
+    for index, (fold, subset) in enumerate(zip(cross_validation.folds, subsets, strict=True)):
+        if fold.repeat == cross_validation.folds[0].repeat:
+            removals = {name: subset.carriers[name] for name in measured if name in subset.carriers}
+            refits.append(RefitPlan(index, fold, subset.columns, removals))
+    return ExplanationPlan(features, measured, near_copies, subsets, refits)
+
+
+def score_refits(
+    dataset: Dataset, comparison: Comparison, plan: ExplanationPlan, refits: dict[int, Refits]
+) -> dict[str, DropLoss]:
+    """The features' drop losses. `refits` has an entry for each fold that had something to remove."""
+    return estimate_drop_losses(
+        dataset,
+        comparison.deciding_metric,
+        plan.measured,
+        folds=[each.fold for each in plan.refits],
+        refits=[refits.get(each.fold_index) for each in plan.refits],
+        removed=[list(each.removals) for each in plan.refits],
+    )

@@ -1,0 +1,47 @@
+"""Explaining every column: why each feature is in, and why each other column is out."""
+
+from ..evaluation.cross_validation import CrossValidation
+from ..evaluation.planning import count_cores
+from ..evaluation.recipe import Selection
+from ..explanation.explanation import Explanation, explain_selection
+from ..explanation.measurements import Measurements
+from ..models.predictor import Predictor
+from ..promotion.formats import to_json
+from ..services.execution import explainer
+from ..services.run_context import RunContext
+from .base import lafs_task
+from .cross_validate import run_as_prefect_tasks
+
+
+def measure_columns(
+    context: RunContext, cross_validation: CrossValidation, selection: Selection
+) -> Measurements:
+    """One task for each fold's refits, and one for the q-values. The time limit is for selections only."""
+    config = context.config
+    settings = config.model_copy(update={"time_limit": None})
+    return explainer.measure_columns(
+        config,
+        context.dataset,
+        context.snapshot,
+        context.folds_file,
+        cross_validation,
+        selection,
+        lambda jobs: run_as_prefect_tasks(jobs, settings, count_cores(config.n_jobs)),
+    )
+
+
+@lafs_task
+def explain_columns(
+    context: RunContext,
+    cross_validation: CrossValidation,
+    selection: Selection,
+    predictor: Predictor,
+    measurements: Measurements,
+) -> Explanation:
+    """Explain every column, and store the table where the version will look for it."""
+    comparison = cross_validation.comparison
+    explanation = explain_selection(
+        context.config, context.dataset, comparison, selection, predictor, measurements
+    )
+    context.run.log_text("version/explanation.json", to_json(explanation.table.to_json()))
+    return explanation
