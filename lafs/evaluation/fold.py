@@ -36,7 +36,7 @@ def evaluate_split(
         if k in recipe.larger_ks:
             continue
         if not len(columns):  # `fdr` found nothing in this fold.
-            predictions[k] = _predict_without_columns(training, recipe, len(read_test_rows(columns)))
+            predictions[k] = predict_without_columns(training, recipe, len(read_test_rows(columns)))
             train_seconds[k] = 0.0
             continue
         start = time.process_time()
@@ -46,7 +46,7 @@ def evaluate_split(
     return FoldResult(selection.importances, selection.subsets, predictions, selection.seconds, train_seconds)
 
 
-def _predict_without_columns(training: Dataset, recipe: Recipe, n_rows: int) -> np.ndarray:
+def predict_without_columns(training: Dataset, recipe: Recipe, n_rows: int) -> np.ndarray:
     """The same prediction for every row: the shares of the classes, the mean response, or a risk of 0."""
     target = training.target
     weights = recipe.row_weights(target, training.weights)

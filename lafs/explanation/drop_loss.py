@@ -12,6 +12,7 @@ from scipy import stats
 
 from ..data.dataset import Dataset
 from ..data.target import Target
+from ..evaluation.fold import predict_without_columns
 from ..evaluation.metrics import Metric, scorer
 from ..evaluation.recipe import Recipe, train_model
 from ..evaluation.results import Fold
@@ -50,10 +51,7 @@ def refit_without(dataset: Dataset, fold: Fold, recipe: Recipe, removals: list[l
     def predict(removed: list[str]) -> np.ndarray:
         columns = np.flatnonzero(~tested.columns.isin(removed))
         if not len(columns):
-            constant = _constant_prediction(
-                training.target, recipe.row_weights(training.target, training.weights)
-            )
-            return np.array([constant] * len(tested))
+            return predict_without_columns(training, recipe, len(tested))
         return train_model(training, recipe, columns, quick=quick).scores(tested)
 
     return Refits(predict([]), np.array([predict(removed) for removed in removals]))
@@ -130,11 +128,3 @@ def _sample_rows(target: Target, rows: np.ndarray, seed: int) -> np.ndarray:
     if size >= len(rows):
         return rows
     return np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))
-
-
-def _constant_prediction(target: Target, weights: np.ndarray | None) -> np.ndarray | float:
-    """What a model with no columns predicts."""
-    if target.classes is not None:
-        sizes = np.bincount(target.values, weights, minlength=target.n_classes)
-        return sizes / sizes.sum()
-    return 0.0 if target.task == "survival" else float(np.average(target.values, weights=weights))

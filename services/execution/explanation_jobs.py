@@ -29,7 +29,7 @@ class RefitJob(Job):
 
     def run(self, folder: Path) -> Refits:
         assert self.folds_file is not None
-        dataset = load_snapshot(self.snapshot, folder)
+        dataset = load_snapshot(self.snapshot, folder, names=self.recipe.columns)
         fold = load_folds(self.folds_file, folder)[self.fold_index]
         return refit_without(dataset, fold, self.recipe, self.removals)
 

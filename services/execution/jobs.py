@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,8 @@ class Job:
         if self.recipe.ks:
             _load_libraries(self.recipe.method)
 
-    def run(self, folder: Path) -> FoldResult | Selection:
+    def run(self, folder: Path) -> Any:
+        """The result, of the type `result_type`."""
         dataset = _load_if_small(self.snapshot, folder)
         if self.folds_file is None:
             dataset = load_snapshot(self.snapshot, folder) if dataset is None else dataset
