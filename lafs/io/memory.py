@@ -38,10 +38,11 @@ def free_memory(root: Path = Path("/")) -> int:
 
 def _own_cgroups(root: Path) -> Iterator[tuple[Path, _CgroupFiles]]:
     """The folder of this process's cgroup and those above it. A container may show only the topmost."""
-    listing = root / "proc/self/cgroup"
-    if not listing.exists():
+    try:
+        listing = (root / "proc/self/cgroup").read_text(encoding="utf-8")
+    except OSError:  # Only Linux has it.
         return
-    for line in listing.read_text(encoding="utf-8").splitlines():
+    for line in listing.splitlines():
         _, controller, path = line.split(":", 2)
         if controller in _CGROUP_FILES:
             files = _CGROUP_FILES[controller]

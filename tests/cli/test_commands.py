@@ -32,7 +32,8 @@ def test_the_demo_runs_embedded_beside_a_users_own_modules_and_leaves_nothing_ru
     assert not survivors(new_home.home)
     assert refusing_proxy.requests == []
     assert prefect_states(new_home.home, "flow_run") == {"COMPLETED": 1}
-    assert prefect_states(new_home.home, "task_run") == {"COMPLETED": 9 * 5 + 6}
+    # In each fold, nine methods and the refits for the drop losses.
+    assert prefect_states(new_home.home, "task_run") == {"COMPLETED": (9 + 1) * 5 + 9}
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a home", "flows.py", "random.py", "tasks.py"]
 
 

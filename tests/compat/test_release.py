@@ -268,9 +268,9 @@ def test_the_locks_have_the_same_names(release, today):
     assert old - set(today["locks"]) <= {lock_file("mlflow-database")}
 
 
-def test_the_stores_are_created_under_the_same_locks(prefect_api, empty_mlflow_store, tmp_path_factory):
+def test_the_stores_are_created_under_the_same_locks(prefect_api, empty_mlflow_store, prefect_workspace):
     assert (empty_mlflow_store.parent / "locks" / lock_file("mlflow-database")).exists()
-    assert list(tmp_path_factory.getbasetemp().glob(f"prefect*/locks/{lock_file('prefect-database')}"))
+    assert (prefect_workspace.home / "locks" / lock_file("prefect-database")).exists()
 
 
 def test_a_schedule_of_the_release_keeps_a_second_one_out(release_workspace, lafs_cli):
