@@ -33,13 +33,13 @@ def compare_locally(plan: PlannedRun) -> ComparisonResult:
         outcomes = run_fold_jobs(snapshot, recipes, folds_file, len(plan.folds), run_limited)
         cross_validation = compare_outcomes(config, plan.dataset, plan.folds, outcomes)
         cross_validation = try_larger_sizes(
-            config, plan.dataset, snapshot, folds_file, cross_validation, run_limited
+            config, lambda: plan.dataset, snapshot, folds_file, cross_validation, run_limited
         )
         comparison = cross_validation.comparison
         chosen = comparison.chosen
         selection = run_final_selection(snapshot, config, chosen.method, n_columns, run_jobs)
         measurements = measure_columns(
-            config, plan.dataset, snapshot, folds_file, cross_validation, selection, run_jobs
+            config, lambda: plan.dataset, snapshot, folds_file, cross_validation, selection, run_jobs
         )
     predictor = train_final(config, plan.dataset, chosen.method, selection.subsets[chosen.k])
     explanation = explain_selection(config, plan.dataset, comparison, selection, predictor, measurements)

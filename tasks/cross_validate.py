@@ -1,7 +1,6 @@
 """Selecting and scoring: one task for each method and fold, and one for the selection on all rows."""
 
 from contextlib import nullcontext
-from functools import partial
 from typing import Any
 
 from prefect.states import Completed
@@ -47,9 +46,18 @@ def run_as_prefect_tasks(jobs: list[Job], settings: ExecutionSettings, cores: in
     return run_cached(jobs, settings, cores, compute=run_job, record_reuse=reuse_job)
 
 
+def job_runner(context: RunContext, settings: ExecutionSettings, cores: int) -> evaluator.RunJobs:
+    """Like `run_as_prefect_tasks`, and it first leaves a large table's memory to the workers."""
+
+    def run_jobs(jobs: list[Job]) -> list[Any]:
+        context.release_large_dataset()
+        return run_as_prefect_tasks(jobs, settings, cores)
+
+    return run_jobs
+
+
 def cross_validate(context: RunContext, recipes: list[Recipe]) -> FoldOutcomes:
     """Run each recipe on each fold."""
-    context.release_large_dataset()
     # Beside a large table, the libraries' memory counts for more than the second that they take to load.
     with nullcontext() if context.is_large else preloading_later_stages():
         return evaluator.run_fold_jobs(
@@ -61,7 +69,7 @@ def try_larger_sizes(context: RunContext, cross_validation: CrossValidation) -> 
     """With `k: auto`, go on while all columns are measurably better than the chosen set."""
     return evaluator.try_larger_sizes(
         context.config,
-        context.dataset,
+        lambda: context.dataset,
         context.snapshot,
         context.folds_file,
         cross_validation,
@@ -71,11 +79,10 @@ def try_larger_sizes(context: RunContext, cross_validation: CrossValidation) -> 
 
 def select_on_all_rows(context: RunContext, method: str) -> Selection:
     """Run on this machine and with no time limit: by now the method has shown that it finishes."""
-    run_here = partial(run_as_prefect_tasks, settings=ExecutionSettings(), cores=1)
+    run_here = job_runner(context, ExecutionSettings(), cores=1)
     n_columns = len(context.dataset.names)
-    context.release_large_dataset()
     return evaluator.run_final_selection(context.snapshot, context.config, method, n_columns, run_here)
 
 
 def _fold_runner(context: RunContext) -> evaluator.RunJobs:
-    return partial(run_as_prefect_tasks, settings=context.config, cores=count_cores(context.config.n_jobs))
+    return job_runner(context, context.config, count_cores(context.config.n_jobs))

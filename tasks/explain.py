@@ -10,7 +10,7 @@ from ..promotion.formats import to_json
 from ..services.execution import explainer
 from ..services.run_context import RunContext
 from .base import lafs_task
-from .cross_validate import run_as_prefect_tasks
+from .cross_validate import job_runner
 
 
 def measure_columns(
@@ -21,12 +21,12 @@ def measure_columns(
     settings = config.model_copy(update={"time_limit": None})
     return explainer.measure_columns(
         config,
-        context.dataset,
+        lambda: context.dataset,
         context.snapshot,
         context.folds_file,
         cross_validation,
         selection,
-        lambda jobs: run_as_prefect_tasks(jobs, settings, count_cores(config.n_jobs)),
+        job_runner(context, settings, count_cores(config.n_jobs)),
     )
 
 

@@ -11,7 +11,7 @@ from .training import BETA_1, BETA_2, EPSILON, Batch, Trainer, split_head
 
 ADAM = (BETA_1, BETA_2, EPSILON)
 ZERO = np.float32(0)
-MAX_HALVED_CELLS = 64_000_000  # A copy of half of more inputs would set the fit's peak memory,
+MAX_HALVED_CELLS = 32_000_000  # A copy of half of more inputs would set the fit's peak memory,
 LARGE_COPY_SHARE = 1 / 32  # so they are copied only once this share is left.
 
 

@@ -9,6 +9,7 @@ from .encoding import blocks
 from .scan import ORDERS, Product
 
 MIN_VARIANCE = 0.02  # of a curve; a two-valued source has a line alone
+MAX_CELLS_WITH_ALL_BENDS = 32_000_000  # rows times sources; beyond, idle bends would double the memory
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,8 @@ def decorrelate(values: np.ndarray) -> np.ndarray:
 def build_inputs(levels: np.ndarray, unit: np.ndarray, curves: Curves, products: list[Product]) -> Inputs:
     """Return the inputs. `unit` (s,) numbers the sources' units from 0, and is -1 for those left out."""
     wanted = curves.significant.copy()
-    wanted[BEND] = True
+    has_room = np.count_nonzero(unit >= 0) * levels.shape[1] <= MAX_CELLS_WITH_ALL_BENDS
+    wanted[BEND] = has_room | curves.significant.any(axis=0)
     wanted &= curves.variance > MIN_VARIANCE
     wanted[LINE] = True
     curve, source = np.nonzero(wanted & (unit >= 0))

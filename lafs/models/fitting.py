@@ -87,8 +87,8 @@ def fit_model(
 def _encode(encoding: Encoding, features: pd.DataFrame, free_features: bool) -> np.ndarray:
     matrix = encoding.encode(features)
     if free_features:
-        for name in features.columns[::-1]:  # In place, since the callers hold the frame too.
-            del features[name]
+        # In place, since the callers hold the frame too, and in one step, since each `del` may copy the rest.
+        pd.DataFrame.__init__(features, index=features.index)
     return matrix
 
 

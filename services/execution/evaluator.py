@@ -29,6 +29,8 @@ from .workers import current_pool
 
 # Runs jobs, and returns each one's result or a `Failure`.
 RunJobs = Callable[[list[Job]], list[Any]]
+# Called at each use, so that nothing holds a large table while the workers need the memory.
+LoadDataset = Callable[[], Dataset]
 
 
 def warm_up_workers(config: RunConfig, snapshot: Snapshot, folds_file: str, n_columns: int) -> None:
@@ -57,14 +59,14 @@ def run_fold_jobs(
 
 def try_larger_sizes(
     config: RunConfig,
-    dataset: Dataset,
+    load_dataset: LoadDataset,
     snapshot: Snapshot,
     folds_file: str,
     cross_validation: CrossValidation,
     run_jobs: RunJobs,
 ) -> CrossValidation:
     """Score ever larger subsets of the rankings at hand, until nothing measurable is lost to all columns."""
-    while plan := plan_larger_size(cross_validation, dataset.names):
+    while plan := plan_larger_size(cross_validation, load_dataset().names):
         k, subsets = plan
         progress.say(f"All columns score better, so trying k = {k:,} with {', '.join(subsets)}.")
         jobs = [
@@ -91,7 +93,7 @@ def try_larger_sizes(
             by_fold[job.fold_index] = with_size_scored(by_fold[job.fold_index], k, scored)
         for method, reason in cross_validation.comparison.failures.items():
             outcomes[method] = [Failure(reason)]
-        cross_validation = compare_outcomes(config, dataset, cross_validation.folds, outcomes)
+        cross_validation = compare_outcomes(config, load_dataset(), cross_validation.folds, outcomes)
     return cross_validation
 
 

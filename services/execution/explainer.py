@@ -1,20 +1,19 @@
 """The jobs of an explanation. The caller says how jobs are run."""
 
 from ...config.run import RunConfig
-from ...data.dataset import Dataset
 from ...evaluation.cross_validation import CrossValidation, Failure
 from ...evaluation.recipe import Recipe, Selection
 from ...explanation.measurements import Measurements, plan_explanation, score_refits
 from ..progress import progress
 from ..workspace.snapshots import Snapshot
-from .evaluator import RunJobs
+from .evaluator import LoadDataset, RunJobs
 from .explanation_jobs import RefitJob, RelatednessJob
 from .jobs import Job
 
 
 def measure_columns(
     config: RunConfig,
-    dataset: Dataset,
+    load_dataset: LoadDataset,
     snapshot: Snapshot,
     folds_file: str,
     cross_validation: CrossValidation,
@@ -23,7 +22,7 @@ def measure_columns(
 ) -> Measurements:
     """Measure each column's q-value and each feature's drop loss. A failure leaves a note, and no figure."""
     comparison = cross_validation.comparison
-    plan = plan_explanation(dataset, cross_validation, selection)
+    plan = plan_explanation(load_dataset(), cross_validation, selection)
     recipe = Recipe.of(config, comparison.chosen.method)
     refit_jobs = [
         RefitJob(
@@ -41,6 +40,7 @@ def measure_columns(
     progress.say("Explaining the columns.")
     relatedness, *refits = run_jobs(jobs)
 
+    dataset = load_dataset()
     q_values = {}
     drop_losses = {}
     failures = []

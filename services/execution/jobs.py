@@ -48,6 +48,9 @@ class Job:
         rows = f"fold {self.fold_index + 1}" if self.folds_file else "on all rows"
         return f"{self.recipe.method} {self.description or rows}"
 
+    def is_large(self, folder: Path) -> bool:
+        return _is_large(self.snapshot, folder)
+
     def prepare(self, folder: Path) -> None:
         """Do what should count towards neither a method's time nor its limit."""
         _load_if_small(self.snapshot, folder)
@@ -68,11 +71,15 @@ class Job:
         return evaluate_split(training, read_test_rows, self.recipe, may_empty_training=True)
 
 
+@lru_cache
+def _is_large(snapshot: Snapshot, folder: Path) -> bool:
+    return count_cells(snapshot, folder) > MAX_KEPT_CELLS
+
+
 @lru_cache(maxsize=1)
 def _load_if_small(snapshot: Snapshot, folder: Path) -> Dataset | None:
     """A worker's jobs share a small table, and must not change it."""
-    is_small = count_cells(snapshot, folder) <= MAX_KEPT_CELLS
-    return load_snapshot(snapshot, folder) if is_small else None
+    return None if _is_large(snapshot, folder) else load_snapshot(snapshot, folder)
 
 
 @cache

@@ -64,6 +64,7 @@ class WorkerPool:
         self._lock = threading.Lock()
         self._all: set[ProcessPoolExecutor] = set()
         self._idle: list[ProcessPoolExecutor] = []
+        self._last_method: dict[ProcessPoolExecutor, str] = {}
 
     def count_workers(self, jobs: list["Job"], cores: int) -> int:
         """How many of these jobs to run at once: `cores`, or fewer if memory is short.
@@ -80,6 +81,8 @@ class WorkerPool:
     def warm_up(self, jobs: list["Job"], n_workers: int) -> None:
         """Start workers, and let them prepare for these jobs without waiting. `run` reports any failure."""
         workers = [self._borrow() for _ in range(n_workers)]
+        if jobs[0].is_large(self.folder):
+            jobs = jobs[:1]  # See `_borrow_for`.
         for worker in workers:
             with suppress(BrokenExecutor):
                 for job in jobs:
@@ -88,7 +91,7 @@ class WorkerPool:
 
     def run(self, job: "Job", time_limit: float | None) -> Any:
         """The job's result. Raises JobFailedError or WorkerDiedError."""
-        worker = self._borrow()
+        worker = self._borrow_for(job)
         try:
             worker.submit(_prepare, job, self.folder).result()
             result = worker.submit(_run, job, self.folder).result(time_limit)
@@ -122,6 +125,15 @@ class WorkerPool:
             self.stop()
             raise
 
+    def _borrow_for(self, job: "Job") -> ProcessPoolExecutor:
+        """On a large table each method gets a new process, free of the memory of other methods' libraries."""
+        method = job.recipe.method
+        worker = self._borrow()
+        if self._last_method.setdefault(worker, method) != method and job.is_large(self.folder):
+            self._discard(worker)
+            return self._borrow_for(job)
+        return worker
+
     def _borrow(self) -> ProcessPoolExecutor:
         with self._lock:
             if self.is_stopped:
@@ -135,6 +147,7 @@ class WorkerPool:
     def _discard(self, worker: ProcessPoolExecutor) -> None:
         worker.shutdown(kill_workers=True)
         self._all.discard(worker)
+        self._last_method.pop(worker, None)
 
 
 @contextmanager

@@ -25,14 +25,20 @@ class SnapshotReader:
 
     def read_frame(self, names: list[str], rows: np.ndarray | None) -> pd.DataFrame:
         """Convert a group of columns at a time, so that Arrow's copy of the whole never exists."""
-        n_rows = self.n_rows if rows is None else len(rows)
         if not names:
-            return pd.DataFrame(index=range(n_rows))
+            return pd.DataFrame(index=range(self.n_rows if rows is None else len(rows)))
         width = max(1, MAX_CELLS_AT_ONCE // self.n_rows)
         if len(names) <= width:
             return _to_frame(self.read_table(names, rows))
 
-        pa.default_memory_pool().release_unused()  # Arrow holds on to what earlier tables took.
+        pool = pa.default_memory_pool()
+        pool.release_unused()  # Arrow holds on to what earlier tables took,
+        frame = self._read_in_groups(names, rows, width)
+        pool.release_unused()  # and to a whole table's room after reading any part of one.
+        return frame
+
+    def _read_in_groups(self, names: list[str], rows: np.ndarray | None, width: int) -> pd.DataFrame:
+        n_rows = self.n_rows if rows is None else len(rows)
         starts = range(0, len(names), width)
         groups = (_to_frame(self.read_table(names[start : start + width], rows)) for start in starts)
         first_type, *other_types = {self.schema.field(name).type for name in names}

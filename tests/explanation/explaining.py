@@ -33,7 +33,9 @@ def explain(frame, run_job=lambda job, folder: job.run(folder), **settings):
         folds = compare_outcomes(config, dataset, plan.folds, outcomes)
         chosen = folds.comparison.chosen
         selection = run_final_selection(snapshot, config, chosen.method, len(dataset.names), run_jobs)
-        measurements = measure_columns(config, dataset, snapshot, folds_file, folds, selection, run_jobs)
+        measurements = measure_columns(
+            config, lambda: dataset, snapshot, folds_file, folds, selection, run_jobs
+        )
     predictor = train_final(config, dataset, chosen.method, selection.subsets[chosen.k])
     return (
         plan,

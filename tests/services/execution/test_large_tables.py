@@ -1,5 +1,7 @@
 """What saves memory on a large table changes no result. Lowered limits make a small table count as large."""
 
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,7 @@ from lafs.evaluation.fold import evaluate_fold
 from lafs.evaluation.recipe import Recipe
 from lafs.evaluation.results import Fold
 from lafs.services.execution import capacity, jobs
-from lafs.services.execution.workers import WorkerPool
+from lafs.services.execution.workers import WorkerPool, worker_pool
 from lafs.services.workspace import snapshot_reader
 from lafs.services.workspace.snapshots import load_snapshot, store_folds, store_snapshot
 
@@ -71,3 +73,22 @@ def test_fewer_workers_start_when_memory_is_short_and_it_is_said_once(
     pool = WorkerPool(tmp_path)
     assert pool.count_workers([job], 4) == pool.count_workers([job], 4) == expected
     assert capsys.readouterr().err.count(f"Starting {expected} of 4 workers") == (expected < 4)
+
+
+@pytest.mark.parametrize(("max_kept_cells", "n_processes"), [(0, 2), (10 * N_ROWS, 1)])
+def test_each_method_gets_a_new_process_only_on_a_large_table(
+    tmp_path, monkeypatch, max_kept_cells, n_processes
+):
+    class ProcessIdJob(jobs.Job):
+        def prepare(self, folder):
+            pass
+
+        def run(self, folder):
+            return os.getpid()
+
+    monkeypatch.setattr(jobs, "MAX_KEPT_CELLS", max_kept_cells)
+    snapshot = store_snapshot(make_dataset(False), tmp_path)
+    with worker_pool(tmp_path) as pool:
+        ids = [pool.run(ProcessIdJob(snapshot, Recipe(name, [], 0)), None) for name in ("mi", "mi", "all")]
+    assert ids[0] == ids[1]
+    assert len(set(ids)) == n_processes
