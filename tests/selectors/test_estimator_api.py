@@ -70,9 +70,10 @@ def test_grid_search_over_a_generator_of_splits_then_clone_and_pickle(name, tabl
     np.testing.assert_array_equal(
         pickle.loads(pickle.dumps(search.best_estimator_)).predict(X), search.predict(X)
     )
-    np.testing.assert_array_equal(
-        clone(selector).fit(X, y).feature_importances_, selector.feature_importances_
-    )
+    again = clone(selector).fit(X, y)
+    np.testing.assert_array_equal(again.ranking_, selector.ranking_)
+    # Sums in float32 are not rounded alike in every fit.
+    np.testing.assert_allclose(again.feature_importances_, selector.feature_importances_, atol=1e-5)
 
 
 RANK_WITH_EVERY_METHOD = f"""
