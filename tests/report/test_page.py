@@ -132,6 +132,11 @@ def test_every_column_is_explained_and_doubtful_features_are_marked():
     assert "5 no-signal" in page.text["columns"]
 
 
+def test_no_interaction_found_is_told_from_none_looked_for():
+    assert "None was found." in report(methods=("lafs", "all")).text["interactions"]
+    assert "Only the method lafs looks" in report(methods=("mi", "all")).text["interactions"]
+
+
 def test_users_text_stays_text():
     evil = HOSTILE[0]
     change = {"added": HOSTILE, "removed": [evil], "figures": {evil: evil}, "previous": 1}
