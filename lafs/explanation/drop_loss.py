@@ -18,6 +18,8 @@ from ..evaluation.recipe import Recipe, train_model
 from ..evaluation.results import Fold
 
 MAX_FULL_REFIT_CELLS = 60_000  # training rows times refits; with more, trees are grown on one inner split
+MAX_REFIT_CELLS = 16_000_000  # training rows times columns times refits, within the next two limits on rows
+MIN_TRAINING_ROWS = 10_000
 MAX_TRAINING_ROWS = 50_000
 MIN_ROWS_OF_RAREST_OUTCOME = 1000  # A sample of the training rows is large enough to hold so many.
 JACKKNIFE_BLOCKS = 20
@@ -44,7 +46,8 @@ class DropLoss:
 def refit_without(dataset: Dataset, fold: Fold, recipe: Recipe, removals: list[list[str]]) -> Refits:
     """Train on the recipe's columns, and again without each list of columns in `removals`."""
     dataset = replace(dataset, features=dataset.features[recipe.columns])
-    training = dataset.take(_sample_rows(dataset.target, fold.train, recipe.seed))
+    cells_per_row = len(dataset.names) * (1 + len(removals))
+    training = dataset.take(_sample_rows(dataset.target, fold.train, cells_per_row, recipe.seed))
     tested = dataset.features.iloc[fold.test]
     quick = len(training) * len(removals) > MAX_FULL_REFIT_CELLS
 
@@ -117,14 +120,15 @@ def _score_fold(
     return losses[:, 0], (n_blocks - 1) * np.ma.filled(without_block.var(axis=1), 0)
 
 
-def _sample_rows(target: Target, rows: np.ndarray, seed: int) -> np.ndarray:
-    """Of very many training rows, a sample."""
+def _sample_rows(target: Target, rows: np.ndarray, cells_per_row: int, seed: int) -> np.ndarray:
+    """Of many training rows, a sample. The work for each row grows with the square of the features."""
     n_rarest = len(rows)
     if target.event is not None:
         n_rarest = int(target.event[rows].sum())
     elif target.classes is not None:
         n_rarest = np.unique(target.values[rows], return_counts=True)[1].min()
-    size = max(MAX_TRAINING_ROWS, len(rows) * MIN_ROWS_OF_RAREST_OUTCOME // max(n_rarest, 1))
+    affordable = int(np.clip(MAX_REFIT_CELLS // cells_per_row, MIN_TRAINING_ROWS, MAX_TRAINING_ROWS))
+    size = max(affordable, len(rows) * MIN_ROWS_OF_RAREST_OUTCOME // max(n_rarest, 1))
     if size >= len(rows):
         return rows
     return np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))
