@@ -23,6 +23,7 @@ YES_NO = {word: BOOLEAN_WORDS[word] for word in ("yes", "no")}
 _NANOSECOND_YEARS = range(1679, 2261)
 _CYCLE_YEARS = 400  # after which the calendar repeats, with its leap days and weekdays
 _CYCLE = np.timedelta64(146_097, "D")
+_ZONE = re.compile(r"\d[T ]+\d.*[Z+-]")
 _YEAR = re.compile(r"^\d{4}|(?<!\d)\d{4}(?!\d)", re.ASCII)
 
 
@@ -80,8 +81,13 @@ def parse_times(texts: Iterable[str], pandas_format: str) -> np.ndarray:
     moved = [_in_nanosecond_range(text) for text in texts]
     near_texts = pd.Index([text for text, _ in moved], dtype=object)
     cycles = np.array([n_cycles for _, n_cycles in moved], dtype=np.int64)
-    near_times = pd.to_datetime(near_texts, format=pandas_format, utc=True, errors="coerce")
-    return utc_times(near_times) + cycles * _CYCLE
+    # pandas 2 gives a text without a zone the offset of the text before it, so the two kinds go apart.
+    has_zone = np.array([_ZONE.search(text) is not None for text in near_texts], dtype=bool)
+    near_times = np.empty(len(near_texts), "datetime64[us]")
+    for rows in (has_zone, ~has_zone):
+        parsed = pd.to_datetime(near_texts[rows], format=pandas_format, utc=True, errors="coerce")
+        near_times[rows] = utc_times(parsed)
+    return near_times + cycles * _CYCLE
 
 
 def _in_nanosecond_range(text: str) -> tuple[str, int]:

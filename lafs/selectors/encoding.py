@@ -113,7 +113,7 @@ def _as_numbers(column: pd.Series) -> tuple[np.ndarray, bool]:
         return _category_codes(column), True
     if column.dt.unit == "ns" and column.max().value - column.min().value >= 2**63:
         column = column.dt.as_unit("us")  # the difference would overflow
-    seconds = (column - column.min()) / pd.Timedelta(seconds=1)
+    seconds = (column - column.min()).dt.total_seconds()
     return seconds.to_numpy(float, na_value=np.nan), False
 
 

@@ -107,11 +107,14 @@ def test_the_probability_metrics_agree_with_scikit_learn(seed, n_classes):
     w = rng.integers(4, size=300) * 0.7
     target = Target("classification", y, np.arange(n_classes))
     scores = p[:, 1] if n_classes == 2 else p
+    # scikit-learn 1.6 has the Brier score of two classes only. That of more is the sum over the classes.
+    classes = [1] if n_classes == 2 else range(n_classes)
+    brier = sum(reference.brier_score_loss(y == c, p[:, c], sample_weight=w) for c in classes)
     expected = {
         "average_precision": reference.average_precision_score(y, scores, sample_weight=w),
         "balanced_accuracy": reference.balanced_accuracy_score(y, p.argmax(axis=1), sample_weight=w),
         "log_loss": reference.log_loss(y, p, sample_weight=w),
-        "brier": reference.brier_score_loss(y, scores, sample_weight=w),
+        "brier": brier,
     }
     assert {name: score(name, target, p, w) for name in expected} == pytest.approx(expected)
     mae = reference.mean_absolute_error(y, p[:, 0], sample_weight=w)
