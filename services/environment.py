@@ -60,19 +60,23 @@ def process_state_restored() -> Iterator[None]:
 
 
 @contextmanager
-def environment(**variables: str) -> Iterator[None]:
-    """Set variables for a moment. Threads take turns, so that none restores another's values."""
+def environment(**variables: str | None) -> Iterator[None]:
+    """Set variables for a moment; None unsets. Threads take turns, so that none restores another's values."""
     with _variables_lock:
         before = {name: os.environ.get(name) for name in variables}
-        os.environ.update(variables)
+        _set_variables(variables)
         try:
             yield
         finally:
-            for name, value in before.items():
-                if value is None:
-                    os.environ.pop(name, None)
-                else:
-                    os.environ[name] = value
+            _set_variables(before)
+
+
+def _set_variables(variables: dict[str, str | None]) -> None:
+    for name, value in variables.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
 
 
 @contextmanager

@@ -36,5 +36,7 @@ def test_the_wheel_holds_every_module_and_template_under_one_name(tmp_path):
 
 def test_the_oldest_versions_are_the_declared_floors():
     floors = dict(re.findall(r"([\w-]+)>=([\d.]+)", " ".join(PROJECT["project"]["dependencies"])))
+    floors["mlflow-skinny"] = floors["mlflow"]  # MLflow requires its own version of these two.
+    floors["mlflow-tracing"] = floors["mlflow"]
     oldest = pins("constraints-oldest.txt")
     assert {name: floors[name] for name in oldest} == oldest

@@ -13,7 +13,9 @@ from numba.core import event
 
 # These let sums be vectorised. NaN and infinity keep their meaning.
 FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-CACHED_NOTICE = "Compiling a part of the LAFS engine. This takes some seconds, and happens once for each part."
+CACHED_NOTICE = (
+    "Compiling a part of the LAFS engine. This takes some seconds, and happens once for each part."
+)
 UNCACHED_NOTICE = (
     "Compiling the LAFS engine. Every process must do so, since no cache folder is writable. "
     "Set NUMBA_CACHE_DIR to one that is."

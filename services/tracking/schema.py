@@ -19,10 +19,11 @@ from .addresses import sqlite_file, sqlite_uri
 
 STORE_LOCK = "mlflow-database"
 MAX_WAIT_SECONDS = 600  # for another process's transaction, which may be a migration
+# SQLAlchemy refuses any size for this pool, so the user's own sizes are unset.
 _NO_POOL = {
     "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",
-    "MLFLOW_SQLALCHEMYSTORE_POOL_SIZE": "0",
-    "MLFLOW_SQLALCHEMYSTORE_MAX_OVERFLOW": "0",
+    "MLFLOW_SQLALCHEMYSTORE_POOL_SIZE": None,
+    "MLFLOW_SQLALCHEMYSTORE_MAX_OVERFLOW": None,
 }
 
 

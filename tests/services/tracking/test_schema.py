@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -51,6 +52,16 @@ def old_store(tmp_path_factory):
         command.upgrade(config, OLD_REVISION)
     query(file, "INSERT INTO registered_models (name) VALUES ('churn')")
     return file
+
+
+def test_a_store_is_created_whatever_pool_the_user_has_configured(workspace, monkeypatch):
+    workspace.mlflow_db.unlink()
+    monkeypatch.setenv("MLFLOW_SQLALCHEMYSTORE_POOL_SIZE", "7")
+    monkeypatch.setenv("MLFLOW_SQLALCHEMYSTORE_MAX_OVERFLOW", "3")
+    mlflow_client()
+    assert revision(workspace.mlflow_db) == _get_latest_schema_revision()
+    assert os.environ["MLFLOW_SQLALCHEMYSTORE_POOL_SIZE"] == "7"
+    assert "MLFLOW_SQLALCHEMYSTORE_POOLCLASS" not in os.environ
 
 
 def test_an_old_store_is_backed_up_and_migrated_once_despite_a_kill(workspace, old_store, capsys):
