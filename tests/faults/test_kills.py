@@ -39,7 +39,7 @@ def start(lafs_command, planted_csv):
     def begin(methods="mi"):
         command = [lafs_command, "run", planted_csv, "--methods", methods, "-k", "3", "--folds", "3"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        started.append(subprocess.Popen([*command, "--n-jobs", "1", "--json"], **pipes))
+        started.append(subprocess.Popen([*command, "--model", "linear", "--n-jobs", "1", "--json"], **pipes))
         return started[-1]
 
     yield begin

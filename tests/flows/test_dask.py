@@ -50,7 +50,7 @@ def test_dask_gives_the_local_results_even_when_a_worker_is_killed(pipeline, pla
 
     def run(**flags):
         shutil.rmtree(pipeline.cache, ignore_errors=True)
-        return scores(lafs.run(planted_csv, methods="mi,lgbm-gain", k="2,4", **flags))
+        return scores(lafs.run(planted_csv, methods="mi,lgbm-gain", k="2,4", model="xgboost-paper", **flags))
 
     def kill_a_worker_midway():
         while len(list(pipeline.cache.glob("*.npz"))) < 4:
