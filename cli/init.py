@@ -14,6 +14,12 @@ from .options import PANELS, own_keys, with_flags
 from .output import show
 from .run import RUN_SECTIONS
 
+_IF_WRONG = {
+    "order_by": "Folds then run forward in time. Remove it if that is not when each row arose.",
+    "group": "Write `group: none` if its values are no subjects.",
+    "id": "Remove it if a row's id changes between exports.",
+}
+
 
 @with_flags(*RUN_SECTIONS)
 def init(
@@ -24,7 +30,7 @@ def init(
     """Write a commented config for a table."""
     from ..config.loading import load_config
     from ..io.atomic import atomic_write
-    from ..services.intake import read_and_plan
+    from ..services.intake import propose_roles, read_and_plan
 
     config = load_config(data, flags)
     output = output or Path(f"{config.model_name}.yaml")
@@ -33,6 +39,7 @@ def init(
     plan = read_and_plan(config)
     dataset = plan.dataset
     values = plan.config.redacted() | {"task": dataset.target.task}
+    values["group"] = config.group
     values["k"] = config.k or "auto"
     values["margin"] = config.margin  # Its default depends on the metric, which the user may yet change.
     if dataset.target.task != "survival":
@@ -40,10 +47,10 @@ def init(
     for key in ("data", "labels", "suite"):
         values[key] = _portable(getattr(config, key), output.absolute().parent)
     chosen = {"data", "name", "target", "task", "k", "methods", "folds", "seed", *flags}
-    if config.id is None and dataset.recognised_id is not None:
-        values["id"] = dataset.recognised_id
-        chosen.add("id")
-        show(f"Set `id` to {dataset.recognised_id!r}. Remove it if a row's id changes between exports.")
+    for key, column in propose_roles(config, dataset).items():
+        values[key] = column
+        chosen.add(key)
+        show(f"Set `{key}` to {column!r}. {_IF_WRONG[key]}")
     with atomic_write(output) as scratch:
         scratch.write_text(_commented(values, chosen), encoding="utf-8")
     if "***" in values["data"]:

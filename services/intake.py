@@ -2,23 +2,28 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from ..config.data import DEFAULT_NAME, ReadSettings, as_model_name
 from ..config.loading import check_settings, load_config
 from ..config.run import RunConfig
 from ..data.dataset import Dataset
+from ..data.time_columns import find_time_columns, is_named_as_time
 from ..errors import InputError
 from ..evaluation.planning import plan_run
 from ..evaluation.results import Fold
 from ..evaluation.splits import make_folds
 from ..io.dataset import is_frame, read_dataset
+from ..io.roles import ROW_ID_REASON
 from .progress import progress
 
 FRAME_LABEL = "data frame"  # stands for `data` in the logged config
+MAX_TRIED_TIMES = 3
 
 
 @dataclass(frozen=True)
@@ -52,12 +57,33 @@ def load_read_settings(data: Any, overrides: Mapping[str, Any]) -> ReadSettings:
     return ReadSettings(**{key: getattr(config, key) for key in given})
 
 
+def propose_roles(config: RunConfig, dataset: Dataset) -> dict[str, str]:
+    """Columns for an unset `order_by`, `group` or `id`, if the table can be split with them."""
+    proposals = [(key, name) for key, name in dataset.proposed.items() if name not in dataset.names]
+    if config.order_by is None:
+        counters = [name for name, why in dataset.left_out.items() if why == ROW_ID_REASON]
+        times = [*find_time_columns(dataset), *filter(is_named_as_time, counters)]
+        proposals += [("order_by", name) for name in times[:MAX_TRIED_TIMES] if name not in config.keep]
+    roles: dict[str, str] = {}
+    for key, name in proposals:
+        with suppress(InputError):
+            if key not in roles:
+                tried = read_dataset(config.model_copy(update={**roles, key: name}))
+                make_folds(tried, config.folds, 1, config.seed)
+                # A named group is taken as it is, with no copies joined and no placeholder set apart.
+                if key != "group" or pd.Series(tried.groups).nunique() == pd.Series(dataset.groups).nunique():
+                    roles[key] = name
+    return roles
+
+
 def read_and_plan(config: RunConfig, data: Any = None) -> PlannedRun:
     """Read the table, or take it from `data` if that is a frame, and settle the sizes, methods and folds."""
     dataset = read_dataset(config, data if is_frame(data) else None)
     pa.default_memory_pool().release_unused()  # Arrow would keep the memory of the table as it was read.
     if is_frame(data) and config.name is None:
         config = config.model_copy(update={"name": as_model_name(dataset.target_name) or DEFAULT_NAME})
+    # Recorded, since scores from folds that were grouped differently do not compare.
+    config = config.model_copy(update={"group": dataset.proposed.get("group", config.group)})
     config, notes = plan_run(config, dataset)
     dataset = replace(dataset, notes=[*dataset.notes, *notes])
     rows, columns = dataset.features.shape

@@ -1,18 +1,21 @@
 """Where a table is, how to read it, and what its columns are for."""
 
 import re
+from datetime import timedelta
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
 from ..data.column_types import ColumnType
+from ..data.spans import parse_span
 from .base import ConfigSection, Names, as_list
 
 Format = Literal["csv", "parquet", "feather", "excel", "json", "arff", "svmlight", "mat", "npz"]
 
 DEFAULT_NAME = "table"
 MAX_NAME_LENGTH = 100
+NO_GROUP = "none"
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SQLITE = re.compile(r"(sqlite(?:\+\w+)?:///)(.+)")
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
@@ -68,11 +71,20 @@ def _as_date_format(value: Any) -> Any:
     return order
 
 
+def _as_span(value: Any) -> Any:
+    if value is None:
+        return None
+    text = f"{value.total_seconds()!r}s" if isinstance(value, timedelta) else str(value)
+    parse_span(text)
+    return text
+
+
 def _with_aliases(aliases: dict[str, str]) -> BeforeValidator:
     return BeforeValidator(lambda value: aliases.get(str(value).lower(), value))
 
 
 Location = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
+Span = Annotated[str | None, BeforeValidator(_as_span)]
 
 
 class ReadSettings(ConfigSection):
@@ -164,15 +176,27 @@ class DataSettings(ReadSettings):
     keep: Names = Field(
         default=[], description="Columns that are always selected, even if they look like row ids."
     )
-    group: str | None = Field(
-        default=None,
-        description="A column, such as a patient, whose rows stay in one fold; COL:prefix uses its prefix.",
+    group: Annotated[str | None, BeforeValidator(lambda value: NO_GROUP if value is False else value)] = (
+        Field(
+            default=None,
+            description="The column, or COL:prefix, whose equal values mark one subject; by default it is "
+            "inferred, and none turns that off.",
+        )
     )
     order_by: str | None = Field(
         default=None, description="A date or number column; folds then run forward in time."
     )
+    gap: Span = Field(
+        default=None,
+        description="A span, such as 12w, to leave out between each fold's training rows and its test rows.",
+    )
+    label_delay: Span = Field(
+        default=None,
+        description="How long after its time a row's label is final, such as 30d; later rows are left out.",
+    )
     id: str | None = Field(
-        default=None, description="The column that identifies a row from one run to the next."
+        default=None,
+        description="The column that identifies a row, or its subject, from one run to the next.",
     )
     weight: str | None = Field(default=None, description="A column of row weights.")
 

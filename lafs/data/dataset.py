@@ -20,14 +20,17 @@ class Dataset:
     features: pd.DataFrame
     target: Target
     target_name: str  # for survival, the time column's name
-    groups: np.ndarray | None = None  # (n,) text: rows of one group never straddle a split
+    groups: np.ndarray | None = None  # (n,) text: a group's rows straddle no split, unless `is_panel`
     order: np.ndarray | None = None  # (n,) float64: when each row was seen; dates are epoch seconds
     ids: np.ndarray | None = None  # (n,) text: the `id` column
     weights: np.ndarray | None = None  # (n,) float64
     notes: list[str] = field(default_factory=list)  # what the reader assumed or left out
     schema: TableSchema = field(default_factory=TableSchema)  # how it was read, for prediction to repeat
-    recognised_id: str | None = None  # a column that was left out as a row id, and could serve as `id`
+    proposed: dict[str, str] = field(default_factory=dict)  # columns for `id` and `group`, if those are unset
     left_out: dict[str, str] = field(default_factory=dict)  # why each other column is no feature
+    order_is_duration: bool = False  # whether `order` counts seconds
+    gap: float = 0.0  # in the units of `order`, between the training rows and the test rows of any split
+    is_panel: bool = False  # whether the groups recur through time, so that the gap alone separates a split
 
     def __len__(self) -> int:
         return len(self.features)
@@ -48,6 +51,12 @@ class Dataset:
             "weights": self.weights,
         }
         return {role: values for role, values in arrays.items() if values is not None}
+
+    def groups_to_separate(self) -> np.ndarray | None:
+        """(n,) codes of the groups that a split in time must keep on one side, which a panel's need not."""
+        if self.groups is None or self.is_panel:
+            return None
+        return pd.factorize(self.groups, use_na_sentinel=False)[0]
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """The rows at these positions."""

@@ -29,6 +29,8 @@ def _digest(dataset: Dataset, normalise: Callable[[pd.DataFrame], pd.DataFrame])
     roles = pd.DataFrame(dataset.roles)
     classes = None if target.classes is None else target.classes.tolist()
     about_target = {"task": target.task, "classes": classes, "target_name": dataset.target_name}
+    if dataset.gap:  # It changes what a model learns.
+        about_target["gap"] = str(dataset.gap)
     role_names = [f"\0{role}" for role in roles]
     digest = hashlib.sha256(json.dumps([about_target, dataset.names, role_names], default=str).encode())
     n_block_rows = max(1, MAX_BLOCK_CELLS // max(1, len(dataset.names)))

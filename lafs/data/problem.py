@@ -42,6 +42,8 @@ class Problem:
         Codes for the `groups` given to `fit`. Rows with the same code belong together.
     splits : ndarray of bool, of shape (n_splits, 2, n_samples), or None
         Masks of the training rows and the test rows on which `k="auto"` is chosen.
+    is_time_ordered : bool
+        Whether the rows are known to be in time order.
 
     Examples
     --------
@@ -66,6 +68,7 @@ class Problem:
     preferred: np.ndarray | None = None
     row_groups: np.ndarray | None = None
     splits: np.ndarray | None = None
+    is_time_ordered: bool = False
 
 
 @dataclass(frozen=True)

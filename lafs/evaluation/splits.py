@@ -5,12 +5,15 @@ import pandas as pd
 
 from ..data.dataset import Dataset
 from ..data.duplicates import duplicate_groups
+from ..data.spans import format_span
 from ..data.target import Target
+from ..data.time_order import forward_split
 from ..errors import InputError
 from .results import Fold
 
 _MAX_GREEDY_UNITS = 2000  # So many of the largest are placed one by one, and the rest in bulk.
 _MAX_SIZE_JITTER = 1.9  # Below 2, so that a unit of several rows stays ahead of every single row.
+_MIN_PANEL_UNITS = 20
 _MAX_RESPONSE_BANDS = 10
 _MIN_BAND_ROWS_PER_FOLD = 4
 
@@ -24,7 +27,7 @@ def make_folds(dataset: Dataset, folds: int, repeats: int, seed: int) -> list[Fo
     if dataset.order is None:
         splits = _shuffled_folds(dataset, folds, repeats, seed)
     else:
-        splits = _forward_folds(dataset.order, dataset.groups, folds)
+        splits = _forward_folds(dataset, folds)
     for number, split in enumerate(splits, start=1):
         problem = _target_problem(dataset.target.take(split.train))
         if problem:
@@ -38,7 +41,9 @@ def make_folds(dataset: Dataset, folds: int, repeats: int, seed: int) -> list[Fo
 def split_units(dataset: Dataset, folds: int) -> np.ndarray:
     """(n,) codes 0, 1, ... shared by rows that are not independent: a group, or else copies of a row."""
     if dataset.groups is not None:
-        return pd.factorize(dataset.groups, use_na_sentinel=False)[0]
+        codes = pd.factorize(dataset.groups, use_na_sentinel=False)[0]
+        # A few long series cannot be resampled whole.
+        return np.arange(len(codes)) if dataset.is_panel and codes.max() + 1 < _MIN_PANEL_UNITS else codes
     return duplicate_groups(dataset.features, max_size=len(dataset) // folds)
 
 
@@ -46,7 +51,9 @@ def _shuffled_folds(dataset: Dataset, folds: int, repeats: int, seed: int) -> li
     units = split_units(dataset, folds)
     n_units = units.max() + 1
     if n_units < folds:
-        raise InputError(f"{folds} folds need {folds} groups, and there are {n_units}. Use fewer folds.")
+        raise InputError(
+            f"{folds} folds need {folds} groups, and there are {n_units}. Use fewer folds, or --group none."
+        )
     strata = _strata(dataset.target, folds)
     rng = np.random.default_rng(seed)
     splits = []
@@ -98,35 +105,46 @@ def _assign_units(units: np.ndarray, strata: np.ndarray, folds: int, rng: np.ran
     return fold_of_unit
 
 
-def _forward_folds(order: np.ndarray, groups: np.ndarray | None, folds: int) -> list[Fold]:
-    """Cut time into folds + 1 periods. Each but the first is tested after training on those before it."""
+def _forward_folds(dataset: Dataset, folds: int) -> list[Fold]:
+    """Cut time into folds + 1 periods. Each but the first is tested after training on those before it.
+
+    The first period is longer by the gap, which it loses to the second.
+    """
+    order, gap = dataset.order, dataset.gap
+    assert order is not None
     times, counts = np.unique(order, return_counts=True)
-    if len(times) <= folds:
+    rows_before = np.cumsum(counts) - counts
+    training_rows = rows_before[times.searchsorted(times - gap)]  # for a period that starts at each time
+    earliest_cut = int(np.count_nonzero(training_rows == 0))
+    if len(times) - earliest_cut < folds:
+        if len(times) > folds:
+            raise InputError(
+                f"The table covers {format_span(np.ptp(order), dataset.order_is_duration)}, which is too "
+                f"short for {folds} folds after a gap of {format_span(gap, dataset.order_is_duration)}. "
+                "Add earlier rows, or lower --folds, --gap or --label-delay."
+            )
         raise InputError(
             f"{folds} time-ordered folds need {folds + 1} different times, and there are {len(times)}. "
             "Use fewer folds or a finer time column."
         )
-    rows_before = np.cumsum(counts) - counts
-    cuts = [0]  # the position in `times` at which each period starts
-    for fold in range(1, folds + 1):
-        rows_used = rows_before[cuts[-1]]
-        periods_left = folds + 2 - fold
-        ideal_rows = rows_used + (len(order) - rows_used) / periods_left
-        nearest_cut = np.abs(rows_before - ideal_rows).argmin()
-        latest_cut = len(times) - 1 - folds + fold  # Each later period needs a time of its own.
-        cuts.append(int(np.clip(nearest_cut, cuts[-1] + 1, latest_cut)))
-    period = np.searchsorted(times[cuts[1:]], order, side="right")
-    group = np.arange(len(order)) if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
-    splits = []
-    for fold in range(1, folds + 1):
-        test = np.flatnonzero(period == fold)
-        train = np.flatnonzero((period < fold) & ~np.isin(group, group[test]))
-        if not len(train):
-            raise InputError(
-                f"Every group before period {fold + 1} recurs in it, which leaves no rows to train on. "
-                "Split by group or by time, not by both."
-            )
-        splits.append(Fold(0, train, test))
+    cuts: list[int] = []  # the position in `times` at which each tested period starts
+    for folds_left in range(folds, 0, -1):
+        previous_size = rows_before - rows_before[cuts[-1]] if cuts else training_rows
+        nearest_cut = np.abs(previous_size * folds_left - (len(order) - rows_before)).argmin()
+        # Each later period needs a time of its own.
+        cuts.append(
+            int(np.clip(nearest_cut, cuts[-1] + 1 if cuts else earliest_cut, len(times) - folds_left))
+        )
+    period = np.searchsorted(times[cuts], order, side="right")
+    splits = [
+        Fold(0, *forward_split(order, period == fold + 1, gap, dataset.groups_to_separate(), fold))
+        for fold in range(folds)
+    ]
+    if not all(len(split.train) for split in splits):
+        raise InputError(
+            "A period's earlier rows all belong to its tested groups, which leaves none to train on. "
+            "Split by group or by time, not by both."
+        )
     return splits
 
 

@@ -7,22 +7,25 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..config.data import DataSettings
-from ..data.column_types import ColumnType, column_type_of_dtype
+from ..config.data import NO_GROUP, DataSettings
+from ..data.column_types import ColumnType, column_type_of, column_type_of_dtype
 from ..data.dataset import Dataset
 from ..data.missing import DEFAULT_MISSING
 from ..data.schema import PositionalColumns, TableSchema
+from ..data.subjects import named_subjects
 from ..errors import InputError
 from .arrays import as_text
 from .formats.frames import is_frame
 from .inference.columns import convert_table
-from .inference.identifiers import choose_id, find_row_ids, prefixes
+from .inference.groups import with_inferred_groups
+from .inference.identifiers import choose_id, prefixes, row_ids_to_leave_out
 from .labels import has_leading_zeros, labelled_rows, make_target, with_labels
 from .names import find_column, resolve_column
 from .notes import Notes
 from .request import Matrix, ReadRequest, SourceInfo
 from .roles import NESTED_REASON, ROW_ID_REASON, Roles, as_keys, as_order, as_weights, resolve_roles
 from .table import read_table
+from .timing import with_gap, without_immature_rows
 
 __all__ = ["SelectionInput", "is_frame", "read_dataset", "read_for_selection"]
 
@@ -65,7 +68,8 @@ def read_dataset(settings: DataSettings, frame: Any = None) -> Dataset:
 def read_for_selection(settings: DataSettings) -> SelectionInput:
     """Like `read_dataset`, but sparse data stays sparse."""
     needs_dense = (
-        any([settings.group, settings.order_by, settings.id, settings.weight])
+        settings.group not in (None, NO_GROUP)
+        or any([settings.order_by, settings.id, settings.weight])
         or any([settings.types, settings.missing])
         or settings.target not in (None, "target")
     )
@@ -123,6 +127,12 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
         groups = prefixes(groups)
     ids = read_keys(roles.id, "--id") if roles.id else None
 
+    # A dropped column is no feature, but still tells whose rows they are.
+    dropped_keys = {
+        name: as_text(table[name]).to_pandas().replace("", None)
+        for name in named_subjects(name for name in names if name in roles.dropped)
+        if not pa.types.is_nested(table[name].type)
+    }
     table = _columns_to_convert(table, roles)
     known = _source_schema(source, source_columns, targets)
     known = replace(known, column_types=_target_type(table, targets, settings) | configured_types)
@@ -134,22 +144,28 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
     order = as_order(converted[roles.order_by], row_numbers) if roles.order_by else None
     weights = as_weights(converted[roles.weight], row_numbers) if roles.weight else None
     features = _features(converted, rows, roles, source, notes)
-    feature_types = dict(
-        zip(features.columns.tolist(), map(column_type_of_dtype, features.dtypes), strict=True)
-    )
+    row_id = choose_id(converted, {*features.columns, *roles.non_features, *source.unnamed_columns})
     dataset = Dataset(
         features,
         target,
         target_name=targets[0],
         groups=None if groups is None else groups.to_numpy(str),
         order=order,
+        order_is_duration=roles.order_by is not None and column_type_of(converted[roles.order_by]) == "date",
         ids=None if ids is None else ids.to_numpy(str),
         weights=weights,
-        notes=notes.to_list(),
-        schema=replace(schema, column_types=feature_types),
-        recognised_id=choose_id(converted, {*features.columns, *roles.non_features, *source.unnamed_columns}),
+        proposed={"id": row_id} if row_id and ids is None else {},
         left_out=_left_out(names, roles, converted, features),
     )
+    if settings.group is None and source.sparse is None:
+        row_ids = [name for name, reason in dataset.left_out.items() if reason == ROW_ID_REASON]
+        dataset = with_inferred_groups(dataset, converted[row_ids].assign(**dropped_keys), roles, notes)
+    if not dataset.names and source.sparse is None:
+        problem = "No column is left to select from. Check the file and --drop."
+        raise InputError(" ".join([problem, *notes.to_list()]))
+    dataset = with_gap(without_immature_rows(dataset, settings, notes), settings, notes)
+    feature_types = dict(zip(dataset.names, map(column_type_of_dtype, dataset.features.dtypes), strict=True))
+    dataset = replace(dataset, notes=notes.to_list(), schema=replace(schema, column_types=feature_types))
     return _ReadResult(dataset, rows, source.sparse)
 
 
@@ -185,9 +201,10 @@ def _left_out(
 
 
 def _expected_columns(settings: DataSettings, is_in_memory: bool) -> tuple[str, ...]:
-    named = [settings.target, settings.time, settings.event, settings.id, settings.group, settings.order_by]
+    group = None if settings.group == NO_GROUP else settings.group
+    named = [settings.target, settings.time, settings.event, settings.id, group, settings.order_by]
     if is_in_memory:  # any of these may be a frame's index
-        named += [settings.weight, (settings.group or "").removesuffix(":prefix")]
+        named += [settings.weight, (group or "").removesuffix(":prefix")]
         named += [*settings.keep, *settings.drop]
     elif not settings.target:
         named += ["target", "label", "class"]
@@ -240,17 +257,7 @@ def _features(
     converted: pd.DataFrame, rows: np.ndarray, roles: Roles, source: SourceInfo, notes: Notes
 ) -> pd.DataFrame:
     features = converted.drop(columns=list(roles.non_features), errors="ignore")
-    if len(features.columns):
-        row_ids = find_row_ids(
-            features,
-            rows,
-            notes,
-            kept=roles.kept,
-            unnamed=source.unnamed_columns,
-            has_groups=roles.group is not None,
-        )
-        features = features.drop(columns=row_ids)
-    if not len(features.columns) and source.sparse is None:
-        problem = "No column is left to select from. Check the file and --drop."
-        raise InputError(" ".join([problem, *notes.to_list()]))
-    return features
+    if not len(features.columns):
+        return features
+    row_ids = row_ids_to_leave_out(features, rows, notes, kept=roles.kept, unnamed=source.unnamed_columns)
+    return features.drop(columns=row_ids)

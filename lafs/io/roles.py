@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..config.data import DataSettings
+from ..config.data import NO_GROUP, DataSettings
 from ..data.column_types import column_type_of
 from ..errors import InputError, format_names
 from .names import find_column, resolve_column
 
 ROW_ID_REASON = "An id: it only names or numbers the rows (--keep overrides this)."
+SUBJECT_REASON = "It names the rows' subjects, which the folds keep apart (--group none overrides this)."
 NESTED_REASON = "It holds lists or bytes, which cannot be features."
 ROLE_REASONS = {
     "weight": "It holds the rows' weights (--weight).",
@@ -57,6 +58,8 @@ def resolve_roles(names: list[str], targets: list[str], settings: DataSettings) 
         return name
 
     group = settings.group or ""
+    if group.lower() == NO_GROUP and not find_column(group, names):
+        group = ""
     groups_by_prefix = group.endswith(":prefix") and not find_column(group, names)
     roles = Roles(
         targets=targets,

@@ -1,6 +1,6 @@
 """Splits of the training rows, on which a model makes its own choices."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +8,9 @@ import pandas as pd
 
 from ..data.dataset import Dataset
 from ..data.duplicates import duplicate_groups
+from ..data.time_order import forward_split
 
 LATEST_SHARE = 0.4  # of time-ordered rows, the part that is validated on
-MIN_UNRELATED_SHARE = 0.25  # of the earlier rows, for them alone to be trained on
 MAX_COPY_SHARE = 0.2  # A larger set of equal rows is a common pattern, not copies of one row.
 
 
@@ -27,16 +27,22 @@ class InnerFolds:
     outcomes: np.ndarray  # (n,) what is to be spread evenly over the folds
     order: np.ndarray | None
     seed: int
+    gap: float = 0.0
+    is_panel: bool = False
 
     @classmethod
     def of(cls, dataset: Dataset, seed: int) -> "InnerFolds":
         target = dataset.target
         outcomes = target.values if target.event is None else target.event
-        return cls(_units(dataset), outcomes.astype(float), dataset.order, seed)
+        return cls(
+            _units(dataset), outcomes.astype(float), dataset.order, seed, dataset.gap, dataset.is_panel
+        )
 
     def take(self, rows: np.ndarray) -> "InnerFolds":
         order = None if self.order is None else self.order[rows]
-        return InnerFolds(pd.factorize(self.units[rows])[0], self.outcomes[rows], order, self.seed)
+        return replace(
+            self, units=pd.factorize(self.units[rows])[0], outcomes=self.outcomes[rows], order=order
+        )
 
     def assign(self, folds: int) -> np.ndarray:
         """Return each row's fold. Units are dealt out by outcome, or cut into periods if they are ordered."""
@@ -65,14 +71,16 @@ class InnerFolds:
         periods = np.searchsorted(starts, order, side="right")
         splits = []
         for period in range(1, len(starts) + 1):
-            validation = np.flatnonzero(periods == period)
-            is_earlier = periods < period
-            is_unrelated = is_earlier & ~np.isin(self.units, self.units[validation])
-            # Where most groups recur, time alone has to separate the two sides.
-            is_training = (
-                is_unrelated if is_unrelated.sum() >= MIN_UNRELATED_SHARE * is_earlier.sum() else is_earlier
+            is_validation = periods == period
+            # The training rows may span less than the gap. It then takes the later half of the earlier ones.
+            middle = np.quantile(order[periods < period], 0.5, method="higher")
+            gap = min(self.gap, 0.999 * (order[is_validation].min() - middle))
+            split = Split(
+                *forward_split(order, is_validation, gap, None if self.is_panel else self.units, period)
             )
-            splits.append(Split(np.flatnonzero(is_training), validation))
+            splits.append(
+                split if len(split.train) else Split(*forward_split(order, is_validation, gap, None))
+            )
         return splits
 
 

@@ -14,14 +14,12 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
+from ..data.time_order import latest_time
 from ..data.values import as_number, as_text, epoch_seconds
 from .formats import require_known
 
 SCHEME = 1  # Any change to a hash below is a new scheme.
 _MIN_DISTINCT_SHARE = 0.9  # Columns identify the rows if this share of the rows differ in them.
-_MAX_MISTYPED_SHARE = 0.01
-_MIN_MISTYPED_ROWS = 3  # So many are allowed for in a small table.
-_MAX_GAP_RATIO = 20  # to the median gap between two times
 _NAN_BITS = 0x7FC00000
 _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:\.0*)?")
 
@@ -50,7 +48,7 @@ class TrainingRows:
             distinctive = len(values) >= _MIN_DISTINCT_SHARE * len(dataset)
             if distinctive:
                 break
-        latest = None if dataset.order is None else _usual_latest(dataset.order)
+        latest = None if dataset.order is None else latest_time(dataset.order)
         ids = np.unique(hash_keys(() if dataset.ids is None else dataset.ids))
         groups = np.unique(hash_keys(() if dataset.groups is None else dataset.groups))
         return cls(list(columns), distinctive, roles, latest, values, ids, groups)
@@ -58,6 +56,8 @@ class TrainingRows:
     def unseen(self, dataset: Dataset, roles: dict[str, str | None]) -> np.ndarray:
         """(n,) True for the rows that match no training row by id, group, time or values."""
         shared = {role for role, column in roles.items() if column and column == self.roles.get(role)}
+        if dataset.is_panel and "order_by" in shared:  # A known subject has new rows in each period.
+            shared -= {"id", "group"}
         matches = []  # one mask of seen rows for each way to recognise them
         if dataset.ids is not None and "id" in shared:
             matches.append(np.isin(hash_keys(dataset.ids), self.ids))
@@ -66,13 +66,13 @@ class TrainingRows:
         has_values = set(self.columns) <= set(dataset.names)
         if dataset.order is not None and "order_by" in shared and self.latest is not None:
             # A stored time beyond the whole table may be a mistyped one, so other ways come first.
-            is_plausible = self.latest <= _usual_latest(dataset.order)
+            is_plausible = self.latest <= latest_time(dataset.order)
             if is_plausible or not (matches or (self.distinctive and has_values)):
                 matches.append(dataset.order <= self.latest)
         if (self.distinctive or not matches) and has_values:
             matches.append(np.isin(hash_rows(dataset.features[self.columns]), self.values))
         seen = np.any(matches, axis=0) if matches else np.ones(len(dataset), dtype=bool)
-        if dataset.groups is not None:
+        if dataset.groups is not None and not dataset.is_panel:
             codes = pd.factorize(dataset.groups)[0]
             seen = np.isin(codes, codes[seen])
         return ~seen
@@ -102,18 +102,6 @@ def hash_rows(frame: pd.DataFrame) -> np.ndarray:
 def hash_keys(keys: Iterable[object]) -> np.ndarray:
     """(n,) uint64 of ids or group names, in which 7, "7.0" and "007" are the same."""
     return _hash_texts(_canonical_key(key) for key in keys)
-
-
-def _usual_latest(order: np.ndarray) -> float:
-    """The latest time, apart from a few rows that lie far beyond the rest, as a mistyped year does."""
-    times, counts = np.unique(order, return_counts=True)
-    gaps = np.diff(times)
-    if not len(gaps):
-        return float(times[0])
-    rows_after_gap = len(order) - np.cumsum(counts)[:-1]
-    is_in_tail = rows_after_gap <= max(_MIN_MISTYPED_ROWS, _MAX_MISTYPED_SHARE * len(order))
-    breaks = np.flatnonzero(is_in_tail & (gaps > _MAX_GAP_RATIO * np.quantile(gaps, 0.5, method="lower")))
-    return float(times[breaks[0] if len(breaks) else -1])
 
 
 def _canonical_key(key: object) -> str:

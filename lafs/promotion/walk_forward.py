@@ -7,6 +7,7 @@ training ended. Judged by that fold, a challenger could never show what the new 
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..data.time_order import forward_split
 from ..evaluation.results import Fold
 
 _N_STEPS = 3
@@ -25,10 +26,8 @@ def walk_forward_folds(dataset: Dataset, new_rows: np.ndarray) -> list[Fold]:
     folds = []
     for step in range(len(starts)):
         is_test = new_rows & (steps == step)
-        is_train = steps < step
-        if dataset.groups is not None:
-            is_train &= ~np.isin(dataset.groups, dataset.groups[is_test])
-        if is_train.sum() < is_test.sum():
+        train, test = forward_split(order, is_test, dataset.gap, dataset.groups_to_separate())
+        if len(train) < len(test) or len(test) < is_test.sum():
             return []
-        folds.append(Fold(0, np.flatnonzero(is_train), np.flatnonzero(is_test)))
+        folds.append(Fold(0, train, test))
     return folds

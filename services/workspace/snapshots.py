@@ -42,6 +42,7 @@ def store_snapshot(dataset: Dataset, folder: Path | None = None) -> Snapshot:
         "notes": dataset.notes,
         "left_out": dataset.left_out,
         "reading": dataset.schema.to_json(),
+        "timing": {key: getattr(dataset, key) for key in ("order_is_duration", "gap", "is_panel")},
         "format_version": FORMAT_VERSION,
     }
     header = json.dumps(metadata, default=str).encode()
@@ -73,7 +74,7 @@ def load_snapshot(
     target = Target(metadata["task"], roles.pop("values"), classes, roles.pop("event", None))
     schema = TableSchema.from_json(metadata["reading"])
     about = {"notes": metadata["notes"], "left_out": metadata.get("left_out", {}), "schema": schema}
-    return Dataset(features, target, metadata["target_name"], **about, **roles)
+    return Dataset(features, target, metadata["target_name"], **about, **roles, **metadata.get("timing", {}))
 
 
 def load_features(snapshot: Snapshot, folder: Path, rows: np.ndarray, columns: np.ndarray) -> pd.DataFrame:

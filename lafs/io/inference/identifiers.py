@@ -1,88 +1,35 @@
-"""Columns that only number or name the rows. A model would learn the file's order from them."""
+"""What the reader does with row ids: it leaves them out, says so, and proposes one as the `id`."""
 
 import re
 from collections.abc import Collection
-from enum import Enum, auto
 
 import numpy as np
 import pandas as pd
 
-from ...data.column_types import column_type_of, column_type_of_dtype
-from ...data.row_ids import MIN_ROWS_FOR_ID, integers_count_rows, texts_name_rows
-from ..names import ID_WORD
+from ...data.column_types import column_type_of
+from ...data.row_ids import COUNTER_WORD, ID_WORD, SAVED_INDEX, find_row_ids
 from ..notes import Notes
 
-MIN_DISTINCT_SHARE_IF_NAMED = 0.9  # under a name such as user_id
-MIN_DISTINCT_INTEGER_SHARE = 0.98
-MAX_EXACT_INTEGER = 2**53  # floats cannot tell longer ids apart
-MIN_LONG_CODE = 100_000
-MIN_ROWS_FOR_SORTED_COUNT = 10
-MIN_ROWS_FOR_COUNT_WITH_HOLES = 50
-MAX_UNNAMED_SPAN_PER_ROW = 1.25
-MAX_COUNTERS = 3  # more are a table of ranks
 MAX_DOUBTFUL_COLUMNS = 5
-SCREENING_ROWS = 64
-MIN_PREFIXES = 5
-PREFIX_SAMPLE_ROWS = 50_000
-MAX_DISTINCT_PREFIXES_IN_SAMPLE = 45_000
 
-_SAVED_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|level_0|\.\.\.1|rownames?")
-# These also occur in the names of measurements, so the values must look like a count as well.
-_COUNTER_WORD = re.compile(
-    r"(?i)id$|#|^(record|obs|sample|case|subject|patient|customer)$"
-    r"|(^|[\W_])(index|idx|row|order|no|nr|num|number|key|serial|seq)($|[\W_])"
-)
 _POSITION_WORD = re.compile(r"(?i)^#$|(^|[\W_])(index|idx|row|obs|seq)($|[\W_])")
 
 
-class _Verdict(Enum):
-    FEATURE = auto()
-    ROW_ID = auto()
-    COUNTER = auto()  # counts the rows, under a name that does not say so
-    DOUBTFUL = auto()
-    REPEATING_ID = auto()
-
-
-def find_row_ids(
-    frame: pd.DataFrame,
-    rows: np.ndarray,
-    notes: Notes,
-    *,
-    kept: Collection[str],
-    unnamed: Collection[str],
-    has_groups: bool,
+def row_ids_to_leave_out(
+    frame: pd.DataFrame, rows: np.ndarray, notes: Notes, *, kept: Collection[str], unnamed: Collection[str]
 ) -> list[str]:
     """Return the columns to leave out. Doubtful ones stay, with a note. `rows` (n,) are file positions."""
-    if not has_groups and "group" in frame and "group" not in kept:
-        notes.add("Took 'group' as a feature. If it names subjects, split by it with --group group.")
-    found: dict[_Verdict, list[str]] = {verdict: [] for verdict in _Verdict}
-    for name in _candidates(frame, unnamed):
-        if name not in kept:
-            is_unnamed_first = name == frame.columns[0] and name in unnamed
-            found[_judge(frame[name], rows, is_unnamed_first)].append(name)
-
-    if found[_Verdict.REPEATING_ID] and not has_groups:
-        notes.add(
-            "The values of {} repeat. If they name subjects, split by one with --group.",
-            *found[_Verdict.REPEATING_ID],
-        )
-    ids = found[_Verdict.ROW_ID]
-    if len(found[_Verdict.COUNTER]) <= MAX_COUNTERS:
-        ids += found[_Verdict.COUNTER]
+    ids, doubtful = find_row_ids(frame, rows, kept, unnamed)
     for name in ids:
-        is_text = column_type_of(frame[name]) == "category"
         if name in unnamed:
             notes.add(f"Left out the unnamed first column as a saved index (--keep {name} keeps it).")
-        elif is_text and not ID_WORD.search(name):
+        elif column_type_of(frame[name]) == "category" and not ID_WORD.search(name):
             notes.add("Left out {}: nearly every row has its own text (--keep overrides this).", name)
         else:
             notes.add("Left out as row ids: {} (--keep overrides this).", name)
-        if is_text and not has_groups:
-            _suggest_prefix_groups(frame[name], notes)
-    if 0 < len(found[_Verdict.DOUBTFUL]) <= MAX_DOUBTFUL_COLUMNS:
+    if 0 < len(doubtful) <= MAX_DOUBTFUL_COLUMNS:
         notes.add(
-            "Kept {}, which may be a row id: each row has its own number. If so, use --drop.",
-            *found[_Verdict.DOUBTFUL],
+            "Kept {}, which may be a row id: each row has its own number. If so, use --drop.", *doubtful
         )
     return ids
 
@@ -92,87 +39,17 @@ def choose_id(frame: pd.DataFrame, other_columns: Collection[str]) -> str | None
     usable = []
     for name in frame.columns.difference(list(other_columns), sort=False):
         column = frame[name]
-        if _SAVED_INDEX.fullmatch(name) or column.hasnans or not column.is_unique:
+        if SAVED_INDEX.fullmatch(name) or column.hasnans or not column.is_unique:
             continue
         if ID_WORD.search(name):
             return str(name)
         if column_type_of(column) == "category":
             is_key = not column.cat.categories.str.contains(" ").any()  # Free text may be edited.
         else:
-            is_key = bool(_COUNTER_WORD.search(name)) and not _POSITION_WORD.search(name)
+            is_key = bool(COUNTER_WORD.search(name)) and not _POSITION_WORD.search(name)
         if is_key:
             usable.append(str(name))
     return usable[0] if usable else None
-
-
-def _candidates(frame: pd.DataFrame, unnamed: Collection[str]) -> list[str]:
-    """A quick screen, as most columns of a wide table have fractions or repeats in their first rows."""
-    column_types = np.array([column_type_of_dtype(dtype) for dtype in frame.dtypes])
-    is_number = column_types == "number"
-    head = np.sort(frame.iloc[:SCREENING_ROWS, is_number].to_numpy(float), axis=0)
-    passes = column_types == "category"
-    passes[is_number] = (head == np.round(head)).all(axis=0) & np.diff(head, axis=0).all(axis=0)
-    return [
-        name
-        for name, passed in zip(frame.columns.tolist(), passes, strict=True)
-        if passed or name in unnamed or ID_WORD.search(name) or _SAVED_INDEX.fullmatch(name)
-    ]
-
-
-def _judge(column: pd.Series, rows: np.ndarray, is_unnamed_first: bool) -> _Verdict:
-    name = str(column.name)
-    values = column.dropna()
-    is_text = column_type_of(values) == "category"
-    is_integer = column_type_of(values) == "number" and not (values % 1).any()
-    if values.empty or not (is_text or is_integer):
-        return _Verdict.FEATURE
-    n_distinct = values.nunique()
-    if _SAVED_INDEX.fullmatch(name) or (is_unnamed_first and (is_integer or n_distinct == len(column))):
-        return _Verdict.ROW_ID
-    if ID_WORD.search(name):
-        is_distinct = n_distinct >= MIN_DISTINCT_SHARE_IF_NAMED * len(values) > 1
-        if is_distinct or (is_integer and values.max() > MAX_EXACT_INTEGER):
-            return _Verdict.ROW_ID
-        return _Verdict.REPEATING_ID if n_distinct >= MIN_ROWS_FOR_ID else _Verdict.FEATURE
-    if is_text:
-        return _Verdict.ROW_ID if texts_name_rows(n_distinct, len(values)) else _Verdict.FEATURE
-    if n_distinct < MIN_DISTINCT_INTEGER_SHARE * len(column):
-        return _Verdict.FEATURE
-    return _judge_distinct_integers(column, rows, n_distinct)
-
-
-def _judge_distinct_integers(column: pd.Series, rows: np.ndarray, n_distinct: int) -> _Verdict:
-    values = column.dropna().to_numpy(float)
-    span = values.max() - values.min() + 1
-    has_enough_rows = len(column) >= MIN_ROWS_FOR_ID
-    # Rows without a label may have left wide holes in the count.
-    follows_rows = has_enough_rows and set(np.unique(column - rows)) in ({0}, {1})
-    if _COUNTER_WORD.search(str(column.name)):
-        if follows_rows or span <= len(values) or integers_count_rows(span, len(values)):
-            return _Verdict.ROW_ID
-        return _Verdict.DOUBTFUL if has_enough_rows else _Verdict.FEATURE
-    if follows_rows or _is_unnamed_count(values, span):
-        return _Verdict.COUNTER
-    if has_enough_rows and (span == n_distinct or _are_long_codes(values)):
-        return _Verdict.DOUBTFUL
-    return _Verdict.FEATURE
-
-
-def _is_unnamed_count(values: np.ndarray, span: float) -> bool:
-    """Whether distinct integers count the rows so plainly that no name needs to confirm it."""
-    n_rows = len(values)
-    start = values.min()
-    if n_rows < MIN_ROWS_FOR_ID:
-        return bool(n_rows >= MIN_ROWS_FOR_SORTED_COUNT and start in (0, 1) and (np.diff(values) == 1).all())
-    # Years or ages may each occur once too, but they do not start at 0, 1 or 1001.
-    starts_near_zero = 0 <= start <= 1 + max(span - n_rows, 0)
-    starts_at_thousand = start > 0 and start % 1000 <= 1 and start // 1000 != 2
-    max_span = MAX_UNNAMED_SPAN_PER_ROW * n_rows if n_rows >= MIN_ROWS_FOR_COUNT_WITH_HOLES else n_rows
-    return bool(span <= max_span and (starts_near_zero or starts_at_thousand))
-
-
-def _are_long_codes(values: np.ndarray) -> bool:
-    return bool(values.min() >= MIN_LONG_CODE and len(str(int(values.min()))) == len(str(int(values.max()))))
 
 
 def prefixes(ids: pd.Series) -> pd.Series:
@@ -185,16 +62,3 @@ def prefixes(ids: pd.Series) -> pd.Series:
     """
     texts = ids.astype("str").mask(ids.isna())  # pandas 2 would spell a missing id "nan".
     return texts.str.replace(r"^(.+)[_\-./:# ][^_\-./:# ]*$", r"\1", regex=True)
-
-
-def _suggest_prefix_groups(ids: pd.Series, notes: Notes) -> None:
-    if len(ids) > PREFIX_SAMPLE_ROWS:
-        sample = ids[:PREFIX_SAMPLE_ROWS].astype(object)
-        if prefixes(sample).nunique() > MAX_DISTINCT_PREFIXES_IN_SAMPLE:
-            return
-    count = prefixes(ids).nunique()
-    if MIN_PREFIXES <= count <= len(ids) / 2:
-        notes.add(
-            f"The prefix of {ids.name!r} repeats: {count:,} prefixes in {len(ids):,} rows. "
-            f"If each is one subject, keep its rows in one fold with --group {f'{ids.name}:prefix'!r}."
-        )
