@@ -1,7 +1,8 @@
 """Whether out-of-fold predictions know anything about the target, whatever the metric.
 
 The statistic is the rank correlation between predictions and target within each test fold, as a z-score.
-For two classes that is the z-score of the AUC.
+For two classes that is the z-score of the AUC. In time order, two series that wander correlate by luck, so
+the variance allows for that, and the correlation of their changes is a second statistic.
 """
 
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from scipy.stats import norm, rankdata
 
 from ..data.responses import Cox
 from ..data.target import Target
+from ..data.time_order import in_time_order
 from .results import Fold
 
 FALSE_ALARM_RATE = 0.05
@@ -21,24 +23,35 @@ _N_DRAWS = 2000
 
 
 def beats_chance(
-    target: Target, folds: Sequence[Fold], predictions: Sequence[Sequence[np.ndarray]], units: np.ndarray
+    target: Target,
+    folds: Sequence[Fold],
+    predictions: Sequence[Sequence[np.ndarray]],
+    units: np.ndarray,
+    order: np.ndarray | None = None,
 ) -> bool:
     """Whether the best of the candidates clearly beats chance, allowing for their number.
 
     `predictions` has each candidate's predictions for each fold. The folds are those of one repeat, and
-    rows with one value in `units` (n,) are not independent.
+    rows with one value in `units` (n,) are not independent. `order` (n,) has the rows' times.
     """
-    agreement = np.zeros((len(predictions), len(target)))
-    variances = np.zeros(len(predictions))
+    n_statistics = 1 if order is None else 2
+    agreement = np.zeros((len(predictions), n_statistics, len(target)))
+    variances = np.zeros((len(predictions), n_statistics))
     for index, fold in enumerate(folds):
-        outcomes = _centred_outcomes(target.take(fold.test))
+        sequence = np.arange(len(fold.test)) if order is None else in_time_order(order[fold.test])
+        rows = fold.test[sequence]
+        levels = _centred_outcomes(target.take(rows))
+        changes = 2 * levels - np.roll(levels, 1, axis=0) - np.roll(levels, -1, axis=0)
         for candidate, by_fold in enumerate(predictions):
-            ranks = _centred_ranks(by_fold[index])
-            agreement[candidate, fold.test] = (ranks * outcomes).sum(axis=1)
-            # The exact variance of the fold's sum, if its outcomes were shuffled.
-            variances[candidate] += np.sum((ranks.T @ ranks) * (outcomes.T @ outcomes)) / max(
-                1, len(ranks) - 1
-            )
+            ranks = _centred_ranks(by_fold[index][sequence])
+            for statistic, outcomes in enumerate([levels, changes][:n_statistics]):
+                agreement[candidate, statistic, rows] = (ranks * outcomes).sum(axis=1)
+                variance = _variance_if_shuffled(ranks, outcomes)
+                if order is not None:
+                    variance = max(
+                        variance if outcomes is levels else 0, _variance_if_shifted(ranks, outcomes)
+                    )
+                variances[candidate, statistic] += variance
     varies = variances > 0
     if not varies.any():
         return False
@@ -46,6 +59,18 @@ def beats_chance(
     design_effects = np.array([_design_effect(by_row, units) for by_row in agreement])
     z = agreement.sum(axis=1) / np.sqrt(variances[varies] * design_effects)
     return bool(z.max() > _critical_z(agreement))
+
+
+def _variance_if_shuffled(ranks: np.ndarray, outcomes: np.ndarray) -> float:
+    """The exact variance of the sum of products, over all orders of the outcomes."""
+    return np.sum((ranks.T @ ranks) * (outcomes.T @ outcomes)) / max(1, len(ranks) - 1)
+
+
+def _variance_if_shifted(ranks: np.ndarray, outcomes: np.ndarray) -> float:
+    """The same over all circular shifts of the outcomes, which keep their dependence in time."""
+    spectrum = (np.fft.rfft(ranks, axis=0) * np.fft.rfft(outcomes, axis=0).conj()).sum(axis=1)
+    by_shift = np.fft.irfft(spectrum, len(ranks))[1:]
+    return float(by_shift @ by_shift / max(1, len(by_shift)))
 
 
 def _centred_outcomes(target: Target) -> np.ndarray:

@@ -8,7 +8,7 @@ from ..engine.discovery.multiplicity import describe_no_discovery
 from ..errors import InputError
 from ..selectors.arguments import ColumnFinder
 from .cross_validation import CrossValidation
-from .relatedness import caveat_about, measure_relatedness
+from .relatedness import caveat_about, describe_undecided, measure_relatedness
 
 
 def plan_discovery(config: RunConfig, dataset: Dataset, threads: int) -> tuple[list[int | str], list[str]]:
@@ -21,11 +21,13 @@ def plan_discovery(config: RunConfig, dataset: Dataset, threads: int) -> tuple[l
     relatedness = measure_relatedness(dataset, config.seed, threads)
     notes = [relatedness.caveat] if relatedness.caveat else []
     is_related = relatedness.q_values <= config.fdr
+    undecided = describe_undecided(dataset, is_related)
     if not is_related.any():
         message = describe_no_discovery(relatedness.q_values, config.fdr)
         if not config.keep:
-            raise InputError(message)
+            raise InputError(" ".join([message, *undecided]))
         notes.append(message)
+    notes += undecided
     if config.sizes and "auto" not in config.k:
         return [*config.sizes], notes
     if config.sizes:
@@ -41,7 +43,7 @@ def discovery_sentences(
 ) -> list[str]:
     """Return what the verdict says of a set that `fdr` selected, and nothing for any other."""
     chosen = cross_validation.comparison.chosen
-    if config.fdr is None or chosen.is_feature_set:
+    if config.fdr is None or chosen.is_feature_set or not n_features:
         return []
     sizes = [len(result.subsets[chosen.k]) for result in cross_validation.results[chosen.method]]
     in_folds = f"{min(sizes):,}" if min(sizes) == max(sizes) else f"{min(sizes):,} to {max(sizes):,}"

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import TimeSeriesSplit
 
 from ..config.run import RunConfig
 from ..data.dataset import Dataset
 from ..data.target import Target
+from ..data.time_order import in_time_order
 from ..data.weights import apply_class_weight
-from ..engine.discovery.dependence import DiscoveryWarning, dependent_rows
+from ..engine.discovery.dependence import DiscoveryWarning
 from ..errors import InputError, format_names
 from ..models.fitting import fit_model
 from ..models.predictor import Predictor
@@ -109,15 +111,15 @@ class Recipe:
     def fit_selector(self, X: Any, dataset: Dataset, k: int | str, threads: int = 1) -> Any:
         """A selector that is fitted on the table X, with the target, weights and groups of the dataset."""
         selector = self.selector(k, dataset.target.task, threads)
-        y = dataset.target.as_y()
+        if self.fdr is not None and dataset.order is not None:
+            rows = in_time_order(dataset.order)
+            X, dataset = X.iloc[rows], dataset.take(rows)
+            selector.set_params(cv=TimeSeriesSplit())
         weights = self.row_weights(dataset.target, dataset.weights)
-        if self.fdr is None:
-            selector.fit(X, y, sample_weight=weights)
-            return selector
         # The commands and the verdict say what these warnings would, once for all fits.
         with warnings.catch_warnings(action="ignore", category=DiscoveryWarning):
-            selector.fit(X, y, sample_weight=weights, groups=dependent_rows(dataset.groups, dataset.order))
-        return selector
+            groups = None if self.fdr is None else dataset.groups
+            return selector.fit(X, dataset.target.as_y(), sample_weight=weights, groups=groups)
 
     def row_weights(self, target: Target, weights: np.ndarray | None) -> np.ndarray | None:
         """The user's row weights times the class weights."""

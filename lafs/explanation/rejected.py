@@ -2,6 +2,7 @@
 
 from ..data.dataset import Dataset
 from ..errors import format_names
+from ..evaluation.relatedness import undecided_columns
 from .columns import STATUSES, ExplainedColumn, Status
 from .coverage import find_covers
 from .near_copies import NearCopies
@@ -9,6 +10,7 @@ from .near_copies import NearCopies
 DEFAULT_FDR = 0.05  # the largest q-value of a related column, unless the config has `fdr`
 SCREENED_ROWS = 1000
 UNTESTED_REASON = "It ranked too low. Whether it is related to the target is not known."
+UNDECIDED_REASON = "Undecided: it drifts in time as the target does, and a shared trend is no evidence."
 
 
 def explain_rejected(
@@ -28,6 +30,7 @@ def explain_rejected(
     unusable = _find_unusable(dataset)
     others = [name for name in dataset.names if name not in selected]
     related = [name for name in others if q_values.get(name, 1) <= fdr and name not in originals]
+    undecided = set(undecided_columns(dataset, [name for name in others if q_values.get(name, 0) > fdr]))
     covers = find_covers(dataset, features, interactions, related)
 
     def judge(name: str) -> tuple[Status | None, str]:
@@ -38,6 +41,8 @@ def explain_rejected(
             return "redundant", f"A near-copy of {feature!r} (similarity {similarity:.2f})."
         if name not in q_values:
             return None, UNTESTED_REASON
+        if name in undecided:
+            return None, UNDECIDED_REASON
         if q_values[name] > fdr:
             return "no-signal", "No relation to the target was found."
         if name in covers:

@@ -12,7 +12,7 @@ from sklearn.model_selection import TimeSeriesSplit
 from ..data.problem import Problem, Ranking
 from ..data.target import Target
 from ..engine.annealing import Progress
-from ..engine.discovery.dependence import DiscoveryWarning, dependent_rows, find_caveat
+from ..engine.discovery.dependence import DiscoveryWarning, find_caveat
 from ..engine.discovery.multiplicity import describe_no_discovery, discoveries
 from ..engine.elimination import Elimination, eliminate
 from ..engine.scan import Coverage
@@ -60,8 +60,9 @@ class LAFSSelector(RankingSelector):
     fdr : float, default=None
         The false discovery rate: the expected share of unrelated columns among those kept, such as 0.1.
         A number in `k` then caps the list, and None or "auto" does not. The rows must be independent, or
-        their `groups` given to `fit`. With few groups, or a `TimeSeriesSplit` in `cv`, it warns that the rate
-        may not hold. Columns that only `keep` or `column_groups` bring in are outside the promise.
+        their `groups` given to `fit`; with few groups, it warns that the rate may not hold. For rows in time
+        order, give a `TimeSeriesSplit` in `cv`: a slow trend that a column shares with the target is then no
+        evidence. Columns that only `keep` or `column_groups` bring in are outside the promise.
 
     Attributes
     ----------
@@ -150,10 +151,9 @@ class LAFSSelector(RankingSelector):
         from ..engine.discovery.q_values import find_q_values  # Only a fit with `fdr` loads its kernels.
 
         is_time_ordered = isinstance(self.cv, TimeSeriesSplit)
-        if caveat := find_caveat(problem.row_groups, is_time_ordered):
+        if not is_time_ordered and (caveat := find_caveat(problem.row_groups)):
             warnings.warn(caveat, DiscoveryWarning, stacklevel=4)
-        order = np.arange(len(problem.target)) if is_time_ordered else None
-        return find_q_values(replace(problem, row_groups=dependent_rows(problem.row_groups, order)))
+        return find_q_values(replace(problem, is_time_ordered=is_time_ordered))
 
     @property
     def _cap(self) -> int | None:

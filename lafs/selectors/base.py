@@ -20,6 +20,7 @@ from .checks import Check, check_count, check_k, check_n_jobs, check_random_stat
 from .docstrings import fill_docstring
 from .encoding import encode
 from .numeric_text import warn_about_numeric_text
+from .row_ids import as_constant, find_row_numbers
 from .tables import as_table, check_no_infinity, column_labels, take_columns, take_rows
 from .threads import blas_threads
 
@@ -127,6 +128,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         Warns
         -----
         UserWarning
+            If a column only numbers the rows, as a saved index does. It ranks last.
             If a text column holds numbers, since text is treated as categories.
 
         Examples
@@ -256,6 +258,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         seed = resolve_seed(self.random_state)
         row_groups = row_group_codes(groups, n_rows)
         splits = self._make_splits(table, target, groups, seed)
+        forced = np.isin(column_groups, column_groups[kept])
+        row_numbers = find_row_numbers(table, forced)
 
         weights = row_weights(sample_weight, self.class_weight, target)
         if not weights.all():
@@ -267,7 +271,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             row_groups = None if row_groups is None else row_groups[rows]
             splits = None if splits is None else splits[:, :, rows]
             check_varies(target)
-        encoded = encode(table)
+        encoded = as_constant(encode(table), row_numbers)
         warn_about_numeric_text(table, encoded.categorical)
         problem = Problem(
             values=encoded.values,
@@ -275,7 +279,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             target=target,
             weights=weights / weights.mean() if np.ptp(weights) else None,
             k=k,
-            forced=np.isin(column_groups, column_groups[kept]),
+            forced=forced,
             groups=column_groups,
             seed=seed,
             threads=resolve_threads(self.n_jobs),

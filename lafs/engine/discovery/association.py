@@ -12,6 +12,7 @@ from ..compiling import kernel
 from ..curves import add_by_level
 from ..encoding import LEVELS
 from .dependence import MIN_GROUPS, effective_groups
+from .drift import without_drift
 from .saddlepoint import fill_deviates
 
 N_BINS = 14
@@ -36,6 +37,7 @@ class Sampling:
     weights: np.ndarray  # (n,) with mean 1
     groups: np.ndarray | None  # (n,) codes 0, 1, ... of rows that belong together
     is_heteroscedastic: bool  # whether a response's spread may follow a column that is unrelated
+    is_time_ordered: bool = False
 
     @cached_property
     def group_sizes(self) -> np.ndarray:
@@ -71,7 +73,8 @@ def deviates(
     A variable whose plain z-score is below its `min_z` gets 0, which saves the work of an exact tail.
     """
     weights = sampling.weights
-    binned = bin_values(weights * (response - weights @ response / len(weights)))
+    centred = weights * (response - weights @ response / len(weights))
+    binned = bin_values(without_drift(centred) if sampling.is_time_ordered else centred)
     values = binned.scores[0, binned.levels[0]]
     sums = np.zeros((1, len(variables.levels), LEVELS), np.float32)
     add_by_level(variables.levels, values.astype(np.float32)[None], sums)

@@ -1,8 +1,8 @@
 """The variables through which a column is tested. None of them depends on the target.
 
-A number is one source of quantile levels, with a second that marks where it is missing. A category is a
-mark for each of its commonest values, and one for the rest. Each source has a line, and a number has a
-bend, steps and waves too.
+A number is one source of quantile levels, with a second that marks where it is missing and, if it drifts
+in time, a third for its changes. A category is a mark for each of its commonest values, and one for the rest.
+Each source has a line, and a number has a bend, steps and waves too.
 
 Shapes: n rows, d columns, s sources, m variables.
 """
@@ -17,6 +17,7 @@ from ...data.problem import Problem
 from ..curves import add_by_level
 from ..encoding import KNOT_ROWS, LEVELS, blocks, look_up, read_columns, to_levels
 from .association import Variables, standardise_scores
+from .drift import drifts, local_deviations
 
 MAX_MARKS = 32
 MISSING_SHARE = 0.25  # of a number's weight
@@ -124,6 +125,10 @@ def _find_sources(problem: Problem, columns: np.ndarray, rng: np.random.Generato
             n_marks = 1 if len(sizes) == 2 else len(sizes)
             add(codes == np.arange(n_marks)[:, None], position, np.sqrt(sizes[:n_marks]))
         numbers = values[~is_category]
-        add(to_levels(numbers, sample)[0], positions[~is_category], 1 - MISSING_SHARE)
+        levels = to_levels(numbers, sample)[0]
+        add(levels, positions[~is_category], 1 - MISSING_SHARE)
+        if problem.is_time_ordered and (is_drifting := drifts(levels)).any():
+            changes = to_levels(local_deviations(numbers[is_drifting]), sample)[0]
+            add(changes, positions[~is_category][is_drifting], 1 - MISSING_SHARE)
         add(np.isnan(numbers), positions[~is_category], MISSING_SHARE)
     return Sources(*map(np.concatenate, zip(*parts, strict=True)))

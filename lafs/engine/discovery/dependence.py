@@ -2,13 +2,11 @@
 
 import numpy as np
 
+from ...data.time_order import periods_of
+
 MIN_GROUPS = 20
 N_TIME_BLOCKS = 25
 
-TIME_ORDER_CAVEAT = (
-    "The rows are in time order, so the false discovery rate may not hold: a column that drifts slowly "
-    "can seem related to a target that does too."
-)
 FEW_GROUPS_CAVEAT = (
     f"Most rows lie in fewer than {MIN_GROUPS} groups, which is too few to measure how alike a group's "
     "rows are, so the false discovery rate may not hold."
@@ -22,17 +20,17 @@ class DiscoveryWarning(UserWarning):
 def dependent_rows(groups: np.ndarray | None, order: np.ndarray | None) -> np.ndarray | None:
     """Return (n,) labels of the rows that are tested together: the groups, or else blocks of time.
 
-    Rows of one time share a block.
+    Rows of one time share a block. A few groups that run through time are split into blocks too.
     """
-    if groups is not None or order is None:
+    if order is None or (
+        groups is not None and find_caveat(np.unique(groups, return_inverse=True)[1]) is None
+    ):
         return groups
-    return np.searchsorted(np.sort(order), order) * N_TIME_BLOCKS // len(order)
+    return periods_of(order, N_TIME_BLOCKS)
 
 
-def find_caveat(group_codes: np.ndarray | None, is_time_ordered: bool) -> str | None:
+def find_caveat(group_codes: np.ndarray | None) -> str | None:
     """Return a sentence that says why the false discovery rate may not hold for these rows, or None."""
-    if is_time_ordered:
-        return TIME_ORDER_CAVEAT
     if group_codes is None:
         return None
     return FEW_GROUPS_CAVEAT if effective_groups(np.bincount(group_codes)) < MIN_GROUPS else None

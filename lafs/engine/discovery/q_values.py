@@ -17,6 +17,7 @@ from ..screening import screen_sparse
 from .adjustment import MIN_TERM_Z, Adjustment, Term, normal_scores, responses_of
 from .association import Sampling
 from .coding import CodedTable, code_table
+from .dependence import dependent_rows
 from .interactions import find_interactions, make_factors
 from .main_effects import MainEffects, find_main_effects, only_column
 from .multiplicity import benjamini_hochberg, simes
@@ -61,12 +62,17 @@ def _describe_sampling(problem: Problem, rng: np.random.Generator) -> Sampling:
     weights = weights_of(problem)
     weights = weights * np.bincount(strata)[strata] / np.bincount(strata, weights)[strata]
     is_weighted = not np.allclose(weights, 1)
-    groups = _find_copies(problem, rng) if problem.row_groups is None else pd.factorize(problem.row_groups)[0]
+    together = dependent_rows(
+        problem.row_groups, np.arange(len(weights)) if problem.is_time_ordered else None
+    )
+    groups = _find_copies(problem, rng) if together is None else pd.factorize(together)[0]
     has_groups = groups.max() + 1 < len(groups)
     # The spread of martingale residuals follows any column that the censoring follows.
     is_heteroscedastic = is_weighted or problem.target.task == "survival"
-    is_heteroscedastic |= has_groups and problem.row_groups is not None
-    return Sampling(weights, groups if has_groups else None, bool(is_heteroscedastic))
+    is_heteroscedastic |= has_groups and together is not None
+    return Sampling(
+        weights, groups if has_groups else None, bool(is_heteroscedastic), problem.is_time_ordered
+    )
 
 
 def _find_copies(problem: Problem, rng: np.random.Generator) -> np.ndarray:
