@@ -38,7 +38,6 @@ def _run(source: str, flags: dict[str, Any], as_json: bool) -> None:
 
 def show_result(result: "RunResult") -> None:
     """The leaderboard, the verdict, and where to look next. With no signal, the verdict alone."""
-    registered = f"Registered as {result.name} version {result.version}"
     if result.beats_chance:
         show()
         _show_leaderboard(result)
@@ -48,8 +47,11 @@ def show_result(result: "RunResult") -> None:
     else:
         show(result.verdict[0], "bold")
         show("\n".join(result.verdict[1:]))
-        registered += ", for the record only"
-    show(f"{registered}. `lafs ui` shows the run.")
+    if result.version is None:
+        show("No version was registered. `lafs ui` shows the run.")
+    else:
+        remark = "" if result.beats_chance else ", since the config pins its columns"
+        show(f"Registered as {result.name} version {result.version}{remark}. `lafs ui` shows the run.")
     show(f"Report: {result.report}")
 
 

@@ -36,12 +36,12 @@ def select(
         table = read_for_selection(config)
         for note in table.dataset.notes:
             progress.say(note)
-        for warning in warnings_about(table):
+        for warning in warnings_about(table, config):
             progress.warn(warning)
         selection = select_once(table, config, method)
     importances = selection.importances
-    if selection.caveat:
-        progress.warn(selection.caveat)
+    for warning in filter(None, [*selection.warnings, selection.caveat]):
+        progress.warn(warning)
     if as_json:
         if selection.beats_chance is False:
             progress.warn(selection.no_discovery or _NO_SIGNAL)

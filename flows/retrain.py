@@ -19,7 +19,7 @@ from ..tasks.promote import (
     apply_decision,
     judge_challenger,
     log_feature_changes,
-    prefer_champion_features,
+    read_champion_features,
     read_timeline,
     record_if_unchanged,
 )
@@ -39,9 +39,8 @@ def retrain_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> Retr
         with open_run_context(config, snapshot, folds_file) as context:
             champion_version = registry.alias(CHAMPION)
             findings = validate_table(context, find_drift(context, registry, champion_version))
-            training = prefer_champion_features(context, registry, champion_version)
-            cross_validation, explanation, version, model_findings = train_challenger(training)
-            findings = [*findings, *model_findings]
+            favoured = read_champion_features(registry, champion_version)
+            cross_validation, explanation, version, findings = train_challenger(context, findings, favoured)
             judgement = judge_challenger(
                 context, registry, cross_validation, findings, version, champion_version
             )
@@ -79,5 +78,6 @@ def scheduled_retrain(config: str) -> str:
     except Exception as error:  # Prefect keeps the traceback, and `lafs schedule` shows this line.
         progress.warn(f"Retraining failed: {failure_reason(error)}")
         raise
-    progress.say(f"{result.name} version {result.version}: {result.decision}. {result.reason}")
+    subject = result.name if result.version is None else f"{result.name} version {result.version}"
+    progress.say(f"{subject}: {result.decision}. {result.reason}")
     return result.decision

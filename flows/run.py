@@ -22,28 +22,30 @@ from ..validation.findings import Finding
 class TrainedVersion(NamedTuple):
     cross_validation: CrossValidation
     explanation: Explanation
-    version: int
-    findings: list[Finding]  # about the registered model
+    version: int | None  # None if nothing beats chance
+    findings: list[Finding]  # about the table, the features and the registered model
 
 
 @flow(name="lafs-run", validate_parameters=False, persist_result=False)
 def run_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> RunResult:
     with open_run_context(config, snapshot, folds_file) as context:
         findings = validate_table(context, drift=[])
-        cross_validation, explanation, version, model_findings = train_challenger(context)
-        findings = [*findings, *model_findings]
+        cross_validation, explanation, version, findings = train_challenger(context, findings, favoured=[])
         return write_report(context, cross_validation, explanation, findings, version)
 
 
-def train_challenger(context: RunContext) -> TrainedVersion:
-    """The steps that a run and a retraining share."""
+def train_challenger(context: RunContext, findings: list[Finding], favoured: list[str]) -> TrainedVersion:
+    """The steps that a run and a retraining share. The selection on all rows prefers `favoured` columns."""
     outcomes = cross_validate(context, recipes_to_compare(context.config, len(context.dataset.names)))
     cross_validation = compare_methods(context, outcomes)
     cross_validation = try_larger_sizes(context, cross_validation)
     log_comparison(context, cross_validation)
-    selection = select_on_all_rows(context, cross_validation.comparison.chosen.method)
-    measurements = measure_columns(context, cross_validation, selection)
+    selection = select_on_all_rows(context, cross_validation, favoured)
+    measurements = measure_columns(context, cross_validation, selection, findings)
     predictor = train_final_model(context, cross_validation, selection)
     explanation = explain_columns(context, cross_validation, selection, predictor, measurements)
-    version, findings = register_challenger(context, cross_validation, selection, predictor)
-    return TrainedVersion(cross_validation, explanation, version, findings)
+    findings = [*findings, *measurements.findings]
+    if predictor is None:
+        return TrainedVersion(cross_validation, explanation, None, findings)
+    version, model_findings = register_challenger(context, cross_validation, selection, predictor)
+    return TrainedVersion(cross_validation, explanation, version, [*findings, *model_findings])

@@ -11,7 +11,6 @@ from .data.dataset import Dataset
 from .data.target import Task
 from .evaluation.cross_validation import CrossValidation
 from .evaluation.discovery import discovery_sentences
-from .evaluation.verdict import time_order_advice
 from .explanation.explanation import Explanation
 from .models.spec import ModelSpec
 from .promotion.decision import Decision
@@ -50,7 +49,8 @@ class ComparisonResult:
     warnings : list of str
         What validation found, possible leaks first.
     beats_chance : bool
-        False if no set of columns clearly predicts the target. `features` is then arbitrary.
+        False if no set of columns clearly predicts the target. `features` is then empty, unless the
+        config pins the set.
     """
 
     task: Task
@@ -100,15 +100,15 @@ class RunResult(ComparisonResult):
         The registered model, and the MLflow experiment.
     run_id : str
         The MLflow run.
-    version : int
-        The version that was registered as the challenger.
+    version : int or None
+        The version that was registered as the challenger. None if there are no features.
     report : str
         The path of the HTML report.
     """
 
     name: str
     run_id: str
-    version: int
+    version: int | None
     report: str
 
 
@@ -169,7 +169,7 @@ def summarise_comparison(
     features = explanation.features
     headline, *details = comparison.verdict()
     doubts = explanation.doubts() if comparison.beats_chance else []
-    verdict = [headline, *doubts, *details, *time_order_advice(dataset, features)]
+    verdict = [headline, *doubts, *details]
     verdict += discovery_sentences(config, dataset, cross_validation, len(features))
     page = render_report(
         name=config.model_name,

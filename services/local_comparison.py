@@ -8,7 +8,7 @@ from ..evaluation.cross_validation import compare_outcomes, recipes_to_compare
 from ..evaluation.planning import count_cores
 from ..explanation.explanation import explain_selection
 from ..results import ComparisonResult, summarise_comparison
-from ..validation.findings import messages
+from ..validation.findings import leaking_columns, messages
 from .execution.dispatch import run_without_prefect
 from .execution.evaluator import run_final_selection, run_fold_jobs, train_final, try_larger_sizes
 from .execution.explainer import measure_columns
@@ -36,12 +36,12 @@ def compare_locally(plan: PlannedRun) -> ComparisonResult:
             config, lambda: plan.dataset, snapshot, folds_file, cross_validation, run_limited
         )
         comparison = cross_validation.comparison
-        chosen = comparison.chosen
-        selection = run_final_selection(snapshot, config, chosen.method, n_columns, run_jobs)
+        selection = run_final_selection(snapshot, config, comparison, n_columns, run_jobs)
+        leaks = leaking_columns(findings)
         measurements = measure_columns(
-            config, lambda: plan.dataset, snapshot, folds_file, cross_validation, selection, run_jobs
+            config, lambda: plan.dataset, snapshot, folds_file, cross_validation, selection, leaks, run_jobs
         )
-    predictor = train_final(config, plan.dataset, chosen.method, selection.subsets[chosen.k])
+    predictor = train_final(config, plan.dataset, comparison, selection)
     explanation = explain_selection(config, plan.dataset, comparison, selection, predictor, measurements)
-    warnings = messages(findings, "warning")
+    warnings = messages([*findings, *measurements.findings], "warning")
     return summarise_comparison(config, plan.dataset, cross_validation, explanation, warnings)

@@ -23,9 +23,14 @@ def log_comparison(context: RunContext, cross_validation: CrossValidation) -> No
     chosen = comparison.chosen
     for candidate in reversed(comparison.candidates):  # MLflow lists the latest first.
         results = cross_validation.results[candidate.method]
-        log_candidate(context.run, candidate, results, context.dataset.names, candidate is chosen)
+        is_chosen = candidate is chosen and comparison.has_features
+        log_candidate(context.run, candidate, results, context.dataset.names, is_chosen)
     context.run.log(
-        params={"method": chosen.method, "k": chosen.k, "metric": comparison.metric},
+        params={
+            "method": chosen.method,
+            "k": chosen.k if comparison.has_features else 0,
+            "metric": comparison.metric,
+        },
         metrics={
             **chosen.means,
             "stability": chosen.stability,

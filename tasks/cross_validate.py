@@ -77,11 +77,16 @@ def try_larger_sizes(context: RunContext, cross_validation: CrossValidation) -> 
     )
 
 
-def select_on_all_rows(context: RunContext, method: str) -> Selection:
+def select_on_all_rows(
+    context: RunContext, cross_validation: CrossValidation, favoured: list[str]
+) -> Selection:
     """Run on this machine and with no time limit: by now the method has shown that it finishes."""
     run_here = job_runner(context, ExecutionSettings(), cores=1)
-    n_columns = len(context.dataset.names)
-    return evaluator.run_final_selection(context.snapshot, context.config, method, n_columns, run_here)
+    names = set(context.dataset.names)
+    favoured = [name for name in favoured if name in names]
+    return evaluator.run_final_selection(
+        context.snapshot, context.config, cross_validation.comparison, len(names), run_here, favoured
+    )
 
 
 def _fold_runner(context: RunContext) -> evaluator.RunJobs:

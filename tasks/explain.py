@@ -9,12 +9,13 @@ from ..models.predictor import Predictor
 from ..promotion.formats import to_json
 from ..services.execution import explainer
 from ..services.run_context import RunContext
+from ..validation.findings import Finding, leaking_columns
 from .base import lafs_task
 from .cross_validate import job_runner
 
 
 def measure_columns(
-    context: RunContext, cross_validation: CrossValidation, selection: Selection
+    context: RunContext, cross_validation: CrossValidation, selection: Selection, findings: list[Finding]
 ) -> Measurements:
     """One task for each fold's refits, and one for the q-values. The time limit is for selections only."""
     config = context.config
@@ -26,6 +27,7 @@ def measure_columns(
         context.folds_file,
         cross_validation,
         selection,
+        leaking_columns(findings),
         job_runner(context, settings, count_cores(config.n_jobs)),
     )
 
@@ -35,7 +37,7 @@ def explain_columns(
     context: RunContext,
     cross_validation: CrossValidation,
     selection: Selection,
-    predictor: Predictor,
+    predictor: Predictor | None,
     measurements: Measurements,
 ) -> Explanation:
     """Explain every column, and store the table where the version will look for it."""

@@ -1,6 +1,5 @@
 """The gate: deciding about the challenger, and acting on the decision."""
 
-from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -32,7 +31,7 @@ from ..services.run_context import RunContext
 from ..services.tracking.runs import name_params
 from ..services.workspace.paths import Workspace
 from ..services.workspace.snapshots import Snapshot, load_snapshot, store_folds
-from ..validation.findings import Finding, leaking_columns
+from ..validation.findings import Finding
 from .base import lafs_task
 from .cross_validate import cross_validate
 
@@ -69,16 +68,9 @@ def record_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapsho
 
 
 @lafs_task
-def prefer_champion_features(
-    context: RunContext, registry: Registry, champion_version: int | None
-) -> RunContext:
-    """The context in which to train the challenger: its selection favours the champion's features."""
-    if champion_version is None:
-        return context
-    champion = registry.record(champion_version)
-    training = copy(context)
-    training.config = policy.with_champion_preferred(context.config, champion, context.dataset.names)
-    return training
+def read_champion_features(registry: Registry, champion_version: int | None) -> list[str]:
+    """The columns that the selection on all rows favours, so that no equal column replaces one."""
+    return [] if champion_version is None else registry.record(champion_version).features
 
 
 @lafs_task
@@ -87,16 +79,18 @@ def judge_challenger(
     registry: Registry,
     cross_validation: CrossValidation,
     findings: list[Finding],
-    version: int,
+    version: int | None,
     champion_version: int | None,
 ) -> Judgement:
     """The gate's decision about the challenger. Nothing is stored yet."""
+    if version is None:
+        return Judgement(policy.decide_without_signal(champion_version), [])
     config = context.config
     dataset = context.dataset
     candidates = CandidatePredictions.of(
         cross_validation.comparison, cross_validation.folds, cross_validation.results, len(dataset)
     )
-    challenger = Challenger(version, registry.record(version), candidates, leaking_columns(findings))
+    challenger = Challenger(version, registry.record(version), candidates, findings)
     champion = None if champion_version is None else load_champion(registry, champion_version)
     sample = Sample(dataset.target, split_units(dataset, config.folds), dataset.weights, config.seed)
     judgement = judge(dataset, sample, challenger, champion, config, partial(_refit, context, champion))
@@ -117,7 +111,7 @@ def apply_decision(registry: Registry, decision: Decision) -> Decision:
 @lafs_task
 def log_feature_changes(context: RunContext, decision: Decision) -> None:
     """Put on the run how its features differ from those of the champion before it."""
-    if decision.previous is not None:
+    if decision.previous is not None and decision.version is not None:
         added = name_params("features_added", decision.added)
         removed = name_params("features_removed", decision.removed)
         context.run.log(params=added | removed)
@@ -136,7 +130,7 @@ def _refit(
     assert champion is not None
     dataset = context.dataset
     n_columns = len(dataset.names)
-    recipe = policy.recipe_of(record, dataset.names, context.config.model, champion.predictor)
+    recipe = policy.recipe_of(record, dataset.names, context.config, champion.predictor)
     if folds is not None:
         context = RunContext(context.config, context.snapshot, store_folds(folds), context.run)
     outcomes = cross_validate(context, [recipe])

@@ -15,10 +15,9 @@ from .base import lafs_task
 @lafs_task
 def train_final_model(
     context: RunContext, cross_validation: CrossValidation, selection: Selection
-) -> Predictor:
-    """Train on all rows, with the chosen features."""
-    chosen = cross_validation.comparison.chosen
-    return train_final(context.config, context.dataset, chosen.method, selection.subsets[chosen.k])
+) -> Predictor | None:
+    """Train on all rows, with the chosen features if there are any."""
+    return train_final(context.config, context.dataset, cross_validation.comparison, selection)
 
 
 @lafs_task

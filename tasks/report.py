@@ -20,7 +20,7 @@ def write_report(
     cross_validation: CrossValidation,
     explanation: Explanation,
     findings: list[Finding],
-    version: int,
+    version: int | None,
     decision: Decision | None = None,
     timeline: Timeline | None = None,
 ) -> RunResult:

@@ -53,6 +53,12 @@ class Comparison:
     failures: dict[str, str]  # why a method has no candidates
     test_to_train: float  # the ratio of test rows to training rows
     k_is_cap: bool = False  # whether a selected set may be smaller than its k
+    is_pinned: bool = False  # whether the user named the very columns
+
+    @property
+    def has_features(self) -> bool:
+        """Whether the run ends with a feature set. Without a signal, only the user's own is one."""
+        return self.beats_chance or self.is_pinned
 
     @property
     def deciding_metric(self) -> Metric:
@@ -94,7 +100,7 @@ class Comparison:
                 "train_seconds": candidate.train_seconds,
             }
             defined = {key: finite_or_none(value) for key, value in figures.items()}
-            chosen = candidate is self.chosen
+            chosen = candidate is self.chosen and self.has_features
             rows.append({"method": candidate.method, "k": candidate.k, **defined, "chosen": chosen})
         return rows
 
@@ -253,8 +259,8 @@ def _any_beats_chance(
         [results[candidate.method][index].predictions[candidate.k] for index in first_repeat]
         for candidate in candidates
     ]
-    units = split_units(dataset, len(first_repeat))
-    return beats_chance(dataset.target, [folds[index] for index in first_repeat], predictions, units)
+    folds = [folds[index] for index in first_repeat]
+    return beats_chance(dataset.target, folds, predictions, split_units(dataset, len(folds)), dataset.order)
 
 
 def _gain(candidate: Candidate, other: Candidate, metric: Metric, test_to_train: float) -> Estimate:

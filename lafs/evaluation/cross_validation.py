@@ -111,9 +111,9 @@ def compare_outcomes(
         match_all_columns="auto" in config.k,
         seed=config.seed,
     )
-    if config.fdr is not None and "auto" not in config.k:
-        comparison = replace(comparison, k_is_cap=True)
-    return CrossValidation(folds, results, comparison)
+    k_is_cap = config.fdr is not None and "auto" not in config.k
+    is_pinned = comparison.chosen.is_feature_set or len(config.keep) >= comparison.chosen.k
+    return CrossValidation(folds, results, replace(comparison, k_is_cap=k_is_cap, is_pinned=is_pinned))
 
 
 def plan_larger_size(

@@ -8,32 +8,40 @@ import pandas as pd
 
 from ..config.run import RunConfig
 from ..data.dataset import Dataset
+from ..engine.discovery.dependence import dependent_rows
 from ..engine.discovery.multiplicity import describe_no_discovery
 from ..errors import InputError
 from ..io.dataset import SelectionInput
 from ..validation.checks import column_warnings
+from ..validation.findings import messages
+from ..validation.late_labels import check_late_labels
 from ..validation.profile import profile_columns
 from .chance import beats_chance
+from .fold import evaluate_fold
+from .metrics import DEFAULT_METRICS, METRICS
 from .planning import count_cores, resolve_selection
+from .rechecks import describe_recheck, plan_forward
 from .recipe import Recipe, train_model
-from .relatedness import caveat_about
+from .relatedness import caveat_about, describe_undecided
 from .results import BASELINES
 from .sizes import default_sizes
 from .splits import make_folds, split_units
 
 
-def warnings_about(table: SelectionInput) -> list[str]:
-    """A run's warnings about columns. A sparse matrix is not profiled."""
+def warnings_about(table: SelectionInput, config: RunConfig) -> list[str]:
+    """A run's warnings about columns and late labels. A sparse matrix is not profiled."""
     if not isinstance(table.X, pd.DataFrame):
         return []
-    profile = profile_columns(table.dataset)
-    return [finding.message for finding in column_warnings(profile, table.dataset.target_name)]
+    dataset = table.dataset
+    findings = column_warnings(profile_columns(dataset), dataset.target_name)
+    return messages([*findings, *check_late_labels(dataset, config.label_delay)], "warning")
 
 
 @dataclass(frozen=True)
 class SingleSelection:
     importances: dict[str, float]  # of the selected columns, best first
     beats_chance: bool | None  # None where it was not tested
+    warnings: list[str] = field(default_factory=list)  # about the selection
     # With `fdr`:
     q_values: list[float] = field(default_factory=list)  # of the selected columns
     n_related: int = 0  # before a cap
@@ -65,17 +73,39 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> Single
     selector = recipe.selector(k, target.task, threads)
     fit_params = {"sample_weight": recipe.row_weights(target, table.dataset.weights)}
     if k == "auto" and method == "lafs":
-        if table.dataset.groups is not None:
-            fit_params["groups"] = split_units(table.dataset, config.folds)
+        if isinstance(table.X, pd.DataFrame):
+            units = split_units(table.dataset, config.folds)
+            fit_params["groups"] = dependent_rows(
+                units if units.max() + 1 < len(units) else None, table.dataset.order
+            )
         if table.dataset.order is not None and selector.cv is None:
             selector.set_params(cv=_forward_splits(table.dataset, config))
     selector.fit(table.X, target.as_y(), **fit_params)
     importances = _by_kept_name(selector, names, selector.feature_importances_)
-    if k == "auto":  # It has made a test of its own.
-        return SingleSelection(importances, bool(importances))
     if method in BASELINES:
         return SingleSelection(importances, None)
-    return SingleSelection(importances, _test_against_chance(table, recipe, int(k), config.folds, threads))
+    has_signal: bool | None = bool(importances)  # With "auto" it has made a test of its own.
+    if k != "auto":
+        has_signal = _test_against_chance(table, recipe, int(k), config.folds, threads)
+    if has_signal is False:
+        is_pinned = set(importances) <= set(config.keep)
+        return SingleSelection(importances if is_pinned else {}, has_signal)
+    return SingleSelection(
+        importances, has_signal, _recheck_forward(table, config, method, list(importances))
+    )
+
+
+def _recheck_forward(table: SelectionInput, config: RunConfig, method: str, features: list[str]) -> list[str]:
+    """The score forward in time, if a selected column follows time and the rows were not ordered."""
+    dataset = table.dataset
+    recheck = plan_forward(dataset, features, config.folds) if dataset.names else None
+    if recheck is None:
+        return []
+    k = len(features)
+    recipe = replace(Recipe.of(config, method), ks=[k])
+    predictions = [evaluate_fold(dataset, fold, recipe).predictions[k] for fold in recheck.folds]
+    metric = METRICS[DEFAULT_METRICS[dataset.target.task]]
+    return [describe_recheck(recheck, dataset, predictions, metric).sentence]
 
 
 def _by_kept_name(selector: Any, names: list[str], values: np.ndarray) -> dict[str, float]:
@@ -92,6 +122,7 @@ def _select_related(table: SelectionInput, recipe: Recipe, k: int | str, threads
     return SingleSelection(
         importances=_by_kept_name(selector, table.names, selector.feature_importances_),
         beats_chance=n_related > 0,
+        warnings=describe_undecided(table.dataset, selector.q_values_ <= recipe.fdr),
         q_values=list(_by_kept_name(selector, table.names, selector.q_values_).values()),
         n_related=n_related,
         no_discovery=None if n_related else describe_no_discovery(selector.q_values_, recipe.fdr),
@@ -139,6 +170,6 @@ def _test_against_chance(
         training = replace(training, features=selected.iloc[fold.train].reset_index(drop=True))
         model = train_model(training, recipe, np.arange(len(columns)), threads)
         predictions.append(model.scores(selected.iloc[fold.test]))
-        if beats_chance(dataset.target, folds[:count], [predictions], units):
+        if beats_chance(dataset.target, folds[:count], [predictions], units, dataset.order):
             return True
     return False

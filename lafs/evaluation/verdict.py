@@ -3,9 +3,6 @@
 import math
 from typing import TYPE_CHECKING
 
-from ..data.column_types import column_type_of
-from ..data.dataset import Dataset
-from ..errors import format_names
 from .metrics import METRICS
 from .results import ALL_COLUMNS
 
@@ -65,17 +62,6 @@ def verdict_sentences(comparison: "Comparison") -> list[str]:
             "so expect the set to change with new data."
         )
     return [*sentences, *failures]
-
-
-def time_order_advice(dataset: Dataset, features: list[str]) -> list[str]:
-    """A sentence that suggests `order_by`, if the features hold a date and the folds were shuffled."""
-    dates = [name for name in features if column_type_of(dataset.features[name]) == "date"]
-    if not dates or dataset.order is not None:
-        return []
-    return [
-        f"The set holds the date {format_names(dates)}, and the folds were shuffled, so models trained on "
-        f"rows later than its test rows. To score it on the future, set order_by to {dates[0]!r}."
-    ]
 
 
 def _describe_no_signal(comparison: "Comparison") -> list[str]:

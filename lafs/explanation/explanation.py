@@ -1,5 +1,6 @@
 """The explanation of a run's feature set, put together from the folds, the refits and the final model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..config.run import RunConfig
@@ -50,6 +51,7 @@ class Explanation:
         pictures: list[InteractionTable],
         near_copies: NearCopies,
         fdr: float,
+        cautions: Sequence[str] = (),
     ) -> None:
         self.table = table
         self.evidence = evidence  # best feature first
@@ -57,17 +59,18 @@ class Explanation:
         self.pictures = pictures
         self.near_copies = near_copies
         self.fdr = fdr
+        self.cautions = cautions  # sentences about a score that may not hold
 
     @property
     def features(self) -> list[str]:
         return [each.name for each in self.evidence]
 
     def doubts(self) -> list[str]:
-        """Sentences for the verdict, about the features that may be luck."""
+        """Sentences for the verdict, about a score that may not hold and features that may be luck."""
         doubtful = [each for each in self.evidence if each.may_be_luck]
         unsteady = [each.name for each in doubtful if each.is_unsteady]
         unproven = [each.name for each in doubtful if not each.is_unsteady]
-        sentences = []
+        sentences = list(self.cautions)
         if unsteady:
             sentences.append(
                 f"The folds disagree: fewer than half of them selected {len(unsteady):,} of the "
@@ -85,15 +88,16 @@ def explain_selection(
     dataset: Dataset,
     comparison: Comparison,
     selection: Selection,
-    predictor: Predictor,
+    predictor: Predictor | None,
     measurements: Measurements,
 ) -> Explanation:
-    """Explain every column. `predictor` is the final model."""
+    """Explain every column. `predictor` is the final model, if there are features."""
     fdr = config.fdr or DEFAULT_FDR
     plan = measurements.plan
     q_values = measurements.q_values
     measured = plan.measured
-    effects = {each.feature: each for each in measure_effects(dataset, predictor, measured, config.seed)}
+    measured_effects = measure_effects(dataset, predictor, measured, config.seed) if predictor else []
+    effects = {each.feature: each for each in measured_effects}
     forced = set(plan.features if comparison.chosen.is_feature_set else config.keep)
     found = sorted(selection.interactions, key=lambda interaction: -interaction[1])
     interactions = [columns for columns, _ in found]
@@ -124,7 +128,8 @@ def explain_selection(
         for each in interactions[:MAX_PICTURED_INTERACTIONS]
     ]
     table = ColumnTable(comparison.metric, columns, notes)
-    return Explanation(table, evidence, found, pictures, plan.near_copies, fdr)
+    cautions = [recheck.sentence for recheck in measurements.rechecks]
+    return Explanation(table, evidence, found, pictures, plan.near_copies, fdr, cautions)
 
 
 def _explain_feature(

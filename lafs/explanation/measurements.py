@@ -1,12 +1,14 @@
 """Which models to refit for an explanation, and what the refits and the tests of relatedness found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..data.dataset import Dataset
 from ..evaluation.comparison import Comparison
 from ..evaluation.cross_validation import CrossValidation
+from ..evaluation.rechecks import RecheckOutcome
 from ..evaluation.recipe import Selection
 from ..evaluation.results import Fold
+from ..validation.findings import Finding
 from .drop_loss import DropLoss, Refits, estimate_drop_losses
 from .near_copies import NearCopies, find_near_copies
 from .support import FoldSubset, match_subset
@@ -43,6 +45,11 @@ class Measurements:
     q_values: dict[str, float]
     drop_losses: dict[str, DropLoss]
     notes: list[str]
+    rechecks: list[RecheckOutcome] = field(default_factory=list)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [recheck.finding for recheck in self.rechecks if recheck.finding]
 
 
 def plan_explanation(
@@ -54,7 +61,7 @@ def plan_explanation(
     names = dataset.features.columns
     features = names[selection.subsets[chosen.k]].tolist()
     measured = features[:MAX_MEASURED_FEATURES] if comparison.beats_chance else []
-    near_copies = find_near_copies(dataset.features, features)
+    near_copies = find_near_copies(dataset.features, features) if features else {}
     subsets = [
         match_subset(names[result.subsets[chosen.k]].tolist(), features, near_copies)
         for result in cross_validation.results[chosen.method]

@@ -73,6 +73,10 @@ def compare_with_record(
             sample.score([sample.scorer("rmse", predictions, rows)])[0] / record.scores["rmse"]
         )
     recorded = record.scores.get(metric.name)
+    if recorded is not None and record.config.get("prefer"):
+        # Preferred columns may have been chosen on the folds' test rows. The other methods did without them.
+        others = [row[metric.name] for row in record.leaderboard if row["method"] != record.method]
+        recorded = min(recorded, max((each for each in others if each is not None), default=recorded))
     period_spread = 0.0
     if record.config.get("order_by") and record.metric == metric.name and record.scores["low"] is not None:
         period_spread = min(record.scores[metric.name] - record.scores["low"], _MAX_PERIOD_SPREAD)

@@ -29,8 +29,9 @@ class Decision:
         were those of the last retraining, so nothing was trained.
     reason : str
         Why, in plain sentences.
-    version : int
-        The version that was judged, or that a rollback returned to.
+    version : int or None
+        The version that was judged, or that a rollback returned to. None if nothing beat chance, so that
+        the retraining registered no version.
     previous : int or None
         The champion before this decision, if there was one.
     manual : bool
@@ -66,7 +67,7 @@ class Decision:
 
     decision: Outcome
     reason: str
-    version: int
+    version: int | None
     previous: int | None
     manual: bool = False
     added: list[str] = field(default_factory=list)
@@ -97,7 +98,8 @@ class Decision:
         list of str
             The outcome with its reason, then any features that were added or removed.
         """
-        lines = [f"Version {self.version}: {self.decision}. {self.reason}"]
+        subject = "No new version" if self.version is None else f"Version {self.version}"
+        lines = [f"{subject}: {self.decision}. {self.reason}"]
         if self.previous is not None and (self.added or self.removed):
             lines.append(f"Against version {self.previous}, {self.churn:.0%} of the features differ.")
             changes = {"Added": self.added, "Removed": self.removed}

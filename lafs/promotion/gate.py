@@ -93,8 +93,11 @@ def _compare(
         has_same_id = has_same_settings(challenger.record, champion.record, ["id"])
         known_rows = find_known_rows(champion.summary, dataset, has_same_id)
         unseen = find_unseen_rows(dataset, challenger, champion, known_rows)
+        comparable = unseen
+        if dataset.gap and dataset.order is not None and champion.rows.latest is not None:
+            comparable = unseen & (dataset.order > champion.rows.latest + dataset.gap)
         reference = choose_reference(
-            sample, challenger, champion, predictions, tested, unseen, settings, refit
+            sample, challenger, champion, predictions, tested, comparable, settings, refit
         )
     if reference.kind == "unseen rows":
         challenger = _with_recent_training(dataset, challenger, reference.rows, refit)

@@ -104,6 +104,8 @@ def build_timeline(versions: Sequence[RegisteredVersion], history: Sequence[Deci
 def _events_by_version(history: Sequence[Decision]) -> dict[int, list[Event]]:
     events = defaultdict(list)
     for decision in history:
+        if decision.version is None:
+            continue
         if decision.decision == "rolled back":
             events[decision.version].append(Event("restored", decision))
             if decision.previous is not None:
@@ -118,7 +120,7 @@ def _champions_by_newest_version(history: Sequence[Decision]) -> dict[int, int |
     champions = {}
     newest = 0
     for decision in history:
-        newest = max(newest, decision.version)
+        newest = max(newest, decision.version or 0)
         champions[newest] = decision.champion
     return champions
 

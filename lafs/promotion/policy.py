@@ -5,7 +5,6 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -75,6 +74,16 @@ def decide_unchanged(
     return Decision("unchanged", reason, version, champion, fingerprint=current_fingerprint)
 
 
+def decide_without_signal(champion: int | None) -> Decision:
+    """The decision for a retraining in which nothing beat chance."""
+    production = "There is no champion." if champion is None else f"Version {champion} stays the champion."
+    reason = (
+        f"Nothing beats chance, so no version was registered. {production} "
+        "Check that the labels are right, and are joined to the right rows."
+    )
+    return Decision("rejected", reason, None, champion, comparison="chance")
+
+
 def find_earlier_champion(history: Sequence[Decision], champion: int) -> int | None:
     """The oldest recent champion from which the gate alone has led to this one.
 
@@ -142,34 +151,22 @@ def rows_to_check_for_drift(dataset: Dataset, training_rows: TrainingRows, confi
 
 
 def required_features(champion: VersionRecord, config: RunConfig) -> list[str]:
-    """The champion's features that the new table must have. Dropping one by name is no accident."""
-    dropped = {name.casefold() for name in config.drop}
+    """The champion's features that the new table must have. One that has got a role is no accident."""
+    dropped = {name.casefold() for name in (*config.drop, config.group, config.order_by, config.id) if name}
     return [name for name in champion.features if name.casefold() not in dropped]
 
 
-def with_champion_preferred(config: RunConfig, champion: VersionRecord, names: list[str]) -> RunConfig:
-    """The config with the champion's features added to `prefer`, so that no equal column replaces one."""
-    prefer = _among([*config.prefer, *champion.features], names)
-    return config.model_copy(update={"prefer": prefer})
+def recipe_of(record: VersionRecord, names: list[str], current: RunConfig, predictor: Predictor) -> Recipe:
+    """How a version was made, with its sizes cut to a table of these columns.
 
-
-def _among(columns: list[str], names: list[str]) -> list[str]:
-    """Each of the columns that the table has, once."""
-    present = set(names)
-    return [column for column in dict.fromkeys(columns) if column in present]
-
-
-def recipe_of(record: VersionRecord, names: list[str], current_model: Any, predictor: Predictor) -> Recipe:
-    """How a version was made, with its sizes and preferences cut to a table of these columns.
-
-    `predictor` is the version's own model, and `current_model` is the one in today's config.
+    `predictor` is the version's own model, and `current` is today's config.
     """
     config = record.config
     # A config of format 1 has no such key, and meant XGBoost at its own defaults.
     model = config.get("model", PAPER_MODEL)
     model_params = config["model_params"]
-    if model == describe(current_model):
-        model = current_model
+    if model == describe(current.model):
+        model = current.model
     elif isinstance(predictor.scorer, EstimatorScorer):  # A config holds only the description of an object.
         model = predictor.scorer.estimator
         model_params = {}
@@ -185,7 +182,10 @@ def recipe_of(record: VersionRecord, names: list[str], current_model: Any, predi
         model_params=model_params,
         model=model,
         positive=config.get("positive"),
-        prefer=_among(config.get("prefer", []), names) if record.method == "lafs" else [],
+        # A stored `prefer` may hold an earlier champion's features, which were chosen on today's test rows.
+        prefer=[
+            name for name in config.get("prefer", []) if name in current.prefer and record.method == "lafs"
+        ],
     ).with_fdr(config.get("fdr"), is_capped="auto" not in config["k"])
     columns = config.get("feature_sets", {}).get(record.method)
     return recipe.with_columns(columns) if columns else recipe

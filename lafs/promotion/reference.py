@@ -12,6 +12,7 @@ from ..data.values import as_text
 from ..evaluation.metrics import has_prediction
 from ..evaluation.results import Fold
 from ..models.predictor import ModelInputError, Predictor
+from ..validation.findings import Finding, leaking_columns
 from .bootstrap import BootstrapResult, CandidatePredictions, Sample
 from .changes.known_rows import KnownRows
 from .rows import TrainingRows
@@ -36,7 +37,12 @@ class Challenger:
     version: int
     record: VersionRecord
     candidates: CandidatePredictions
-    leaks: set[str]  # the columns with a leak warning
+    findings: list[Finding]  # about its table and its features
+
+    @property
+    def leaks(self) -> set[str]:
+        """The columns with a leak warning."""
+        return leaking_columns(self.findings)
 
 
 @dataclass(frozen=True)
@@ -151,12 +157,19 @@ def choose_reference(
         if can_bootstrap(sample, new_rows) and new_rows.sum() >= settings.min_unseen_rows:
             return Reference("unseen rows", new_rows, predictions, is_preferred)
 
-    # The champion's recipe may well select the challenger's features, which says nothing about its own.
-    refitted = refit(champion.record.with_features_forced() if is_preferred else champion.record, None)
-    if refitted is None:
-        return Reference("chance", tested)
-    rows = tested & has_prediction(refitted)
-    return Reference("features" if is_preferred else "recipe", rows, refitted, is_preferred)
+    refitted = refit(champion.record, None)
+    reference = Reference("chance", tested)
+    if refitted is not None:
+        reference = Reference("recipe", tested & has_prediction(refitted), refitted, is_preferred)
+    # The recipe may select better columns today than the champion has. Its own were chosen on these rows,
+    # which flatters them, so their score counts only where it is the lower of the two.
+    if is_preferred and (forced := refit(champion.record.with_features_forced(), None)) is not None:
+        rows = reference.rows & has_prediction(forced)
+        metric = challenger.candidates.metric
+        scorers = [sample.scorer(metric, each, rows) for each in (forced, refitted) if each is not None]
+        if np.argmin(metric.sign * sample.score(scorers)) == 0:
+            return Reference("features", rows, forced, is_preferred)
+    return reference
 
 
 def has_same_target(predictor: Predictor, dataset: Dataset) -> bool:

@@ -12,20 +12,19 @@ import numpy as np
 from ..config.promotion import PromotionSettings
 from ..errors import format_names
 from ..evaluation.metrics import DEFAULT_METRICS
+from ..validation.findings import FOLLOWS_TIME, LATE_LABELS
 from .anchor import MIN_FALL, ScoreChange, compare_with_record
 from .bootstrap import is_below_chance, is_clearly_worse
 from .calibration import measure_miscalibration
 from .changes.review import DataReview
 from .reference import Matchup, can_bootstrap, has_same_target
-from .version import VersionRecord, has_same_settings
+from .version import SCORING_KEYS, VersionRecord, has_same_settings
 
 MAX_GRADUAL_FALL = 0.05  # since an earlier champion
 MAX_ADDED_MISCALIBRATION = 0.02
 _MAX_LISTED_CHANGES = 6
 _REMEDY = "Labels or values may be wrong. Check the data, then use `lafs promote` if it is right."
 _MODEL_KEYS = ("model", "model_params", "class_weight", "weight")
-# Scores from configs that differ in these do not measure the same thing.
-_SCORING_KEYS = ("target", "time", "event", "group", "order_by", "weight")
 
 
 @dataclass(frozen=True)
@@ -87,12 +86,29 @@ def check_champion_compared(gate: GateInput) -> str | None:
 
 
 def check_no_new_leak(gate: GateInput) -> str | None:
-    """A feature that the champion lacks must have no leak warning."""
-    new_leaks = gate.challenger.leaks - set(gate.champion_features)
-    leaking = [name for name in gate.challenger.record.features if name in new_leaks]
+    """A feature that is neither the champion's nor in `keep` must have no leak warning."""
+    leaking = _new_features_among(gate, gate.challenger.leaks)
     if not leaking:
         return None
-    return f"Newly selected, {format_names(leaking)} may give the target away."
+    return (
+        f"Newly selected, {format_names(leaking)} may give the target away. Put it in `drop` if it is not "
+        "known at prediction time, and in `keep` if it is."
+    )
+
+
+def check_holds_forward(gate: GateInput) -> str | None:
+    """A new feature that follows time must not be all that beats chance."""
+    for finding in gate.challenger.findings:
+        if finding.check == FOLLOWS_TIME and _new_features_among(gate, set(finding.columns)):
+            return finding.message
+    return None
+
+
+def check_labels_final(gate: GateInput) -> str | None:
+    """Under `on_data_change: hold`, no class may fall away at the end of the table."""
+    if gate.settings.on_data_change == "warn":
+        return None
+    return next((each.message for each in gate.challenger.findings if each.check == LATE_LABELS), None)
 
 
 def check_data_unchanged(gate: GateInput) -> str | None:
@@ -240,10 +256,17 @@ def list_changes(changes: list[str]) -> str:
     return " ".join([*changes[:_MAX_LISTED_CHANGES], *rest])
 
 
+def _new_features_among(gate: GateInput, suspects: set[str]) -> list[str]:
+    """The challenger's features among the suspects, but for those that a person has accepted."""
+    record = gate.challenger.record
+    accepted = {*gate.champion_features, *record.config.get("keep", [])}
+    return [name for name in record.features if name in suspects and name not in accepted]
+
+
 def _is_comparable(gate: GateInput, record: VersionRecord) -> bool:
     """Whether the reference's score today measures what the version's recorded score did."""
     current = gate.challenger.record
-    if gate.reference.predictions is None or not has_same_settings(current, record, _SCORING_KEYS):
+    if gate.reference.predictions is None or not has_same_settings(current, record, SCORING_KEYS):
         return False
     # Fewer folds leave a refitted recipe fewer rows to learn from.
     has_fewer_folds = current.config.get("folds", 0) < record.config.get("folds", 0)
@@ -269,6 +292,8 @@ HOLD_RULES: list[GateRule] = [
     check_labels_not_inverted,
     check_champion_compared,
     check_no_new_leak,
+    check_holds_forward,
+    check_labels_final,
     check_data_unchanged,
 ]
 # The challenger is not good enough. The first reason is reported.

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 _CLASS_WEIGHT_PARAMETERS = ("class_weight", "scale_pos_weight", "is_unbalance")
+# Scores from configs that differ in these do not measure the same thing.
+SCORING_KEYS = ("target", "time", "event", "group", "order_by", "gap", "label_delay", "weight")
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ def render_report(
         charts=draw_charts(comparison, styles),
         probabilities=draw_probability_charts(dataset, cross_validation),
         differences=difference_rows(comparison),
-        feature_rows=feature_rows(dataset, per_fold, explanation),
+        feature_rows=feature_rows(dataset, per_fold, explanation) if features else [],
         heat_map=heat_map(dataset, comparison, features),
         explanation=explanation,
         evidence_rows=evidence_rows,

@@ -46,6 +46,11 @@ COLUMN_CHECKS = (
         "Possible leak, as each is a function of {target!r}: {columns}. " + _DROP,
         max_value=0,
     ),
+    Check(
+        "filled_for_outcome",
+        "Possible leak, as each is filled in almost only for one outcome of {target!r}: {columns}. " + _DROP,
+        max_value=0,
+    ),
 )
 
 
@@ -68,10 +73,12 @@ def table_checks(task: Task, folds: int) -> list[Check]:
 
 def column_measures(profile: pd.DataFrame) -> pd.DataFrame:
     """Return the numbers that `COLUMN_CHECKS` limit, beside each column's name."""
+    tells_target = profile["follows_target"] | (profile["predicts_target"] > MAX_TARGET_PREDICTABILITY)
     measures = profile.assign(
         is_copy=profile["copy_of"].notna(),
         # One warning is enough for a column that is both.
         predicts_target=profile["predicts_target"].mask(profile["follows_target"], 0),
+        filled_for_outcome=profile["filled_for_outcome"] & ~tells_target,
         # A flag that is either set or missing does vary.
         distinct=profile["distinct"] + (profile["missing_share"] > 0),
     )

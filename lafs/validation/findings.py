@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 Severity = Literal["error", "warning"]
-LEAK_CHECKS = ("predicts_target", "follows_target")
+LEAK_CHECKS = ("predicts_target", "follows_target", "filled_for_outcome")
+FOLLOWS_TIME = "follows_time"
+LATE_LABELS = "late_labels"
 
 
 @dataclass(frozen=True)

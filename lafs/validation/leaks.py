@@ -10,6 +10,12 @@ MIN_EXPECTED_CHANGES = 10
 # For a column to count as a function of the class:
 MIN_ROWS_PER_CLASS = 3
 MIN_DIFFERING_ROWS = 5
+# For a column to count as filled in after an outcome:
+MIN_FILLED_SHARE = 0.48  # of the rows with the outcome
+MAX_STRAY_SHARE = 0.075  # of the other rows
+MIN_FILLED_ROWS = 15
+MIN_OTHER_ROWS = 50
+MAX_OUTCOMES = 5
 
 
 def target_predictability(block: np.ndarray, target: Target) -> np.ndarray:
@@ -35,6 +41,35 @@ def is_function_of_class(block: np.ndarray, target: Target) -> np.ndarray:
     # Differing in a few rows of a rare class is no evidence.
     differing = (block != np.median(block, axis=1, keepdims=True)).sum(axis=1)
     return (block == by_class[:, inverse]).all(axis=1) & (differing >= MIN_DIFFERING_ROWS)
+
+
+def is_filled_for_outcome(block: np.ndarray, target: Target) -> np.ndarray:
+    """Whether each column has one value, such as missing or 0, unless a certain outcome occurred.
+
+    That is the mark of a reason for cancelling or of an amount recovered, even if some are wrong or absent.
+    """
+    block = np.where(np.isnan(block), np.inf, block)
+    found = np.zeros(len(block), bool)
+    for has_outcome in _outcomes(target):
+        others = block[:, ~has_outcome]
+        if others.shape[1] < MIN_OTHER_ROWS:
+            continue
+        usual = np.quantile(others[:, :999], 0.5, axis=1, keepdims=True, method="lower")
+        n_filled = (block[:, has_outcome] != usual).sum(axis=1)
+        is_filled = n_filled >= max(MIN_FILLED_ROWS, MIN_FILLED_SHARE * has_outcome.sum())
+        n_stray = (others != usual).sum(axis=1)
+        found |= is_filled & (n_stray + 2 <= MAX_STRAY_SHARE * others.shape[1])  # Few rows prove less.
+    return found
+
+
+def _outcomes(target: Target) -> list[np.ndarray]:
+    """(n,) masks: of each of a few classes, of the event, or of an amount other than the usual one."""
+    if target.event is not None:
+        return [target.event, ~target.event]
+    values, counts = np.unique(target.values, return_counts=True)
+    if target.task == "regression":
+        return [target.values != values[counts.argmax()]]
+    return [target.values == value for value in values] if len(values) <= MAX_OUTCOMES else []
 
 
 def _class_agreement(classes: np.ndarray, order: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from ..data.column_types import column_type_of_dtype
 from ..data.dataset import Dataset
 from ..data.row_ids import integers_count_rows, texts_name_rows
 from ..data.values import epoch_seconds
-from .leaks import is_function_of_class, target_predictability
+from .leaks import is_filled_for_outcome, is_function_of_class, target_predictability
 
 MAX_BLOCK_CELLS = 4_000_000
 MAX_LEAK_SAMPLE_ROWS = 10_000
@@ -18,7 +18,8 @@ MAX_LEAK_SAMPLE_ROWS = 10_000
 
 def profile_columns(dataset: Dataset) -> pd.DataFrame:
     """Per column: `column`, `kind`, `missing_share`, `distinct`, `min`, `max` and `mean` (not for
-    categories; dates as epoch seconds), `copy_of`, `like_id`, `predicts_target` and `follows_target`."""
+    categories; dates as epoch seconds), `copy_of`, `like_id`, `predicts_target`, `follows_target` and
+    `filled_for_outcome`."""
     features = dataset.features
     n_rows = len(dataset)
     # Shuffled, so that ties in a table sorted by its label do not look informative.
@@ -30,6 +31,7 @@ def profile_columns(dataset: Dataset) -> pd.DataFrame:
                 **_describe(block),
                 "predicts_target": target_predictability(block[:, sample], target),
                 "follows_target": is_function_of_class(block[:, sample], target),
+                "filled_for_outcome": is_filled_for_outcome(block[:, sample], target),
             }
         )
         for block in _numeric_blocks(features)

@@ -1,6 +1,6 @@
 """The jobs of a comparison, in the order that it needs them. The caller says how jobs are run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ...config.run import RunConfig
 from ...data.dataset import Dataset
 from ...errors import RunError
+from ...evaluation.comparison import Comparison
 from ...evaluation.cross_validation import (
     CrossValidation,
     Failure,
@@ -98,9 +99,21 @@ def try_larger_sizes(
 
 
 def run_final_selection(
-    snapshot: Snapshot, config: RunConfig, method: str, n_columns: int, run_jobs: RunJobs
+    snapshot: Snapshot,
+    config: RunConfig,
+    comparison: Comparison,
+    n_columns: int,
+    run_jobs: RunJobs,
+    favoured: Sequence[str] = (),
 ) -> Selection:
-    """The chosen method's selection on all rows, with all the cores that the config allows."""
+    """The chosen method's selection on all rows, which is empty if there is no signal.
+
+    `favoured` adds to the config's `prefer`. No fold may do that with columns that were chosen on its rows.
+    """
+    method, k = comparison.chosen.method, comparison.chosen.k
+    if not comparison.has_features:
+        return Selection(np.zeros(n_columns), {k: np.array([], int)}, {k: 0.0}, [])
+    config = config.model_copy(update={"prefer": list(dict.fromkeys([*config.prefer, *favoured]))})
     job = Job(snapshot, Recipe.of(config, method, n_columns), threads=count_cores(config.n_jobs))
     (selection,) = run_jobs([job])
     if isinstance(selection, Failure):
@@ -108,7 +121,12 @@ def run_final_selection(
     return selection
 
 
-def train_final(config: RunConfig, dataset: Dataset, method: str, columns: np.ndarray) -> Predictor:
-    """The model on all rows, trained in this process with all the cores that the config allows."""
-    recipe = Recipe.of(config, method)
+def train_final(
+    config: RunConfig, dataset: Dataset, comparison: Comparison, selection: Selection
+) -> Predictor | None:
+    """The model on all rows, trained in this process with all its cores. None if there are no features."""
+    if not comparison.has_features:
+        return None
+    recipe = Recipe.of(config, comparison.chosen.method)
+    columns = selection.subsets[comparison.chosen.k]
     return train_model(dataset, recipe, columns, count_cores(config.n_jobs), config.threshold)

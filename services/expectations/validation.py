@@ -17,6 +17,7 @@ from ...errors import InputError, format_names
 from ...io.names import resolve_column
 from ...validation.checks import COLUMN_CHECKS, Check, column_measures, table_checks
 from ...validation.findings import Finding, Severity, messages
+from ...validation.late_labels import check_late_labels
 from ...validation.profile import profile_columns, profile_table
 from ..progress import progress
 from .suites import failure_detail, offenders, run_suite, suite_of
@@ -40,7 +41,8 @@ def validate_dataset(dataset: Dataset, config: RunConfig) -> Validation:
         *(outcome for rule in config.rules for outcome in _check_rule(rule, table)),
         *(_check_suite(Path(config.suite), table) if config.suite else []),
     ]
-    return Validation([finding for finding in outcomes if finding], profile, len(outcomes))
+    findings = [*filter(None, outcomes), *check_late_labels(dataset, config.label_delay)]
+    return Validation(findings, profile, len(outcomes))
 
 
 def report_findings(findings: list[Finding]) -> None:

@@ -57,11 +57,11 @@ def _add_to_version(registry: Registry, decision: Decision, version: int) -> Non
         return
     client.update_model_version(registry.name, str(version), updated)
     if version == decision.version and not decision.manual:
-        _add_to_run(registry, decision, found.run_id or "")
+        _add_to_run(registry, decision, version, found.run_id or "")
 
 
-def _add_to_run(registry: Registry, decision: Decision, run_id: str) -> None:
+def _add_to_run(registry: Registry, decision: Decision, version: int, run_id: str) -> None:
     """A run tells of its own retraining alone, so it gets the gate's decision and no later one."""
     description = registry.client.get_run(run_id).data.tags.get(DESCRIPTION_TAG, "")
-    if updated := with_last_decision(description, [decision], decision.version):
+    if updated := with_last_decision(description, [decision], version):
         registry.client.set_tag(run_id, DESCRIPTION_TAG, updated)

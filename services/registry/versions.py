@@ -207,7 +207,9 @@ class Registry:
                 removed=decision.removed[:half],
                 reason=decision.reason[:MAX_SHORTENED_REASON_LENGTH],
             )
-        self.client.set_model_version_tag(self.name, str(decision.version), f"{_DECISION_TAG}{number}", text)
+        # A night without a version goes on the champion's record. Without either, only its run has it.
+        if version := decision.version or decision.previous:
+            self.client.set_model_version_tag(self.name, str(version), f"{_DECISION_TAG}{number}", text)
 
     def _entries(self) -> list["_Entry"]:
         versions = self.versions().values() if self.model() else ()

@@ -111,7 +111,8 @@ def _make_scope(matchup: Matchup, champion: Champion, name: str, rows: np.ndarra
     n_units = count_units(part)
 
     def score(predictions: np.ndarray | None, scored: np.ndarray) -> ScoreChange | None:
-        if predictions is None or not can_bootstrap(matchup.sample, scored):
+        is_comparable = has_same_settings(matchup.challenger.record, champion.record, ["group"])
+        if predictions is None or not is_comparable or not can_bootstrap(matchup.sample, scored):
             return None
         return compare_with_record(matchup.sample, predictions, scored, champion.record)
 
