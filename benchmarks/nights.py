@@ -38,7 +38,7 @@ from lafs.promotion.rows import TrainingRows
 from lafs.promotion.table_summary import TableSummary
 from lafs.promotion.version import VersionRecord, row_roles
 from lafs.validation.checks import column_warnings
-from lafs.validation.findings import leaking_columns
+from lafs.validation.late_labels import check_late_labels
 from lafs.validation.profile import profile_columns
 
 MAX_LOSS = 0.02
@@ -98,8 +98,9 @@ def train(dataset: Dataset, config: RunConfig, version: int) -> tuple[Challenger
         {},
     )
     candidates = CandidatePredictions.of(comparison, folds, results, len(dataset))
-    leaks = leaking_columns(column_warnings(profile_columns(dataset), dataset.target_name))
-    return Challenger(version, record, candidates, leaks), predictor
+    findings = column_warnings(profile_columns(dataset), dataset.target_name)
+    findings += check_late_labels(dataset, config.label_delay)
+    return Challenger(version, record, candidates, findings), predictor
 
 
 def retrain(
@@ -112,7 +113,7 @@ def retrain(
     def refit(record: VersionRecord, folds: list[Fold] | None) -> np.ndarray | None:
         if record.method == METHOD and folds is None:  # the challenger's own recipe
             return challenger.candidates.predictions[0]
-        recipe = policy.recipe_of(record, dataset.names, config.model, predictor)
+        recipe = policy.recipe_of(record, dataset.names, config, predictor)
         folds = folds or make_folds(dataset, config.folds, 1, config.seed)
         results = [evaluate_fold(dataset, fold, recipe) for fold in folds]
         return out_of_fold(folds, results, record.k, len(dataset))

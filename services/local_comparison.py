@@ -39,7 +39,15 @@ def compare_locally(plan: PlannedRun) -> ComparisonResult:
         selection = run_final_selection(snapshot, config, comparison, n_columns, run_jobs)
         leaks = leaking_columns(findings)
         measurements = measure_columns(
-            config, lambda: plan.dataset, snapshot, folds_file, cross_validation, selection, leaks, run_jobs
+            config,
+            lambda: plan.dataset,
+            snapshot,
+            folds_file,
+            cross_validation,
+            selection,
+            leaks,
+            run_jobs,
+            pool.folder,
         )
     predictor = train_final(config, plan.dataset, comparison, selection)
     explanation = explain_selection(config, plan.dataset, comparison, selection, predictor, measurements)

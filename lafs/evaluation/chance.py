@@ -8,11 +8,13 @@ the variance allows for that, and the correlation of their changes is a second s
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.fft import dct
 from scipy.stats import norm, rankdata
 
 from ..data.responses import Cox
 from ..data.target import Target
 from ..data.time_order import in_time_order
+from ..engine.discovery.drift import local_deviations
 from .results import Fold
 
 FALSE_ALARM_RATE = 0.05
@@ -41,16 +43,14 @@ def beats_chance(
         sequence = np.arange(len(fold.test)) if order is None else in_time_order(order[fold.test])
         rows = fold.test[sequence]
         levels = _centred_outcomes(target.take(rows))
-        changes = 2 * levels - np.roll(levels, 1, axis=0) - np.roll(levels, -1, axis=0)
+        changes = local_deviations(levels.T).T
         for candidate, by_fold in enumerate(predictions):
             ranks = _centred_ranks(by_fold[index][sequence])
             for statistic, outcomes in enumerate([levels, changes][:n_statistics]):
                 agreement[candidate, statistic, rows] = (ranks * outcomes).sum(axis=1)
                 variance = _variance_if_shuffled(ranks, outcomes)
                 if order is not None:
-                    variance = max(
-                        variance if outcomes is levels else 0, _variance_if_shifted(ranks, outcomes)
-                    )
+                    variance = max(variance if outcomes is levels else 0, _variance_in_time(ranks, outcomes))
                 variances[candidate, statistic] += variance
     varies = variances > 0
     if not varies.any():
@@ -58,7 +58,9 @@ def beats_chance(
     agreement = agreement[varies]
     design_effects = np.array([_design_effect(by_row, units) for by_row in agreement])
     z = agreement.sum(axis=1) / np.sqrt(variances[varies] * design_effects)
-    return bool(z.max() > _critical_z(agreement))
+    # Forward in time, no tested row trains the model of an earlier fold.
+    limit = norm.isf(FALSE_ALARM_RATE) * (_FOLD_DEPENDENCE if order is None else 1)
+    return bool(z.max() > limit + _gain_by_luck(agreement))
 
 
 def _variance_if_shuffled(ranks: np.ndarray, outcomes: np.ndarray) -> float:
@@ -66,11 +68,10 @@ def _variance_if_shuffled(ranks: np.ndarray, outcomes: np.ndarray) -> float:
     return np.sum((ranks.T @ ranks) * (outcomes.T @ outcomes)) / max(1, len(ranks) - 1)
 
 
-def _variance_if_shifted(ranks: np.ndarray, outcomes: np.ndarray) -> float:
-    """The same over all circular shifts of the outcomes, which keep their dependence in time."""
-    spectrum = (np.fft.rfft(ranks, axis=0) * np.fft.rfft(outcomes, axis=0).conj()).sum(axis=1)
-    by_shift = np.fft.irfft(spectrum, len(ranks))[1:]
-    return float(by_shift @ by_shift / max(1, len(by_shift)))
+def _variance_in_time(ranks: np.ndarray, outcomes: np.ndarray) -> float:
+    """The same over all signs of the outcomes' cosine waves, which keep their dependence in time."""
+    by_wave = (dct(ranks, axis=0, norm="ortho") * dct(outcomes, axis=0, norm="ortho")).sum(axis=1)
+    return float(by_wave @ by_wave)
 
 
 def _centred_outcomes(target: Target) -> np.ndarray:
@@ -97,10 +98,10 @@ def _design_effect(by_row: np.ndarray, units: np.ndarray) -> float:
     return max(1.0, np.sum(np.bincount(units, centred) ** 2) / np.sum(centred**2))
 
 
-def _critical_z(agreement: np.ndarray) -> float:
-    """The limit for one candidate, plus what picking the best of these correlated ones adds on average."""
+def _gain_by_luck(agreement: np.ndarray) -> float:
+    """What picking the best of these correlated statistics adds to z, on average."""
     norms = np.linalg.norm(agreement, axis=1, keepdims=True)
     directions = agreement / np.where(norms > 0, norms, 1)
     rng = np.random.default_rng(0)
     draws = rng.multivariate_normal(np.zeros(len(agreement)), directions @ directions.T, _N_DRAWS)
-    return _FOLD_DEPENDENCE * norm.isf(FALSE_ALARM_RATE) + max(0.0, draws.max(axis=1).mean())
+    return max(0.0, draws.max(axis=1).mean())

@@ -58,7 +58,9 @@ def _find_fall(counts: np.ndarray, sizes: np.ndarray) -> tuple[int, float, float
             earlier_rate * (1 - earlier_rate) * (1 / sizes[:length].sum() + 1 / sizes[half:].sum())
         )
         spread = np.sqrt(max(sampling_variance, rates[min(half, len(rates) - 1) :].var()))
-        if rates[0] < min(_MAX_FINAL_SHARE * rates[length:].min(), earlier_rate - _MIN_Z * spread):
+        lowest = rates[length:].min()
+        is_lowest = rates[0] < min(_MAX_FINAL_SHARE * lowest, lowest - 2 * np.sqrt(sampling_variance))
+        if is_lowest and rates[0] < earlier_rate - _MIN_Z * spread:
             return length, float(rates[0]), float(earlier_rate)
     return None
 

@@ -1,5 +1,7 @@
 """The jobs of an explanation. The caller says how jobs are run."""
 
+from pathlib import Path
+
 from ...config.run import RunConfig
 from ...errors import format_names
 from ...evaluation.cross_validation import CrossValidation, Failure
@@ -11,7 +13,6 @@ from ..workspace.snapshots import Snapshot, store_folds
 from .evaluator import LoadDataset, RunJobs
 from .explanation_jobs import RecheckJob, RefitJob, RelatednessJob
 from .jobs import Job
-from .workers import current_pool
 
 
 def measure_columns(
@@ -23,10 +24,11 @@ def measure_columns(
     selection: Selection,
     leaks: set[str],
     run_jobs: RunJobs,
+    folder: Path | None = None,
 ) -> Measurements:
     """Measure each column's q-value and each feature's drop loss, and recheck a score that may not hold.
 
-    A failure leaves a note, and no figure.
+    A failure leaves a note, and no figure. `folder` holds the snapshot, if the workspace does not.
     """
     comparison = cross_validation.comparison
     plan = plan_explanation(load_dataset(), cross_validation, selection)
@@ -69,7 +71,7 @@ def measure_columns(
     outcomes = []
     for recheck in rechecks:
         adapted = recheck.adapt(recipe, comparison.chosen.k, names)
-        results = run_jobs(_recheck_jobs(snapshot, recheck, adapted)) if adapted else []
+        results = run_jobs(_recheck_jobs(snapshot, folder, recheck, adapted)) if adapted else []
         if failure := next((each for each in results if isinstance(each, Failure)), None):
             failures.append(
                 f"The score could not be checked for {format_names(recheck.suspects)}: {failure.reason}"
@@ -84,8 +86,8 @@ def measure_columns(
     return Measurements(plan, q_values, drop_losses, [*failures, *caveats], outcomes)
 
 
-def _recheck_jobs(snapshot: Snapshot, recheck: Recheck, recipe: Recipe) -> list[Job]:
-    folds_file = store_folds(recheck.folds, current_pool().folder)
+def _recheck_jobs(snapshot: Snapshot, folder: Path | None, recheck: Recheck, recipe: Recipe) -> list[Job]:
+    folds_file = store_folds(recheck.folds, folder)
     how = "forward in time" if recheck.time_column else "without the suspects"
     return [
         RecheckJob(

@@ -85,10 +85,10 @@ def test_copies_of_a_row_are_one_observation():
     assert measure_relatedness(dataset, 0).q_values.min() > 0.05
 
 
-def test_time_order_and_few_groups_have_a_caveat():
+def test_few_groups_have_a_caveat():
     rng = np.random.default_rng(0)
     dataset = as_dataset(rng.normal(size=(60, 2)), rng.normal(size=60))
-    assert "time order" in measure_relatedness(replace(dataset, order=np.arange(60.0)), 0).caveat
+    assert measure_relatedness(replace(dataset, order=np.arange(60.0)), 0).caveat is None
     assert "fewer than 20" in measure_relatedness(replace(dataset, groups=np.arange(60) % 5), 0).caveat
 
 

@@ -67,12 +67,11 @@ def test_a_run_with_nothing_related_stops_before_any_work(dataset):
         plan(replace(dataset, features=dataset.features.drop(columns=["a", "b"])))
 
 
-def test_what_fdr_leaves_out_or_cannot_promise_is_noted(dataset):
+def test_what_fdr_leaves_out_is_noted(dataset):
     config, notes = plan(replace(dataset, order=np.arange(400.0)), methods=["mi", "lafs"], k=[5, "auto"])
     assert config.methods == ["lafs"]
     assert [note.split(",")[0] for note in notes] == [
         "Only the method lafs takes fdr",
-        "The rows are in time order",
         "With fdr",
     ]
     with pytest.raises(InputError, match="Only the method lafs takes fdr"):
@@ -96,7 +95,6 @@ def test_select_lists_the_related_columns_with_their_q_values(planted_csv):
     shown = select(planted_csv, "--fdr", 0.01, "-k", 2, "--order-by", "x9")
     assert "3 of 11 columns" in shown.stdout
     assert "holds 2 of them" in shown.stdout
-    assert "time order" in shown.stderr
     assert "No column is related" in select(planted_csv, "--fdr", 0.01, "--drop", "x0,x1,colour").stdout
 
 

@@ -109,7 +109,11 @@ ROWS = np.arange(40)
         (table(ROWS % 2, groups=(ROWS % 3).astype(str)), "need 5 groups, and there are 3"),
         (table(ROWS % 2, order=ROWS // 10 * 1.0), "6 different times, and there are 4"),
         (table(ROWS // 20, order=ROWS * 1.0), "fold 1 have only one class"),
-        (table(ROWS % 2, order=ROWS * 1.0, groups=(ROWS % 3).astype(str)), "not by both"),
+        (table(ROWS % 2, order=ROWS * 1.0, groups=np.full(40, "a")), "not by both"),
+        (
+            table(ROWS % 2, order=ROWS * 1.0, gap=36.0),
+            "covers 39, which is too short for 5 folds after a gap of 36",
+        ),
     ],
 )
 def test_impossible_splits_are_refused(dataset, message):

@@ -31,12 +31,11 @@ def explain(frame, run_job=lambda job, folder: job.run(folder), **settings):
         recipes = recipes_to_compare(config, len(dataset.names))
         outcomes = run_fold_jobs(snapshot, recipes, folds_file, len(plan.folds), run_jobs)
         folds = compare_outcomes(config, dataset, plan.folds, outcomes)
-        chosen = folds.comparison.chosen
-        selection = run_final_selection(snapshot, config, chosen.method, len(dataset.names), run_jobs)
+        selection = run_final_selection(snapshot, config, folds.comparison, len(dataset.names), run_jobs)
         measurements = measure_columns(
-            config, lambda: dataset, snapshot, folds_file, folds, selection, run_jobs
+            config, lambda: dataset, snapshot, folds_file, folds, selection, set(), run_jobs, folder
         )
-    predictor = train_final(config, dataset, chosen.method, selection.subsets[chosen.k])
+    predictor = train_final(config, dataset, folds.comparison, selection)
     return (
         plan,
         folds,

@@ -84,7 +84,7 @@ def test_noise_that_was_picked_among_many_columns_gets_no_credit():
     assert cause.drop_loss.low > 0
     assert all(each.may_be_luck and each.drop_loss.low <= 0 for each in noise)
     assert sum(each.drop_loss.mean for each in noise) < 0.01
-    assert explanation.doubts()[0].startswith("The folds disagree")
+    assert explanation.doubts()[1].startswith("The folds disagree")
 
 
 def test_a_loss_is_positive_for_a_metric_that_is_better_when_lower():
@@ -114,7 +114,12 @@ def test_without_signal_no_feature_is_praised():
     frame = pd.DataFrame(rng.normal(size=(100, 7)), columns=[*"abcdef", "y"])
     _, folds, explanation = explain(frame, methods=["mi"], k=2, model="linear")
     assert not folds.comparison.beats_chance
-    for column in explanation.table.by_status()["selected"]:
+    assert explanation.features == []
+    assert {column.status for column in explanation.table.columns} == {"no-signal"}
+
+    _, _, pinned = explain(frame, methods=["mi"], k=2, keep=["a", "b"], model="linear")
+    assert set(pinned.features) == {"a", "b"}
+    for column in pinned.table.by_status()["selected"]:
         assert column.reason.startswith("Nothing beats chance")
         assert column.drop_loss is None
 

@@ -69,7 +69,7 @@ def test_a_table_of_ranks_keeps_its_columns(read):
 
 def test_a_repeating_prefix_is_offered_as_the_group(read):
     content = table(MouseID=[f"{300 + at // 10}_{at % 10}" for at in range(ROWS)])
-    assert "12 prefixes" in read(content).notes[1]
+    assert "12 values" in read(content).notes[1]
     assert "--group 'MouseID:prefix'" in read(content).notes[1]
     grouped = read(content, group="mouseid:prefix")
     assert (grouped.names, grouped.groups[[0, 9, 10]].tolist()) == (["x"], ["300", "300", "301"])

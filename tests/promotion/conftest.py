@@ -24,6 +24,8 @@ from lafs.promotion.version import VersionRecord, row_roles
 from lafs.services.registry.registration import register_version
 from lafs.services.registry.versions import Registry
 from lafs.services.tracking.client import experiment_id, mlflow_client
+from lafs.validation.findings import Finding
+from lafs.validation.late_labels import check_late_labels
 
 
 def _dataset(rows=400, task="classification", signal=("x0", "x1"), noise=0.5, seed=0):
@@ -105,7 +107,11 @@ def gate():
 
         trained = _train(dataset, features, spec=spec)
         record = _record(dataset, trained, config or {})
-        challenger = Challenger(2, record, _candidates(dataset, trained), set(leaks))
+        findings = [
+            Finding("predicts_target", "warning", "", tuple(leaks)),
+            *check_late_labels(dataset, None),
+        ]
+        challenger = Challenger(2, record, _candidates(dataset, trained), findings)
         sample = Sample(dataset.target, split_units(dataset, 3))
         return judge(dataset, sample, challenger, champion, PromotionSettings(**settings), refit).decision
 

@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -15,7 +14,6 @@ from lafs.evaluation.cross_validation import CrossValidation
 from lafs.evaluation.recipe import Recipe, Selection, train_model
 from lafs.evaluation.results import FoldResult
 from lafs.evaluation.splits import make_folds
-from lafs.evaluation.verdict import time_order_advice
 from lafs.explanation.drop_loss import DropLoss
 from lafs.explanation.explanation import explain_selection
 from lafs.explanation.measurements import Measurements, plan_explanation
@@ -160,15 +158,6 @@ def test_users_text_stays_text():
     assert f"{evil} {evil} Added: 6" in page.text["decision"]
     assert f"{evil} failed {evil}" in page.text["leaderboard"]
     assert b"\x00" not in page.html.encode()
-
-
-def test_a_date_among_shuffled_features_suggests_order_by():
-    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=2), "x": [1, 2]})
-    shuffled = Dataset(days, Target("regression", np.arange(2.0)), "y")
-    (advice,) = time_order_advice(shuffled, ["x", "day"])
-    assert "set order_by to 'day'" in advice
-    assert time_order_advice(shuffled, ["x"]) == []
-    assert time_order_advice(replace(shuffled, order=np.arange(2.0)), ["day"]) == []
 
 
 def test_a_wide_table_gives_a_light_page_that_still_names_every_column():

@@ -53,9 +53,18 @@ def test_an_empty_result_is_said(table):
     assert selector.transform(X).shape == (500, 0)
 
 
-def test_the_rows_order_and_few_groups_are_warned_of(table):
-    with pytest.warns(UserWarning, match="time order"):
-        fit(*table, cv=TimeSeriesSplit(), steps=20)
+@pytest.mark.parametrize("noise", [0, 1])
+def test_in_time_order_columns_that_only_wander_with_the_target_are_not_kept(noise):
+    rng = np.random.default_rng(3)
+    series = rng.normal(size=(1500, 31)).cumsum(axis=0) / 10 + noise * rng.normal(size=(1500, 31))
+    X = series[:, 1:]
+    y = series[:, 0] + X[:, 4] - X[:, 9]
+    in_order = LAFSSelector(fdr=0.05, cv=TimeSeriesSplit(), steps=20, random_state=0).fit(X, y)
+    assert in_order.get_support(indices=True).tolist() == [4, 9]
+    assert LAFSSelector(fdr=0.05, steps=20, random_state=0).fit(X, y).k_ > 10
+
+
+def test_few_groups_are_warned_of(table):
     with pytest.warns(UserWarning, match="fewer than 20 groups"):
         LAFSSelector(fdr=0.1, steps=20).fit(*table, groups=np.arange(500) % 4)
 

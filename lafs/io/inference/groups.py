@@ -24,6 +24,7 @@ from .identifiers import prefixes
 
 _PREFIX = ":prefix"
 _MAX_ROWS_FOR_PREFIXES = 1_000_000
+_MIN_SUGGESTED_GROUPS = 5
 _OVERRIDE = "--group names another column, and --group none turns this off"
 
 
@@ -33,7 +34,9 @@ def with_inferred_groups(dataset: Dataset, left_out_ids: pd.DataFrame, roles: Ro
     if not dataset.names:
         return dataset
     reloaded = find_reloaded_rows(features, dataset.target.values, dataset.order)
-    keys = _subject_columns(dataset, left_out_ids, roles, reloaded[0] if reloaded else equal_rows(features))
+    copies = reloaded[0] if reloaded else equal_rows(features)
+    prefix_columns = _prefixes_of(left_out_ids)
+    keys = _subject_columns(dataset, left_out_ids, prefix_columns, roles, copies)
     codes = np.arange(len(dataset))
     used: list[str] = []
     for name, column in keys.items():
@@ -48,8 +51,8 @@ def with_inferred_groups(dataset: Dataset, left_out_ids: pd.DataFrame, roles: Ro
                 f"Took {subject} for the rows' subject, with {column.nunique():,} values in {len(column):,} "
                 f"rows, and split by it ({_OVERRIDE})."
             )
-    if "group" in features and not used and "group" not in roles.kept:
-        notes.add("Took 'group' as a feature. If it names subjects, split by it with --group group.")
+    if not used:
+        _suggest_groups(features.drop(columns=roles.kept), prefix_columns, notes)
 
     # A number that was found by its values alone may be a trait of the subject, such as an income.
     codes_only = [
@@ -60,13 +63,12 @@ def with_inferred_groups(dataset: Dataset, left_out_ids: pd.DataFrame, roles: Ro
         and (column_type_of(features[name]) == "category" or named_subjects([name]))
     ]
     if reloaded:
-        copies, stamps = reloaded
         joined = _join(codes, copies)
         if joined.max() < codes.max() and _has_small_groups(joined):
             codes = joined
             notes.add(
                 f"{len(copies) - copies.max() - 1:,} rows copy an earlier one but for "
-                f"{format_names(stamps or [roles.order_by])}, so copies stay in one fold "
+                f"{format_names(reloaded[1] or [roles.order_by])}, so copies stay in one fold "
                 "(--group none turns this off)."
             )
     if codes.max() + 1 == len(codes):
@@ -81,14 +83,18 @@ def with_inferred_groups(dataset: Dataset, left_out_ids: pd.DataFrame, roles: Ro
 
 
 def _subject_columns(
-    dataset: Dataset, left_out_ids: pd.DataFrame, roles: Roles, copies: np.ndarray
+    dataset: Dataset,
+    left_out_ids: pd.DataFrame,
+    prefix_columns: dict[str, pd.Series],
+    roles: Roles,
+    copies: np.ndarray,
 ) -> dict[str, pd.Series]:
     """The columns whose equal values mark one subject, the surest first."""
     features = dataset.features.drop(columns=roles.kept)
     columns = pd.concat([features, left_out_ids], axis=1)
     keys = {name: columns[name] for name in named_subjects(columns) if fits_its_name(name, columns[name])}
     if not keys:
-        candidates = features.assign(**_prefixes_of(left_out_ids))
+        candidates = features.assign(**prefix_columns)
         if name := find_unnamed_subject(dataset.features, dataset.target, candidates, copies):
             keys[name] = candidates[name]
     if roles.id and 1 < (ids := pd.Series(dataset.ids)).nunique() < len(ids):
@@ -97,6 +103,17 @@ def _subject_columns(
     if roles.id in keys and keys[roles.id].nunique() <= len(dataset) / 2:
         keys = {roles.id: keys.pop(roles.id), **keys}
     return keys
+
+
+def _suggest_groups(features: pd.DataFrame, prefix_columns: dict[str, pd.Series], notes: Notes) -> None:
+    """Name what might mark subjects, but has too few values to tell."""
+    named = features.columns.intersection([*named_subjects(features), "group"])
+    for name, column in (dict(features[named].items()) | prefix_columns).items():
+        if _MIN_SUGGESTED_GROUPS <= (count := column.nunique()) <= len(column) / 2:
+            notes.add(
+                f"{name!r} has {count:,} values in {len(column):,} rows. If each is one subject, keep its "
+                f"rows in one fold with --group {name!r}."
+            )
 
 
 def _prefixes_of(ids: pd.DataFrame) -> dict[str, pd.Series]:
