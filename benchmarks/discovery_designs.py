@@ -164,8 +164,15 @@ def time_series(rng: np.random.Generator, memory: float = 0.9) -> Draw:
 
 
 def random_walks(rng: np.random.Generator) -> Draw:
-    """The case of which the caveat on time order warns."""
     return time_series(rng, memory=1)
+
+
+def noisy_walks_and_classes(rng: np.random.Generator) -> Draw:
+    """Each column, and the log odds, drift beneath their noise."""
+    walks = rng.standard_normal((2000, 101)).cumsum(0) / 10
+    X = walks[:, :100] + rng.standard_normal((2000, 100))
+    log_odds = 0.5 * X[:, :5].sum(1) + walks[:, 100]
+    return Draw(X, coin(rng, log_odds - np.median(log_odds)), 5, is_time_ordered=True)
 
 
 DESIGNS = {
@@ -188,5 +195,6 @@ DESIGNS = {
         sparse_counts,
         time_series,
         random_walks,
+        noisy_walks_and_classes,
     )
 }

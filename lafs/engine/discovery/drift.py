@@ -35,8 +35,8 @@ def drifts(ranks: np.ndarray) -> np.ndarray:
 
 
 def local_deviations(values: np.ndarray) -> np.ndarray:
-    """Return the (d, n) values less the mean of their two neighbours."""
-    return -np.diff(np.pad(values, ((0, 0), (1, 1)), mode="edge"), n=2) / 2
+    """Return the (d, n) values less the mean of their two neighbours, and 0 at both ends."""
+    return -np.diff(np.pad(values, ((0, 0), (1, 1)), mode="reflect", reflect_type="odd"), n=2) / 2
 
 
 def _forecast_errors(response: np.ndarray, weight: float) -> np.ndarray:
