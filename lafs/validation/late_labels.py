@@ -8,7 +8,8 @@ from ..data.time_order import latest_time, periods_of
 from .findings import LATE_LABELS, Finding
 
 _N_PERIODS = 40
-_MAX_FINAL_SHARE = 0.7  # of the lowest earlier rate
+_MAX_FINAL_SHARE = 0.6  # of the usual rate, and of the lowest one before the fall
+_MIN_USUAL_SHARE = 0.9
 _MIN_Z = 4.0
 
 
@@ -48,20 +49,20 @@ def _outcome_classes(earlier_labels: np.ndarray, n_classes: int) -> list[int]:
 def _find_fall(counts: np.ndarray, sizes: np.ndarray) -> tuple[int, float, float] | None:
     """The fewest latest periods whose rate is clearly low, with that rate and the earlier one.
 
-    No earlier stretch of that length may be as low, since a season or a slow drift is no fall.
+    No stretch before the fall may be nearly as low, since a season or a dip that has recovered is no sign.
     """
     half = len(sizes) // 2
-    earlier_rate = counts[half:].sum() / sizes[half:].sum()
+    if not half:
+        return None
+    usual_rate = counts[half:].sum() / sizes[half:].sum()
     for length in range(1, half + 1):
         rates = np.convolve(counts, np.ones(length), "valid") / np.convolve(sizes, np.ones(length), "valid")
-        sampling_variance = (
-            earlier_rate * (1 - earlier_rate) * (1 / sizes[:length].sum() + 1 / sizes[half:].sum())
-        )
-        spread = np.sqrt(max(sampling_variance, rates[min(half, len(rates) - 1) :].var()))
-        lowest = rates[length:].min()
-        is_lowest = rates[0] < min(_MAX_FINAL_SHARE * lowest, lowest - 2 * np.sqrt(sampling_variance))
-        if is_lowest and rates[0] < earlier_rate - _MIN_Z * spread:
-            return length, float(rates[0]), float(earlier_rate)
+        error = np.sqrt(usual_rate * (1 - usual_rate) * (1 / sizes[:length].sum() + 1 / sizes[half:].sum()))
+        if rates[0] < min(_MAX_FINAL_SHARE * usual_rate, usual_rate - _MIN_Z * error):
+            before_fall = rates[np.argmax(rates >= _MIN_USUAL_SHARE * usual_rate) :]
+            is_new = rates[0] < _MAX_FINAL_SHARE * min(before_fall.min() + error, usual_rate)
+            has_recovered = counts[0] / sizes[0] >= _MIN_USUAL_SHARE * usual_rate
+            return (length, float(rates[0]), float(usual_rate)) if is_new and not has_recovered else None
     return None
 
 
