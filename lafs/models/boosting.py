@@ -1,11 +1,15 @@
 """The default model: regularised boosted trees, counted and calibrated on inner folds."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from ..data.dataset import Dataset
 from ..data.target import Target
+from ..errors import InputError
 from .bins import bin_edges
 from .calibration import calibrate
 from .categories import encode_categories
@@ -13,10 +17,9 @@ from .encoding import Encoding
 from .inner_folds import InnerFolds, Split
 from .libraries import GROWERS, Grower, Rows
 from .linear_start import MAX_RIDGE_SIZE, Start, fit_linear_start
-from .losses import Loss, standardised
-from .paper import rescaled_response
+from .losses import Loss
+from .objectives import Objective, make_objective
 from .scorers import BoostedScorer
-from .transforms import Link
 from .tree_params import TreeParams
 from .tree_settings import TreeSettings
 
@@ -25,6 +28,7 @@ MIN_ROUNDS = 10
 MAX_ROUNDS = 2000
 PATIENCE = 3  # checks without progress
 MIN_PROGRESS = 0.001  # as a share of the loss
+TRIAL_ROWS = 60
 MAX_SLOPE = 1.2  # The columns were chosen on these rows, so the inner folds are optimistic.
 
 
@@ -49,58 +53,75 @@ def fit_boosted(
     With a time order, a given number of trees or the user's own regression objective, the splits only make
     the choices, and one booster is then grown on all rows.
     """
-    own_objective = target.task == "regression" and "objective" in params.native
-    target, offset, scale = _rescaled(target) if own_objective else standardised(target)
-    loss = Loss(target, weights)
+    objective, own_params = make_objective(params.library, params.native, Loss(target, weights))
+    loss = objective.loss
+    has_usual_loss = objective.row_losses is None
     category_counts = encoding.category_counts
     categories, all_rows = encode_categories(matrix, category_counts, loss, folds)
-    settings = TreeSettings.of(loss, all_rows.shape[1])
+    settings = TreeSettings.of(loss, all_rows.shape[1], objective.min_leaf_rows)
     splits = folds.splits(settings.folds, single_split or settings.single_split)
     encoded = [_encode_for_split(matrix, category_counts, loss, folds, split) for split in splits]
     edges = bin_edges(all_rows, params.bins or settings.bins)
     signs = params.monotone_signs(encoding, all_rows.shape[1])
     grower_type = GROWERS[params.library]
-    native: dict[str, Any] = grower_type.defaults(settings, loss, folds.seed, threads) | params.native
+    native: dict[str, Any] = grower_type.defaults(settings, loss, folds.seed, threads) | own_params
     if signs.any():
         native["monotone_constraints"] = tuple(signs.tolist())
 
-    is_plain = own_objective or params.trees is not None
+    is_plain = not has_usual_loss or params.trees is not None
     if is_plain or min(all_rows.shape) > MAX_RIDGE_SIZE:
-        starts = [Start.constant(loss)] * len(splits)
+        level = np.zeros(loss.outputs) if params.is_forest else objective.start
+        starts = [replace(Start.constant(loss), intercept=level)] * len(splits)
     else:
         starts = fit_linear_start(all_rows, encoded, splits, loss, folds.units, is_free=signs == 0)
 
     def rows(matrix: np.ndarray, start: Start, positions: Any) -> Rows:
         part = matrix[positions]
-        return Rows(part, loss.take(positions), None if own_objective else start.margins(part))
+        return Rows(part, loss.take(positions), start.margins(part), objective.derivatives)
 
     growers = [
         grower_type(native, edges, rows(values, start, split.train), rows(values, start, split.validation))
         for values, start, split in zip(encoded, starts, splits, strict=True)
     ]
     validation = np.concatenate([split.validation for split in splits])
-    held_out = None if own_objective else loss.take(validation)
-    stopped = _grow(growers, held_out, params.trees)
+    held_out = loss.take(validation)
+    stopped = _grow(growers, objective, held_out, params.trees)
     start = replace(starts[0], coefficients=np.mean([start.coefficients for start in starts], axis=0))
     if is_plain or folds.order is not None:
         growers = [grower_type(native, edges, rows(all_rows, start, slice(None)), None)]
         growers[0].grow(stopped.rounds)
 
-    if held_out is None:
-        link = Link(target.task, scale, np.array([offset]))
+    share = 1 / stopped.rounds if params.is_forest else 1.0  # A forest's margins are summed over its trees.
+    if has_usual_loss:
+        slope, shift = calibrate(share * stopped.margins, held_out, folds.units[validation], MAX_SLOPE)
     else:
-        slope, shift = calibrate(stopped.margins, held_out, folds.units[validation], MAX_SLOPE)
-        link = Link(target.task, scale * slope, scale * (slope * start.intercept + shift) + offset)
+        slope, shift = 1.0, objective.shift(held_out, share * stopped.margins)
+    link = objective.link
+    intercept = link.slope * (slope * start.intercept + shift) + link.intercept
+    link = replace(link, slope=link.slope * slope * share, intercept=intercept)
     boosters = [grower.booster(stopped.rounds) for grower in growers]
-    return BoostedScorer(
-        params.library, boosters, categories, start.scaler, start.coefficients, link, own_objective
-    )
+    return BoostedScorer(params.library, boosters, categories, start.scaler, start.coefficients, link)
 
 
-def _rescaled(target: Target) -> tuple[Target, float, float]:
-    """Like `standardised`, but only where float32 needs it, so that counts stay counts."""
-    values, (offset, exponent) = rescaled_response(target.values)
-    return replace(target, values=values), offset, float(np.ldexp(1.0, exponent))
+def try_params(params: TreeParams, target: Target) -> None:
+    """Raise InputError unless the parameters suit the target, and one tree can be fitted with them."""
+    make_objective(params.library, params.native, Loss(target, np.ones(len(target))))
+    # Spread over the target's range, so that these rows vary if the table does.
+    rows = np.argsort(target.values)[np.linspace(0, len(target) - 1, TRIAL_ROWS).astype(int)]
+    trial = Dataset(pd.DataFrame({"x": np.arange(TRIAL_ROWS)}), target.take(rows), "y")
+    encoding = Encoding.learn(trial.features)
+    arguments = (encoding.encode(trial.features), encoding, trial.target, np.ones(TRIAL_ROWS))
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            fit_boosted(*arguments, InnerFolds.of(trial, 0), replace(params, trees=1, monotone={}), 1, True)
+    except Exception as error:  # The libraries raise their own errors, and Python's for a wrong type.
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{params.library} refuses model_params: {cause}") from None
+    for warning in caught:
+        if "are not used" in str(warning.message):
+            unused = str(warning.message).partition("Parameters:")[2].strip()
+            raise InputError(f"xgboost ignores some of model_params: {unused} Leave them out.")
 
 
 def _encode_for_split(
@@ -116,11 +137,8 @@ def _encode_for_split(
     return encoded
 
 
-def _grow(growers: list[Grower], held_out: Loss | None, trees: int | None) -> _Stopped:
-    """Grow the boosters in step, to the given number of trees or else to the lowest pooled loss.
-
-    Without `held_out` the loss is the library's own metric.
-    """
+def _grow(growers: list[Grower], objective: Objective, held_out: Loss, trees: int | None) -> _Stopped:
+    """Grow the boosters in step, to the given number of trees or else to the lowest pooled loss."""
     best = _Stopped(0, np.empty(0))
     best_loss = np.inf
     progress_loss = np.inf
@@ -131,12 +149,8 @@ def _grow(growers: list[Grower], held_out: Loss | None, trees: int | None) -> _S
         rounds += step
         for grower in growers:
             grower.grow(step)
-        if held_out is None:
-            margins = np.empty(0)
-            value = sum(grower.validation_metric() for grower in growers)
-        else:
-            margins = np.concatenate([grower.validation_margins() for grower in growers])
-            value = held_out.value(margins)
+        margins = np.concatenate([grower.validation_margins() for grower in growers])
+        value = objective.value(held_out, margins)
         if value < best_loss or not best.rounds:
             best = _Stopped(rounds, margins)
             best_loss = value

@@ -68,7 +68,7 @@ def fit_model(
     if not spec.is_built_in:
         from .estimators import fit_estimator, make_estimator
 
-        check_model(spec, target.task, dataset.names)
+        check_model(spec, dataset, has_weights=weights is not None)
         encoding = Encoding.learn(dataset.features)
         scorer = fit_estimator(make_estimator(spec.model, spec.params), encoding, dataset, weights, seed)
     elif spec.model == PAPER_MODEL:

@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 
 from .losses import Loss
+from .objectives import Derivatives
 from .tree_settings import TreeSettings
-
-MIN_CURVATURE = 1e-6
 
 
 @dataclass(frozen=True)
 class Rows:
     matrix: np.ndarray
     loss: Loss
-    start: np.ndarray | None  # (n, outputs) margins; None leaves the start to the library
+    start: np.ndarray  # (n, outputs) margins
+    derivatives: Derivatives | None  # None for those of the library's objective
 
-
-def cox_derivatives(loss: Loss, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the gradient and a bound on the curvature, each (n,)."""
-    expected = loss.expected(margins.reshape(-1, 1))[:, 0]
-    return loss.weights * (expected - loss.labels[:, 0]), loss.weights * expected + MIN_CURVATURE
+    @property
+    def objective(self) -> Any:
+        """The custom objective, in the form that both libraries take."""
+        derivatives = self.derivatives
+        return None if derivatives is None else lambda margins, _: derivatives(self.loss, margins)
 
 
 class XGBoostGrower:
@@ -48,6 +48,7 @@ class XGBoostGrower:
         options: dict[str, Any] = {"max_bin": len(edges) + 1, "nthread": params["n_jobs"]}
         bins = xgboost.QuantileDMatrix(edges, **options)
         self._loss = train.loss
+        self._objective = train.objective
         self._train = xgboost.QuantileDMatrix(train.matrix, ref=bins, **self._fields(train), **options)
         cached: list[xgboost.DMatrix] = [self._train]
         if validation is not None:
@@ -62,21 +63,13 @@ class XGBoostGrower:
         return {"label": rows.loss.target.values, "weight": rows.loss.weights, "base_margin": rows.start}
 
     def grow(self, rounds: int) -> None:
-        objective = self._cox if self._loss.target.task == "survival" else None
         for _ in range(rounds):
-            self._booster.update(self._train, self._rounds, objective)
+            self._booster.update(self._train, self._rounds, self._objective)
             self._rounds += 1
-
-    def _cox(self, margins: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
-        return cox_derivatives(self._loss, margins)
 
     def validation_margins(self) -> np.ndarray:
         margins = self._booster.predict(self._validation, output_margin=True, validate_features=False)
         return margins.reshape(-1, self._loss.outputs).astype(float)
-
-    def validation_metric(self) -> float:
-        """Return the library's own metric for its objective."""
-        return float(self._booster.eval(self._validation).rpartition(":")[2])
 
     def booster(self, rounds: int) -> Any:
         return self._booster[:rounds]
@@ -103,8 +96,7 @@ class LightGBMGrower:
         }
         if loss.outputs > 1:
             return params | {"objective": "multiclass", "num_class": loss.outputs}
-        objectives = {"classification": "binary", "regression": "regression", "survival": "none"}
-        return params | {"objective": objectives[loss.target.task]}
+        return params | {"objective": "binary" if loss.target.n_classes else "regression"}
 
     def __init__(self, params: dict[str, Any], edges: np.ndarray, train: Rows, validation: Rows | None):
         import lightgbm
@@ -112,30 +104,27 @@ class LightGBMGrower:
         params = params | {"max_bin": len(edges) + 2, "min_data_in_bin": 1, "feature_pre_filter": False}
         # A column of one value would get no bins, and LightGBM refuses a table of only such columns.
         edges = np.vstack([edges, np.zeros_like(edges[:1]), np.ones_like(edges[:1])])
-        if len(train.matrix) == 1:
-            params["bagging_freq"] = 0  # A share of one row would be none.
+        # A share of one row would be none, and GOSS draws its own rows.
+        if len(train.matrix) == 1 or "goss" in (params.get("boosting"), params.get("data_sample_strategy")):
+            params["bagging_freq"] = 0
+        if train.derivatives is not None:
+            params["objective"] = "none"
         bins = lightgbm.Dataset(edges, params=params)
 
-        def dataset(rows: Rows, reference: Any) -> Any:
-            start = None if rows.start is None else rows.start.ravel(order="F")
-            fields: dict[str, Any] = {"weight": rows.loss.weights, "init_score": start, "params": params}
-            return lightgbm.Dataset(rows.matrix, rows.loss.target.values, reference=reference, **fields)
-
+        start = train.start.ravel(order="F") if train.start.any() else None  # A forest refuses any.
+        fields: dict[str, Any] = {"weight": train.loss.weights, "init_score": start, "params": params}
+        rows = lightgbm.Dataset(train.matrix, train.loss.target.values, reference=bins, **fields)
         self._loss = train.loss
-        self._booster = lightgbm.Booster(params, dataset(train, bins))
+        self._objective = train.objective
+        self._booster = lightgbm.Booster(params, rows)
         if validation is not None:
-            self._booster.add_valid(dataset(validation, bins), "validation")
             self._validation = validation.matrix
             self._margins = validation.start
         self._predicted_rounds = 0
 
     def grow(self, rounds: int) -> None:
-        objective = self._cox if self._loss.target.task == "survival" else None
         for _ in range(rounds):
-            self._booster.update(fobj=objective)
-
-    def _cox(self, margins: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
-        return cox_derivatives(self._loss, margins)
+            self._booster.update(fobj=self._objective)
 
     def validation_margins(self) -> np.ndarray:
         rounds = self._booster.current_iteration()
@@ -146,10 +135,6 @@ class LightGBMGrower:
             self._margins = self._margins + np.reshape(added, (-1, self._loss.outputs))
             self._predicted_rounds = rounds
         return np.asarray(self._margins)
-
-    def validation_metric(self) -> float:
-        """Return the library's own metric for its objective."""
-        return float(self._booster.eval_valid()[-1][2])
 
     def booster(self, rounds: int) -> Any:
         import lightgbm

@@ -34,7 +34,8 @@ def fit_paper(
         # Unbounded steps diverge on strong signals.
         objective = {"objective": "survival:cox", "max_delta_step": 1}
     elif target.task == "regression":
-        labels, rescaling = rescaled_response(target.values)
+        if "objective" not in params:  # Another loss may depend on the response's level and scale.
+            labels, rescaling = _rescaled_response(target.values)
         objective = {"objective": "reg:squarederror"}
     elif target.n_classes == 2:
         objective = {"objective": "binary:logistic"}
@@ -54,7 +55,7 @@ def fit_paper(
     return PaperScorer(xgboost.train(options, rows, trees), target.task, rescaling)
 
 
-def rescaled_response(values: np.ndarray) -> tuple[np.ndarray, tuple[float, int]]:
+def _rescaled_response(values: np.ndarray) -> tuple[np.ndarray, tuple[float, int]]:
     """Return the response as float32 can hold it, and the offset and binary exponent that were taken out."""
     offsets, exponents = float32_rescaling(values[:, None].astype(float))
     return np.ldexp(values - offsets[0], -exponents[0]), (float(offsets[0]), int(exponents[0]))

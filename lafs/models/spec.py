@@ -1,13 +1,15 @@
-"""Which model to fit, and the checks that need no rows."""
+"""Which model to fit, and the checks that come before any training."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..data.column_types import column_type_of_dtype
+from ..data.dataset import Dataset
 from ..errors import InputError, format_names, suggest
+from .boosting import try_params
 from .linear import parse_alpha
 from .predictor import BOOSTING_LIBRARIES
-from .tree_params import NO_EFFECT, TreeParams, try_on_library
+from .tree_params import NO_EFFECT, TreeParams
 
 BUILT_IN_MODELS = (*BOOSTING_LIBRARIES, "linear")
 PAPER_MODEL = "xgboost-paper"
@@ -43,19 +45,16 @@ class ModelSpec:
         return isinstance(self.model, str) and self.model in (*BUILT_IN_MODELS, PAPER_MODEL)
 
 
-def check_model(
-    spec: ModelSpec, task: str, column_names: Collection[str], categorical: Collection[str] = ()
-) -> None:
+def check_model(spec: ModelSpec, dataset: Dataset, has_weights: bool = False) -> None:
     """Refuse a model that cannot be fitted, before any work is done.
 
     Parameters
     ----------
     spec : ModelSpec
-    task : {"classification", "regression", "survival"}
-    column_names : collection of str
-        All columns that a subset may hold.
-    categorical : collection of str, default=()
-        Those of them that hold categories.
+    dataset : Dataset
+        The table, with all columns that a subset may hold.
+    has_weights : bool, default=False
+        Whether there are row weights or class weights.
 
     Raises
     ------
@@ -70,15 +69,16 @@ def check_model(
                 f"There is no model {spec.model!r}. {suggest(spec.model, BUILT_IN_MODELS)} "
                 "An estimator's import path also works, such as sklearn.ensemble.RandomForestClassifier."
             )
-        check_estimator(make_estimator(spec.model, spec.params), task)
+        check_estimator(make_estimator(spec.model, spec.params), dataset, has_weights)
     elif spec.model == "linear":
         parse_alpha(spec.params)
     elif spec.model in BOOSTING_LIBRARIES:
         params = TreeParams.parse(spec.model, spec.params)
-        params.check_columns(column_names, categorical)
-        params.check_objective(task)
+        dtypes = dataset.features.dtypes.items()
+        categorical = [name for name, dtype in dtypes if column_type_of_dtype(dtype) == "category"]
+        params.check_columns(dataset.names, categorical)
         if params.native:
-            try_on_library(spec.model, params.native)
+            try_params(params, dataset.target)
 
 
 def notes_on_model(spec: ModelSpec) -> list[str]:

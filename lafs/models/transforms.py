@@ -1,13 +1,34 @@
 """Fitted steps before and after a model. A registered model carries a copy of this file."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from .encoding import MAX_BLOCK_CELLS, column_quantiles
 
 MAX_EXPONENT = 700.0  # exp overflows beyond 709
 NORMAL_RANGE = 3.2897072539  # from the 5th to the 95th percentile of a standard normal
+_INVERSE_LINKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "identity": lambda margins: margins,
+    "exp": np.exp,
+    "expm1": np.expm1,
+    "expit": lambda margins: probabilities(margins[:, None])[:, 1],
+}
+
+
+def weighted_quantiles(matrix: np.ndarray, weights: np.ndarray, level: float) -> np.ndarray:
+    """Return each column's quantile without NaNs, or 0 if it is empty. A weight of 2 counts as two rows."""
+    quantiles = np.zeros(matrix.shape[1])
+    for position, column in enumerate(matrix.T):
+        rows = np.argsort(column)[: np.count_nonzero(~np.isnan(column))]
+        if len(rows):
+            totals = weights[rows].cumsum()
+            below = np.searchsorted(totals, level * totals[-1], side="left")
+            above = np.searchsorted(totals[:-1], level * totals[-1], side="right")
+            quantiles[position] = column[rows[below]] / 2 + column[rows[above]] / 2
+    return quantiles
 
 
 def category_slots(codes: np.ndarray, count: int) -> np.ndarray:
@@ -58,17 +79,47 @@ class Scaler:
 
 
 @dataclass(frozen=True)
+class Preparation:
+    """Imputing and scaling for the user's estimator. As plain numbers, it outlasts any scikit-learn."""
+
+    medians: np.ndarray | None = None  # None for no imputing
+    flagged: np.ndarray | None = None  # the positions of the columns that had missing values in training
+    centers: np.ndarray | None = None  # of the columns and the flags; None for no scaling
+    scales: np.ndarray | None = None
+    clips: bool = False  # to the range from 0 to 1
+
+    def filled(self, matrix: np.ndarray) -> np.ndarray:
+        """Return the imputed columns, followed by the flags."""
+        if self.medians is None:
+            return matrix
+        is_missing = np.isnan(matrix)
+        return np.hstack([np.where(is_missing, self.medians, matrix), is_missing[:, self.flagged]])
+
+    def transform(self, frame: pd.DataFrame) -> pd.DataFrame | np.ndarray:
+        """Return a scaled array, or else a frame with its flags named as by `SimpleImputer`."""
+        filled = self.filled(frame.to_numpy())
+        if self.centers is not None:
+            scaled = (filled - self.centers) / self.scales
+            return scaled.clip(0, 1) if self.clips else scaled
+        flags = [] if self.flagged is None else frame.columns[self.flagged]
+        return pd.DataFrame(filled, columns=[*frame, *(f"missingindicator_{name}" for name in flags)])
+
+
+@dataclass(frozen=True)
 class Link:
     """From a model's (n, outputs) margins to its scores."""
 
     task: str
     slope: float
     intercept: np.ndarray  # (outputs,)
+    inverse: str = "identity"  # of a regression objective's link function
 
     def scores(self, margins: np.ndarray) -> np.ndarray:
         """Return (n, C) probabilities, or (n,) responses or risks."""
         margins = self.slope * margins + self.intercept
-        return probabilities(margins) if self.task == "classification" else margins[:, 0]
+        if self.task == "classification":
+            return probabilities(margins)
+        return _INVERSE_LINKS[self.inverse](margins[:, 0])
 
 
 def probabilities(logits: np.ndarray) -> np.ndarray:

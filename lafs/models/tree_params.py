@@ -1,6 +1,5 @@
 """The user's parameters for XGBoost or LightGBM, under one name each."""
 
-import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -21,16 +20,24 @@ XGBOOST_ALIASES = {
     "nthread": "n_jobs",
     "num_boost_round": "n_estimators",
 }
-# Copied from other code, these are harmless: the model stops early by itself, and encodes its own labels.
-NO_EFFECT = ("early_stopping_rounds", "early_stopping_round", "use_label_encoder", "silent", "verbose")
-DART_TREES = 100  # DART changes its earlier trees, so it cannot stop early.
-# Set to the task's own objective, the parameter changes nothing.
-DEFAULT_OBJECTIVES = ("reg:squarederror", "survival:cox", "regression", "regression_l2", "l2", "mse")
-CLASSIFICATION_OBJECTIVES = ("binary", "multi", "softmax")
+# Copied from other code, these are harmless: the model stops on its own loss, and sets its own start.
+NO_EFFECT = (
+    *("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change"),
+    *("eval_metric", "metric", "metrics", "metric_types", "disable_default_eval_metric"),
+    *("base_score", "boost_from_average", "use_label_encoder", "silent", "verbose"),
+)
+# These refer to columns by position, which changes with the subset and the encoding.
+BY_POSITION = (
+    *("interaction_constraints", "feature_weights", "feature_types", "categorical_feature", "feature_contri"),
+    *("max_bin_by_feature", "cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled", "ignore_column"),
+    *("forcedsplits_filename", "forcedbins_filename"),
+)
+FORESTS = ("rf", "random_forest")
+FIXED_TREES = 100  # DART and a forest change the weight of their earlier trees, so they cannot stop early.
 # XGBoost's scikit-learn wrapper lists the others.
 XGBOOST_NATIVE_NAMES = (
     *("num_class", "updater", "refresh_leaf", "process_type", "max_cached_hist_node", "seed_per_iteration"),
-    *("tweedie_variance_power", "huber_slope", "quantile_alpha", "disable_default_eval_metric"),
+    *("tweedie_variance_power", "huber_slope", "quantile_alpha"),
     *("sample_type", "normalize_type", "rate_drop", "one_drop", "skip_drop"),
 )
 
@@ -56,11 +63,21 @@ class TreeParams:
             raise InputError(f"scale_pos_weight must be a positive number, not {positive_weight!r}.")
         if native.get("is_unbalance"):
             raise InputError("Calibration would undo is_unbalance. Set class_weight to 'balanced' instead.")
-        if "dart" in (native.get("booster"), native.get("boosting")) and trees is None:
-            trees = DART_TREES
-        if native.get("objective") in DEFAULT_OBJECTIVES:
-            del native["objective"]
-        native.pop("early_stopping_round", None)  # under one of LightGBM's other names
+        if by_position := [name for name in BY_POSITION if name in native]:
+            raise InputError(
+                f"{by_position[0]} refers to columns by position, which changes with the subset. "
+                "Leave it out."
+            )
+        if native.get("reg_sqrt"):
+            raise InputError("The model rescales the target, so reg_sqrt cannot apply. Transform the target.")
+        for name in native.keys() & {"boosting", "data_sample_strategy"}:  # LightGBM ignores their case.
+            native[name] = str(native[name]).lower()
+        mode = native.get("booster", native.get("boosting"))
+        if mode == "gblinear":
+            raise InputError("The model xgboost grows trees. In place of gblinear, use the model 'linear'.")
+        if mode in ("dart", *FORESTS) and trees is None:
+            trees = FIXED_TREES
+        native.pop("num_class", None)  # The target decides.
         monotone = native.pop("monotone_constraints", {})
         if not isinstance(monotone, Mapping) or any(sign not in (-1, 0, 1) for sign in monotone.values()):
             raise InputError(
@@ -68,6 +85,10 @@ class TreeParams:
                 f"since a column's position changes with the subset. Got {monotone!r}."
             )
         return cls(library, trees, bins, float(positive_weight), dict(monotone), native)
+
+    @property
+    def is_forest(self) -> bool:
+        return self.native.get("boosting") in FORESTS
 
     def check_columns(self, names: Collection[str], categorical: Collection[str]) -> None:
         """Raise InputError unless each constrained column exists and has an order."""
@@ -80,47 +101,12 @@ class TreeParams:
                     "Leave it out, or give the column as numbers."
                 )
 
-    def check_objective(self, task: str) -> None:
-        """Raise InputError if the user's objective is for another task."""
-        objective = str(self.native.get("objective", ""))
-        is_for_classes = objective.startswith(CLASSIFICATION_OBJECTIVES)
-        if objective and (task == "survival" or (task == "regression" and is_for_classes)):
-            raise InputError(f"The objective {objective!r} does not suit the task, {task}. Leave it out.")
-
     def monotone_signs(self, encoding: Encoding, width: int) -> np.ndarray:
         """Return (width,) constraints for the encoded matrix, which has the categories last."""
         names = [name for name in encoding.names if name not in encoding.categories]
         signs = np.zeros(width, dtype=int)
         signs[: len(names)] = [self.monotone.get(name, 0) for name in names]
         return signs
-
-
-def try_on_library(library: str, native: dict[str, Any]) -> None:
-    """Raise InputError if the library refuses the parameters on a table of a few rows."""
-    matrix = np.arange(40.0).reshape(20, 2)
-    labels = np.arange(20) % 2 * 0.5 + 0.5
-    objective = str(native.get("objective", ""))
-    native = native | ({"num_class": 2} if objective.startswith(("multi", "softmax")) else {})
-    if objective.startswith((*CLASSIFICATION_OBJECTIVES, "rank")):
-        labels = np.arange(20.0) % 2
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            if library == "lightgbm":
-                import lightgbm
-
-                options = {"verbosity": -1, "num_threads": 1, "min_data_in_leaf": 1} | native
-                lightgbm.train(options, lightgbm.Dataset(matrix, labels), 1)
-            else:
-                import xgboost
-
-                xgboost.train({"nthread": 1} | native, xgboost.QuantileDMatrix(matrix, labels, nthread=1), 1)
-    except Exception as error:  # The libraries raise their own errors, and Python's for a wrong type.
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"{library} refuses model_params: {cause}") from None
-    if any("are not used" in str(warning.message) for warning in caught):
-        unused = str(caught[-1].message).partition("Parameters:")[2].strip()
-        raise InputError(f"xgboost ignores some of model_params: {unused} Leave them out.")
 
 
 def _under_main_names(library: str, params: Mapping[str, Any]) -> dict[str, Any]:

@@ -32,11 +32,13 @@ class TreeSettings:
     l2: float = 4.0
 
     @classmethod
-    def of(cls, loss: Loss, columns: int) -> "TreeSettings":
+    def of(cls, loss: Loss, columns: int, min_leaf_rows: float = 1.0) -> "TreeSettings":
         rows = len(loss.weights)
         # The libraries measure a leaf by curvature, of which a row of a rare class has very little.
-        curvature = np.average(loss.residuals**2, axis=0, weights=loss.weights).mean()
-        leaf_rows = np.clip(rows / ROWS_PER_LEAF_ROW, MIN_LEAF_ROWS, MAX_LEAF_ROWS)
+        curvature = 1.0  # of any regression objective, at unit scale
+        if loss.target.task != "regression":
+            curvature = np.average(loss.residuals**2, axis=0, weights=loss.weights).mean()
+        leaf_rows = max(min_leaf_rows, np.clip(rows / ROWS_PER_LEAF_ROW, MIN_LEAF_ROWS, MAX_LEAF_ROWS))
         settings = cls(
             min_leaf_curvature=float(curvature * leaf_rows),
             column_share=0.5 if columns > MAX_UNSAMPLED_COLUMNS else 1.0,

@@ -1,14 +1,20 @@
 import cloudpickle
+import numpy as np
+import pandas as pd
 import pytest
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
+from lafs.data.dataset import Dataset
+from lafs.data.target import parse_target
 from lafs.errors import InputError
-from lafs.models.spec import ModelSpec, check_model
+from lafs.models.spec import ModelSpec, check_model, notes_on_model
 
 
 def check(model, params, task="classification"):
-    check_model(ModelSpec(model, params), task, ["age", "city"], categorical=["city"])
+    features = pd.DataFrame({"age": np.arange(6), "city": pd.Categorical(list("aabbcc"))})
+    check_model(ModelSpec(model, params), Dataset(features, parse_target([0, 1] * 3, task), "y"))
 
 
 @pytest.mark.parametrize(
@@ -33,6 +39,11 @@ def check(model, params, task="classification"):
         ("xgboost", {"monotone_constraints": {"aeg": 1}}, "Did you mean 'age'"),
         ("xgboost", {"monotone_constraints": {"city": 1}}, "no order"),
         ("xgboost", {"monotone_constraints": "(1,0)"}, "by column name"),
+        ("xgboost", {"booster": "gblinear"}, "the model 'linear'"),
+        ("xgboost", {"objective": "reg:squarederror"}, "does not suit the task, 2 classes"),
+        ("xgboost", {"interaction_constraints": "[[0, 1]]"}, "by position"),
+        ("lightgbm", {"categorical_feature": [0]}, "by position"),
+        ("lightgbm", {"boosting": "rf", "subsample": 1.0}, "bagging"),
         ("lightgbm", {"num_leafs": 3}, "Did you mean"),
         ("lightgbm", {"num_leaves": "many"}, "num_leaves"),
     ],
@@ -54,6 +65,29 @@ def test_objectives_must_suit_the_task(library):
     check(library, params)
     with pytest.raises(InputError, match="does not suit"):
         check(library, params, "regression")
+
+
+def test_parameters_without_effect_are_named():
+    (note,) = notes_on_model(ModelSpec("lightgbm", {"metric": "auc", "num_leaves": 5}))
+    assert "'metric'" in note and "num_leaves" not in note
+
+
+def test_a_parameter_counts_even_if_only_the_constructor_lists_it():
+    class ListsWhatIsSet(DummyRegressor):
+        def __init__(self, depth=None):
+            super().__init__()
+            self.depth = depth
+
+        def get_params(self, deep=True):
+            return {} if self.depth is None else {"depth": self.depth}
+
+        def set_params(self, **params):
+            vars(self).update(params)
+            return self
+
+    check(ListsWhatIsSet, {"depth": 3}, "regression")
+    with pytest.raises(InputError, match="Did you mean 'depth'"):
+        check(ListsWhatIsSet, {"dept": 3}, "regression")
 
 
 def test_a_spec_keeps_its_name_through_a_pickle():
