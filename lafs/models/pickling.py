@@ -2,6 +2,7 @@
 
 import io
 import sys
+from copy import copy
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -20,6 +21,8 @@ def pickle_with_local_code(estimator: Any) -> tuple[bytes, set[str]]:
 
     class Pickler(cloudpickle.Pickler):
         def reducer_override(self, obj: Any) -> Any:
+            if hasattr(type(obj), "stands_in_for_cv"):  # A stored model needs no LAFS, and holds no rows.
+                return copy, (obj.stored_as,)
             module = _module_of(obj)
             if module is not None and _is_installed(module):
                 installed.add(module.__name__.partition(".")[0])

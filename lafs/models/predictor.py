@@ -7,7 +7,8 @@ that are copied with it.
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass
+import sys
+from dataclasses import asdict, dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,9 @@ import pandas as pd
 from ..data.column_types import ColumnType
 from .encoding import Encoding
 from .errors import ModelInputError
-from .scorers import SCORERS, PaperScorer, Scorer
+from .scorers import SCORERS, EstimatorScorer, PaperScorer, Scorer
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BOOSTING_LIBRARIES = ("xgboost", "lightgbm")
 # A model needs the minor version that saved it, unless an older one is known to read it right.
 OLDEST_READERS = {("xgboost", (3, 2)): (3, 1)}
@@ -62,6 +63,15 @@ class Predictor:
         table.insert(0, "prediction", pd.Index(self.classes)[self._predicted_codes(scores)])
         return table
 
+    def check_usable(self) -> None:
+        """Raise ModelInputError if the user's estimator was pickled under other libraries, and fails here."""
+        scorer = self.scorer
+        if isinstance(scorer, EstimatorScorer) and (scorer.load_error or scorer.changed_versions):
+            row: dict[str, Any] = dict.fromkeys(self.features, 1.0)
+            row |= {name: "2020-01-01" for name in row if self.column_types[name] == "date"}
+            row |= {name: next(iter(known), None) for name, known in self.encoding.categories.items()}
+            self.scores(pd.DataFrame([row]))
+
     def _predicted_codes(self, scores: np.ndarray) -> np.ndarray:
         if self.threshold is None:
             return scores.argmax(axis=1)
@@ -72,12 +82,12 @@ class Predictor:
         """Write predictor.json and the scorer's files."""
         folder.mkdir(parents=True, exist_ok=True)
         fields, files = self.scorer.to_stored()
-        libraries = [name for name in self.scorer.modules() if name in (*BOOSTING_LIBRARIES, "sklearn")]
+        versions = {name: getattr(import_module(name), "__version__", None) for name in self.scorer.modules()}
         description = {
             "format_version": FORMAT_VERSION,
             "name": self.name,
             "kind": self.scorer.kind,
-            "libraries": {name: import_module(name).__version__ for name in libraries},
+            "libraries": {name: version for name, version in versions.items() if version},
             "files": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
             "task": self.task,
             "classes": self.classes,
@@ -101,9 +111,12 @@ class Predictor:
             description = _from_format_1(description)
         files = {name: _read_checked(folder / name, digest) for name, digest in description["files"].items()}
         _check_libraries(_xgboost_version(files["booster.ubj"]) if version == 1 else description["libraries"])
+        scorer = SCORERS[description["kind"]].from_stored(description["scorer"], files)
+        if isinstance(scorer, EstimatorScorer):
+            scorer = replace(scorer, changed_versions=_changed_versions(description["libraries"]))
         return cls(
             description["name"],
-            SCORERS[description["kind"]].from_stored(description["scorer"], files),
+            scorer,
             Encoding(**description["encoding"]),
             description["task"],
             description["classes"],
@@ -153,6 +166,17 @@ def _check_libraries(versions: dict[str, str]) -> None:
                 f"The model was saved by {name} {versions[name]}, and the installed {installed} could "
                 f"predict wrongly with it. Upgrade {name} to {needed[0]}.{needed[1]} or later."
             )
+
+
+def _changed_versions(saved: dict[str, str]) -> str:
+    """Return a sentence for each library that unpickling has loaded in another version than the saved one."""
+    installed = {name: getattr(sys.modules.get(name), "__version__", saved[name]) for name in saved}
+    return " ".join(
+        f"It was saved with {'scikit-learn' if name == 'sklearn' else name} {version}, "
+        f"and {installed[name]} is installed."
+        for name, version in saved.items()
+        if installed[name] != version
+    )
 
 
 def _major_minor(version: str) -> tuple[int, int]:

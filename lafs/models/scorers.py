@@ -4,7 +4,7 @@ Each scorer turns rows into scores, and splits itself into JSON fields and binar
 """
 
 import pickle
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +13,7 @@ import pandas as pd
 from .encoding import Encoding
 from .errors import ModelInputError
 from .pickling import pickle_with_local_code
-from .transforms import CategoryTables, Link, Scaler, category_slots
+from .transforms import CategoryTables, Link, Preparation, Scaler, category_slots
 
 Fields = dict[str, Any]
 Files = dict[str, bytes]
@@ -59,7 +59,7 @@ class BoostedScorer:
     scaler: Scaler | None  # None where there is no linear term
     coefficients: np.ndarray  # (scaled columns, outputs)
     link: Link
-    own_objective: bool  # The user's regression objective has a link of its own, which the library applies.
+    own_objective: bool = False  # In format 2, the library applies the link of a regression objective.
 
     def scores(self, encoding: Encoding, features: pd.DataFrame) -> np.ndarray:
         matrix = self.categories.transform(encoding.encode(features))
@@ -150,23 +150,41 @@ class EstimatorScorer:
     """The user's scikit-learn estimator, which is stored as a pickle."""
 
     kind: ClassVar[str] = "estimator"
-    estimator: Any
+    estimator: Any  # None if its pickle does not load here
     categories: CategoryTables | None  # None where the estimator encodes the categories itself
+    preparation: Preparation | None  # likewise
     text_dtype: str  # in that case, the dtype in which it gets them
     n_classes: int
     trained_classes: list[int]  # the class of each column of `predict_proba`
+    load_error: str = ""  # It is raised on use, so that a retraining can read and replace such a model.
+    changed_versions: str = ""  # which libraries are not those that it was saved with
 
     def scores(self, encoding: Encoding, features: pd.DataFrame) -> np.ndarray:
+        if self.estimator is None:
+            raise self._failure(f"does not load here ({self.load_error})")
         values = encoding.read(features)
-        if self.categories is None:
+        if self.categories is None or self.preparation is None:
             inputs = typed_frame(values, encoding, self.text_dtype)
         else:
-            inputs = numeric_frame(self.categories.transform(values), encoding)
+            inputs = self.preparation.transform(numeric_frame(self.categories.transform(values), encoding))
+        try:
+            predicted = (self.estimator.predict_proba if self.n_classes else self.estimator.predict)(inputs)
+        except Exception as error:  # It is the user's code.
+            raise self._failure(f"cannot score these rows ({type(error).__name__}: {error})") from error
         if not self.n_classes:
-            return np.asarray(self.estimator.predict(inputs), dtype=float).reshape(len(values))
+            return np.asarray(predicted, dtype=float).reshape(len(values))
         scores = np.zeros((len(values), self.n_classes))
-        scores[:, self.trained_classes] = self.estimator.predict_proba(inputs)
+        scores[:, self.trained_classes] = predicted
         return scores
+
+    def _failure(self, what: str) -> ModelInputError:
+        sentences = [f"The model's estimator {what}.", self.changed_versions]
+        if self.changed_versions or self.load_error:
+            sentences.append(
+                "Use the Python version and the requirements.txt that are stored with the model, "
+                "or replace it with `lafs retrain`."
+            )
+        return ModelInputError(" ".join(filter(None, sentences)))
 
     def modules(self) -> list[str]:
         return sorted({"cloudpickle", *pickle_with_local_code(self.estimator)[1]})
@@ -174,6 +192,7 @@ class EstimatorScorer:
     def to_stored(self) -> tuple[Fields, Files]:
         fields = {
             "categories": self.categories and asdict(self.categories),
+            "preparation": self.preparation and asdict(self.preparation),
             "text_dtype": self.text_dtype,
             "n_classes": self.n_classes,
             "trained_classes": self.trained_classes,
@@ -182,17 +201,37 @@ class EstimatorScorer:
 
     @classmethod
     def from_stored(cls, fields: Fields, files: Files) -> "EstimatorScorer":
+        categories = fields["categories"] and _load_tables(fields["categories"])
+        preparation = fields.get("preparation") and _load_preparation(fields["preparation"])
+        scorer = cls(
+            None,
+            categories,
+            preparation,
+            fields["text_dtype"],
+            fields["n_classes"],
+            fields["trained_classes"],
+        )
         try:
             estimator = pickle.loads(files["estimator.pkl"])
-        except (ImportError, AttributeError, TypeError) as error:
-            raise ModelInputError(
-                f"The model's estimator does not load here: {error}. "
-                "Use the Python version and the requirements.txt that are stored with the model."
-            ) from error
-        categories = fields["categories"] and _load_tables(fields["categories"])
-        return cls(
-            estimator, categories, fields["text_dtype"], fields["n_classes"], fields["trained_classes"]
-        )
+        except Exception as error:  # Unpickling runs the code of any library.
+            return replace(scorer, load_error=f"{type(error).__name__}: {error}")
+        if categories and not preparation:
+            estimator, preparation = _from_format_2(estimator)
+        return replace(scorer, estimator=estimator, preparation=preparation)
+
+
+def _from_format_2(pipeline: Any) -> tuple[Any, Preparation]:
+    """Format 2 pickled an imputer and a scaler with the estimator. Only their numbers are used."""
+    steps = dict(pipeline.steps)
+    preparation = Preparation()
+    if imputer := steps.get("impute"):
+        preparation = Preparation(imputer.statistics_, imputer.indicator_.features_)
+    scaler = steps.get("scale")
+    if scaler and hasattr(scaler, "data_min_"):
+        preparation = replace(preparation, centers=scaler.data_min_, scales=1 / scaler.scale_, clips=True)
+    elif scaler:
+        preparation = replace(preparation, centers=scaler.mean_, scales=scaler.scale_)
+    return steps["model"], preparation
 
 
 Scorer = PaperScorer | BoostedScorer | LinearScorer | EstimatorScorer
@@ -248,5 +287,14 @@ def _load_scaler(fields: Fields) -> Scaler:
     return Scaler(np.array(fields["centers"]), np.array(fields["scales"]), fields["limit"], flagged)
 
 
+def _load_preparation(fields: Fields) -> Preparation:
+    arrays: Fields = {
+        name: np.array(values, dtype=int if name == "flagged" else float)
+        for name, values in fields.items()
+        if isinstance(values, list)
+    }
+    return Preparation(**fields | arrays)
+
+
 def _load_link(fields: Fields) -> Link:
-    return Link(fields["task"], fields["slope"], np.array(fields["intercept"]))
+    return replace(Link(**fields), intercept=np.array(fields["intercept"]))

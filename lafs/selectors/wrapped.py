@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import Any, Self
 
 import numpy as np
-from sklearn import feature_selection
+from sklearn import config_context, feature_selection
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
@@ -15,12 +15,16 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ..data.problem import Problem, Ranking
 from ..data.responses import response
+from ..data.target import Target
 from ..errors import InputError
 from .base import RankingSelector, by_order
+from .checks import is_integer
 from .design import best_of_inputs, build_design, by_first_input
 from .docstrings import fill_docstring
+from .splits import make_splits
 
 SIZE_PARAMETERS = ("k", "n_features_to_select", "max_features")
+CV_PARAMETERS = ("cv", "estimator__cv")  # as in RFECV, and in SelectFromModel of a LassoCV
 # These keep the top of a list of scores that does not depend on the size.
 TOP_SCORE_SELECTORS = (feature_selection.SelectKBest, feature_selection.SelectFromModel)
 
@@ -31,7 +35,8 @@ class WrappedSelector(RankingSelector):
     """Give any scikit-learn selector a size `k`, a ranking, and tables of any kind.
 
     What `selector` selects ranks first, and its ranks or scores order the columns. It sees missing values
-    imputed and flagged, and categories as indicators. `make_selector` builds this from an import path.
+    imputed and flagged, and categories as indicators. If it cross-validates, the `groups` given to `fit`
+    stay whole. `make_selector` builds this from an import path.
 
     Parameters
     ----------
@@ -88,21 +93,40 @@ class WrappedSelector(RankingSelector):
     def _size_parameter(self) -> str | None:
         return next((name for name in SIZE_PARAMETERS if name in self.selector.get_params(deep=False)), None)
 
+    def _cv_parameter(self) -> str | None:
+        return next((name for name in CV_PARAMETERS if name in self.selector.get_params()), None)
+
+    def _make_splits(self, X: Any, target: Target, groups: Any, seed: int) -> np.ndarray | None:
+        """Return the splits of a selector that cross-validates, unless its own number of folds will do."""
+        name = self._cv_parameter()
+        cv = name and self.selector.get_params()[name]
+        if name is None or (groups is None and (cv is None or is_integer(cv))):
+            return None
+        return make_splits(cv, X, target, groups, seed)
+
     def _rank(self, problem: Problem) -> Ranking:
         design = build_design(problem, standardize=False)
         X = design.inputs.T.astype(float)
         y = response(problem) if problem.target.task == "survival" else problem.target.values
         selector = self._configured(problem, len(design.owner))
         fit_params = {}
+        rows = np.arange(len(y))
         if problem.weights is not None and _takes_weights(selector):
             fit_params["sample_weight"] = problem.weights
         elif problem.weights is not None:
             rng = np.random.default_rng(problem.seed)
-            resampled = np.sort(rng.choice(len(y), len(y), p=problem.weights / len(y)))
-            X = X[resampled]
-            y = y[resampled]
+            rows = np.sort(rng.choice(len(y), len(y), p=problem.weights / len(y)))
+            X = X[rows]
+            y = y[rows]
+        if problem.splits is not None:
+            splits = [tuple(map(np.flatnonzero, masks)) for masks in problem.splits[:, :, rows]]
+            selector.set_params(**{str(self._cv_parameter()): splits})
         try:
-            with np.errstate(divide="ignore", invalid="ignore"):  # the F statistic of a constant column
+            # The F statistic of a constant column is NaN. Routing would refuse weights that nothing requests.
+            with (
+                np.errstate(divide="ignore", invalid="ignore"),
+                config_context(enable_metadata_routing=False),
+            ):
                 selector.fit(X, y, **fit_params)
         except ValueError as error:
             raise InputError(
