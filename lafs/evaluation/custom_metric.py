@@ -17,7 +17,9 @@ from sklearn.base import BaseEstimator
 
 from ..config.user_code import describe, import_object
 from ..data.target import Target
-from ..errors import InputError
+from ..data.values import as_text
+from ..errors import InputError, format_names
+from ..models.named_labels import labels_named_by_metric, spelt_as_named
 from .metrics import METRICS, Metric
 from .scorers import BinaryRule, Scorer, predicted_classes
 
@@ -33,6 +35,8 @@ class _UserFunction:
     function: Callable[..., Any]
     rule: BinaryRule
     takes_classes: bool = False  # and not probabilities
+    labels: tuple[Any, ...] = ()  # what it gets for each class code
+    scored: int = 1  # of two classes, the code of the one whose probability a function gets
 
     @property
     def is_sklearn_scorer(self) -> bool:
@@ -64,33 +68,35 @@ class _UserFunction:
         y_true = target.take(rows).as_y()
         responses = predictions[rows]
         classes = None
+        labels = np.array(self.labels)
         if target.task == "classification":
-            classes = predicted_classes(responses, self.rule)
-        if target.n_classes == 2 and self.rule.positive == 0:
-            y_true = 1 - y_true
-            responses = responses[:, ::-1]
-            classes = 1 - np.asarray(classes)
+            y_true = labels[y_true]
+            classes = labels[predicted_classes(responses, self.rule)]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # A resample that lacks a class would warn hundreds of times.
             if self.is_sklearn_scorer:
-                return float(self.function(_Predictions(responses, classes), responses, y_true, **keywords))
+                estimator = _Predictions(self._in_label_order(responses), classes, np.sort(labels))
+                return float(self.function(estimator, responses, y_true, **keywords))
             if self.takes_classes:
                 return float(self.function(y_true, classes, **keywords))
-            return float(
-                self.function(y_true, responses[:, 1] if target.n_classes == 2 else responses, **keywords)
-            )
+            y_pred = responses[:, self.scored] if target.n_classes == 2 else self._in_label_order(responses)
+            return float(self.function(y_true, y_pred, **keywords))
+
+    def _in_label_order(self, responses: np.ndarray) -> np.ndarray:
+        return responses[:, np.argsort(self.labels)] if self.labels else responses
 
 
 class _Predictions(BaseEstimator):
     """A fitted estimator in name only, since a scorer asks an estimator for its predictions."""
 
-    def __init__(self, responses: np.ndarray, classes: np.ndarray | None) -> None:
+    def __init__(self, responses: np.ndarray, classes: np.ndarray | None, labels: np.ndarray) -> None:
         self.responses = responses
         self.classes = classes
+        self.labels = labels
 
     @property
     def classes_(self) -> np.ndarray:
-        return np.arange(self.responses.shape[1])
+        return self.labels
 
     def predict(self, X: Any) -> np.ndarray:
         return self.responses if self.classes is None else self.classes
@@ -104,7 +110,9 @@ class _Predictions(BaseEstimator):
         return tags
 
 
-def custom_metric(given: Any, target: Target, rule: BinaryRule, *, weighted: bool) -> tuple[Metric, str]:
+def custom_metric(
+    given: Any, target: Target, rule: BinaryRule, *, weighted: bool, has_positive: bool
+) -> tuple[Metric, str]:
     """The metric for a function or its import path, and a note that says how it is called."""
     function = import_object(given, "metric") if isinstance(given, str) else given
     title = describe(given)
@@ -114,25 +122,33 @@ def custom_metric(given: Any, target: Target, rule: BinaryRule, *, weighted: boo
     if weighted and not as_given.takes_weights:
         raise InputError(f"The rows have weights, and the metric {title!r} takes no sample_weight. Add it.")
 
-    forms = [as_given]
-    if target.task == "classification" and not as_given.is_sklearn_scorer:
-        forms.append(replace(as_given, takes_classes=True))
-    probe_target, good, bad = _probe_predictions(target)
-    cause = "it gives good and bad predictions the same score"
-    for form in forms:
+    probe = _probe_predictions(target)
+    usable = []
+    causes = []
+    for form in _forms(as_given, target, title):
         try:
-            difference = form.call(probe_target, good, np.ones(len(good)))
-            difference -= form.call(probe_target, bad, np.ones(len(bad)))
-        except Exception as error:  # It is the user's code, and may want the other form.
-            cause = f"it raised {type(error).__name__}: {error}"
+            good, bad = (form.call(probe[0], each, np.ones(len(each))) for each in probe[1:])
+        except Exception as error:  # It is the user's code, and may want another form.
+            causes.append(f"it raised {type(error).__name__}: {error}")
             continue
-        if abs(difference) > 0:
-            break
-    else:
-        raise InputError(f"Cannot use the metric {title!r}: {cause}. Give a function of (y_true, y_pred).")
+        if abs(good - bad) > 0:
+            usable.append((form, good, bad))
+        causes.append("it gives good and bad predictions the same score")
+    if not usable:
+        raise InputError(
+            f"Cannot use the metric {title!r}: {causes[0]}. Give a function of (y_true, y_pred)."
+        )
+    form, good, bad = usable[0]
+    own_form, *own_scores = usable[-1]
+    has_two_meanings = set(form.labels) == {0, 1} and 1 in own_form.labels and not has_positive
+    if as_given.is_sklearn_scorer and has_two_meanings and not np.allclose(own_scores, [good, bad]):
+        raise InputError(
+            f"Of the labels {format_names(own_form.labels)}, the metric {title!r} could be about either. "
+            "Name the class of interest as `positive`, or as the scorer's pos_label."
+        )
 
     name = _short_name(given)
-    greater_is_better = as_given.is_sklearn_scorer or difference > 0
+    greater_is_better = as_given.is_sklearn_scorer or good > bad
     metric = Metric(
         name,
         name,
@@ -145,6 +161,29 @@ def custom_metric(given: Any, target: Target, rule: BinaryRule, *, weighted: boo
     )
     direction = "higher" if greater_is_better else "lower"
     return metric, f"The metric {name} gets {_describe_input(form, target)}, and {direction} is better."
+
+
+def _forms(as_given: _UserFunction, target: Target, title: str) -> list[_UserFunction]:
+    """The ways in which the function may want its arguments, the likeliest first."""
+    if target.classes is None:
+        return [as_given]
+    positive = as_given.rule.positive
+    codes = (1 - positive, positive) if target.n_classes == 2 else tuple(range(target.n_classes))
+    coded = replace(as_given, labels=codes, scored=positive)
+    own = replace(coded, labels=tuple(target.classes.tolist()))
+    named = labels_named_by_metric(as_given.function)
+    if (labels := spelt_as_named(target.classes, named, f"The metric {title!r}")) is not None:
+        spelt = labels.tolist()
+        scored = spelt.index(named[0]) if len(named) == 1 else int(np.argsort(labels)[-1])
+        forms = [replace(own, labels=tuple(spelt), scored=scored)]
+    elif named or own == coded:
+        forms = [coded]
+    elif as_given.is_sklearn_scorer and (target.n_classes > 2 or isinstance(own.labels[0], str)):
+        forms = [own, coded]  # as in scikit-learn, unless the scorer counts on a label of 1
+    else:
+        forms = [coded, own]
+    kinds = [False] if as_given.is_sklearn_scorer else [False, True]
+    return [replace(form, takes_classes=takes_classes) for form in forms for takes_classes in kinds]
 
 
 def _probe_predictions(target: Target) -> tuple[Target, np.ndarray, np.ndarray]:
@@ -180,15 +219,19 @@ def _short_name(given: Any) -> str:
 
 
 def _describe_input(form: _UserFunction, target: Target) -> str:
-    if form.is_sklearn_scorer:
+    if form.is_sklearn_scorer and target.classes is None:
         return "the predictions that the scorer asks for"
     if target.classes is None:
         return "the predicted risks" if target.task == "survival" else "the predicted values"
+    if list(map(as_text, form.labels)) == list(map(as_text, target.classes)):
+        coding = "with the table's own labels"
+    else:
+        positive = str(target.classes[form.rule.positive])
+        coding = f"with 1 for {positive!r}" if target.n_classes == 2 else "with the labels as 0, 1, ..."
+    if form.is_sklearn_scorer:
+        return f"the predictions that the scorer asks for, {coding}"
+    if form.takes_classes:
+        return f"the predicted classes, {coding}"
     if target.n_classes > 2:
-        return "the predicted classes, as 0, 1, ..." if form.takes_classes else "each class's probability"
-    positive = str(target.classes[form.rule.positive])
-    return (
-        f"the predicted classes, with 1 for {positive!r}"
-        if form.takes_classes
-        else f"the probability of {positive!r}"
-    )
+        return "each class's probability"
+    return f"the probability of {str(target.classes[form.scored])!r}"

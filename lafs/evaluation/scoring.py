@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..config.run import RunConfig
-from ..config.user_code import is_import_path
+from ..config.user_code import import_object, is_import_path
 from ..data.dataset import Dataset
 from ..data.target import Target
 from ..data.values import BOOLEAN_WORDS, as_text
@@ -30,17 +30,28 @@ def resolve_scoring(config: RunConfig, dataset: Dataset) -> Scoring:
     notes = []
     deciding = config.metric
     is_custom = deciding is not None and (callable(deciding) or is_import_path(deciding))
+    names_labels = False
     if is_custom:
+        from ..models.named_labels import labels_named_by_metric
         from .custom_metric import custom_metric
 
-        metric, note = custom_metric(deciding, target, rule, weighted=dataset.weights is not None)
+        metric, note = custom_metric(
+            deciding,
+            target,
+            rule,
+            weighted=dataset.weights is not None,
+            has_positive=config.positive is not None,
+        )
+        function = import_object(deciding, "metric") if isinstance(deciding, str) else deciding
+        names_labels = bool(labels_named_by_metric(function))
         metrics[metric.name] = metric
         deciding = metric.name
         notes.append(note)
     elif deciding is not None:
         check_metric(deciding, target.task)
 
-    positive_matters = is_custom or deciding == "average_precision" or config.threshold is not None
+    follows_positive = (is_custom and not names_labels) or deciding == "average_precision"
+    positive_matters = follows_positive or config.threshold is not None
     if target.classes is not None and target.n_classes == 2 and config.positive is None and positive_matters:
         share = np.mean(target.values == rule.positive)
         label = str(target.classes[rule.positive])

@@ -1,5 +1,7 @@
 """The keys `metric`, `positive` and `threshold`."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,6 +65,51 @@ def test_a_metric_follows_the_positive_class_and_the_threshold(metric, expected,
     assert found.greater_is_better == greater_is_better
 
 
+@pytest.mark.parametrize(("bad", "good"), [(1, 2), (2, 1), (0, 1), (-1, 1), ("bad", "good"), (True, False)])
+@pytest.mark.parametrize("positive", [None, "bad", "good"])
+def test_a_metric_that_names_a_label_scores_that_label(bad, good, positive):
+    loans = table(np.where(IS_BAD, bad, good))
+    probabilities = PROBABILITIES[:, np.argsort([bad, good])]
+    recall = reference.recall_score(IS_BAD, P_BAD > 0.5)
+    precision = reference.average_precision_score(IS_BAD, P_BAD)
+    by_probability = {"response_method": "predict_proba", "pos_label": bad}
+    for metric, expected in [
+        (reference.make_scorer(reference.recall_score, pos_label=bad), recall),
+        (
+            reference.make_scorer(reference.recall_score, labels=[bad], average="macro", pos_label=None),
+            recall,
+        ),
+        (reference.make_scorer(reference.average_precision_score, **by_probability), precision),
+        (partial(reference.recall_score, pos_label=bad), recall),
+        (partial(reference.average_precision_score, pos_label=bad), precision),
+    ]:
+        found = deciding(loans, metric=metric, positive={"bad": bad, "good": good}.get(positive))
+        assert score(found, loans.target, probabilities) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("labels", [(1, 2, 3), (2, 10, 30), ("high", "low", "none")])
+def test_a_scorer_of_more_classes_gets_their_own_labels(labels):
+    labels = np.array(labels)
+    codes = np.arange(300) % 3
+    probabilities = np.random.default_rng(1).dirichlet(np.ones(3), 300)
+    grades = table(labels[codes])
+    expected = np.mean(probabilities.argmax(axis=1)[codes == 1] == 1)
+    for metric in [
+        reference.make_scorer(reference.recall_score, labels=[labels[1]], average="macro", pos_label=None),
+        reference.make_scorer(
+            reference.recall_score, labels=[str(labels[1])], average="macro", pos_label=None
+        ),
+        reference.make_scorer(lambda y, predicted: np.mean(predicted[y == labels[1]] == labels[1])),
+    ]:
+        assert score(deciding(grades, metric=metric), grades.target, probabilities) == pytest.approx(expected)
+
+
+def test_a_function_that_compares_with_a_text_label_gets_it():
+    found = deciding(metric=lambda y, predicted: np.sum((y == "bad") & (predicted == "good")))
+    assert score(found, LOANS.target, PROBABILITIES) == np.sum(IS_BAD & (P_BAD < 0.5))
+    assert not found.greater_is_better
+
+
 @pytest.mark.parametrize(
     "function", ["sklearn.metrics.mean_absolute_error", lambda y, p: np.abs(y - p).mean()]
 )
@@ -99,6 +146,8 @@ def test_an_assumed_positive_class_is_named_where_it_matters():
         (LOANS, {"metric": lambda y, p: 1.0}, "the same score"),
         (LOANS, {"metric": lambda y: 1.0}, "raised TypeError"),
         (LOANS, {"positive": "worse"}, "unknown label 'worse'"),
+        (LOANS, {"metric": reference.make_scorer(reference.f1_score, pos_label="worse")}, "names 'worse'"),
+        (table([1, 2, 2] * 20), {"metric": reference.get_scorer("recall")}, "could be about either"),
         (table(list("abcabc")), {"threshold": 0.3}, "has 3 classes"),
         (table([0, 1], weights=np.ones(2)), {"metric": cost}, "takes no sample_weight"),
     ],
