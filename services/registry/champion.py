@@ -2,14 +2,15 @@
 
 from contextlib import suppress
 
-from ...errors import RunError
+from ...errors import InputError, RunError
+from ...models.errors import ModelInputError
 from ...promotion.policy import find_earlier_champion
 from ...promotion.reference import Champion, EarlierChampion
 from ...promotion.table_summary import TableSummary
 from ...promotion.version import VersionRecord
 from ..workspace.paths import Workspace
 from ..workspace.snapshots import Snapshot, load_snapshot
-from .versions import Registry
+from .versions import CHAMPION, Registry
 
 
 def load_champion(registry: Registry, version: int) -> Champion:
@@ -25,6 +26,28 @@ def load_champion(registry: Registry, version: int) -> Champion:
     summary = _load_summary(registry, version, record)
     predictor = registry.predictor(version)
     return Champion(version, record, predictor, registry.training_rows(version), summary, earlier)
+
+
+def check_usable(registry: Registry, version: int) -> None:
+    """Raise unless the version loads and scores under the installed libraries, as a champion must."""
+    try:
+        registry.predictor(version).check_usable()
+    except ModelInputError as error:
+        raise InputError(str(error)) from None
+
+
+def needs_replacing(registry: Registry) -> bool:
+    """Whether an upgrade has broken the champion's pickle, so that the same data deserve a new model."""
+    version = registry.alias(CHAMPION)
+    if version is None:
+        return False
+    try:
+        registry.predictor(version).check_usable()
+    except ModelInputError:
+        return True
+    except (InputError, RunError):  # A new model would not mend these.
+        pass
+    return False
 
 
 def _load_summary(registry: Registry, version: int, record: VersionRecord) -> TableSummary:

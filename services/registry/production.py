@@ -9,6 +9,7 @@ from ..tracking.addresses import is_own_store, tracking_uri
 from ..tracking.client import mlflow_client
 from ..webhook import notify_decision
 from ..workspace.paths import Workspace
+from .champion import check_usable
 from .descriptions import add_to_descriptions
 from .lock import locked
 from .ownership import is_own_version
@@ -39,7 +40,7 @@ def roll_back(name: str, reason: str | None) -> Decision:
 def put_into_effect(registry: Registry, decision: Decision) -> None:
     """Record a decision and act on it. The caller holds the `deciding` lock."""
     if decision.moves_champion:
-        registry.predictor(decision.version)  # A version that does not load must not become the champion.
+        check_usable(registry, decision.version)
     registry.commit(decision)
     add_to_descriptions(registry, decision)
 

@@ -25,6 +25,7 @@ class ServedModel(PythonModel):
         folder = Path(context.artifacts["predictor"])
         package = _register_package(folder / "code")
         self.predictor = import_module(f"{package}.models.predictor").Predictor.load(folder)
+        self.predictor.check_usable()
         self.schema = import_module(f"{package}.models.stored_schema").load_schema(folder)
         self.convert_rows = import_module(f"{package}.models.cells").convert_rows
         self.require_columns = import_module(f"{package}.models.encoding").require_columns
