@@ -191,5 +191,6 @@ def _learn_preparation(estimator: Any, matrix: np.ndarray, weights: np.ndarray) 
     if _input_tags(without_search(estimator)).positive_only:
         bounds = MinMaxScaler().fit(filled)
         return replace(preparation, centers=bounds.data_min_, scales=1 / bounds.scale_, clips=True)
-    moments = StandardScaler().fit(filled, sample_weight=weights)
+    with np.errstate(invalid="ignore"):  # Rounding can make a constant column's weighted variance negative.
+        moments = StandardScaler().fit(filled, sample_weight=weights)
     return replace(preparation, centers=moments.mean_, scales=moments.scale_)
