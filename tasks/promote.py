@@ -22,7 +22,7 @@ from ..promotion.reference import Challenger, Champion
 from ..promotion.version import VersionRecord
 from ..results import RetrainResult, load_run_result, with_decision
 from ..services.announcements import announce
-from ..services.registry.champion import load_champion
+from ..services.registry.champion import load_champion, needs_replacing
 from ..services.registry.history import load_timeline
 from ..services.registry.lock import locked
 from ..services.registry.production import put_into_effect
@@ -45,7 +45,7 @@ def record_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapsho
     if version is None and history:  # An earlier LAFS may have made the last decision.
         by_dtypes = policy.fingerprint(config, dtype_digest(load_snapshot(snapshot)))
         version = policy.find_unchanged_version(history, by_dtypes)
-    if version is None:
+    if version is None or needs_replacing(registry):
         return None
     try:
         stored = registry.stored_json(version, "summary")

@@ -8,7 +8,6 @@ from joblib import cpu_count
 
 from ..config.loading import read_suite
 from ..config.run import RunConfig
-from ..data.column_types import column_type_of_dtype
 from ..data.dataset import Dataset
 from ..data.target import Target, Task
 from ..errors import InputError, suggest
@@ -58,11 +57,8 @@ def plan_run(config: RunConfig, dataset: Dataset) -> tuple[RunConfig, list[str]]
     config = resolve_selection(config, dataset.names, dataset.target)
     task = dataset.target.task
     scoring = resolve_scoring(config, dataset)
-    categorical = [
-        name for name, dtype in dataset.features.dtypes.items() if column_type_of_dtype(dtype) == "category"
-    ]
     model = ModelSpec(config.model, config.model_params)
-    check_model(model, task, dataset.names, categorical)
+    check_model(model, dataset, has_weights=dataset.weights is not None or config.class_weight is not None)
     if config.suite:
         read_suite(Path(config.suite))
     if config.dask and find_spec("prefect_dask") is None:

@@ -17,6 +17,7 @@ from ..engine.discovery.dependence import DiscoveryWarning
 from ..errors import InputError, format_names
 from ..models.fitting import fit_model
 from ..models.predictor import Predictor
+from ..models.routing import give_inner_folds
 from ..models.spec import ModelSpec
 from ..selectors.registry import make_selector
 from .results import ALL_COLUMNS
@@ -111,6 +112,7 @@ class Recipe:
     def fit_selector(self, X: Any, dataset: Dataset, k: int | str, threads: int = 1) -> Any:
         """A selector that is fitted on the table X, with the target, weights and groups of the dataset."""
         selector = self.selector(k, dataset.target.task, threads)
+        give_inner_folds(selector, dataset, self.seed)
         if self.fdr is not None and dataset.order is not None:
             rows = in_time_order(dataset.order)
             X, dataset = X.iloc[rows], dataset.take(rows)

@@ -12,6 +12,7 @@ from ..engine.discovery.dependence import dependent_rows
 from ..engine.discovery.multiplicity import describe_no_discovery
 from ..errors import InputError
 from ..io.dataset import SelectionInput
+from ..models.routing import give_inner_folds
 from ..validation.checks import column_warnings
 from ..validation.findings import messages
 from ..validation.late_labels import check_late_labels
@@ -71,6 +72,7 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> Single
     if config.fdr is not None:
         return _select_related(table, recipe, max(config.sizes, default="auto"), threads)
     selector = recipe.selector(k, target.task, threads)
+    give_inner_folds(selector, table.dataset, config.seed)
     fit_params = {"sample_weight": recipe.row_weights(target, table.dataset.weights)}
     if k == "auto" and method == "lafs":
         if isinstance(table.X, pd.DataFrame):
@@ -154,14 +156,8 @@ def _test_against_chance(
     predictions = []
     for count, fold in enumerate(folds, 1):
         training = dataset.take(fold.train)
-        selector = recipe.selector(k, dataset.target.task, threads)
-        weights = recipe.row_weights(training.target, training.weights)
-        selector.fit(
-            training.features if is_frame else table.X[fold.train],
-            training.target.as_y(),
-            sample_weight=weights,
-        )
-        columns = selector.subset(k)
+        X = training.features if is_frame else table.X[fold.train]
+        columns = recipe.fit_selector(X, training, k, threads).subset(k)
         selected = (
             table.X.iloc[:, columns]
             if is_frame

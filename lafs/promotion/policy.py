@@ -167,7 +167,8 @@ def recipe_of(record: VersionRecord, names: list[str], current: RunConfig, predi
     model_params = config["model_params"]
     if model == describe(current.model):
         model = current.model
-    elif isinstance(predictor.scorer, EstimatorScorer):  # A config holds only the description of an object.
+    elif isinstance(predictor.scorer, EstimatorScorer) and not predictor.scorer.load_error:
+        # A config holds only the description of an object.
         model = predictor.scorer.estimator
         model_params = {}
     sizes = [k for k in (*config["k"], record.k) if k != "auto"]

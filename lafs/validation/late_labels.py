@@ -8,7 +8,8 @@ from ..data.time_order import latest_time, periods_of
 from .findings import LATE_LABELS, Finding
 
 _N_PERIODS = 40
-_MAX_FINAL_SHARE = 0.6  # of the usual rate, and of the lowest one before the fall
+_MAX_FINAL_SHARE = 0.6  # of the usual rate
+_MAX_SHARE_OF_LOWEST = 0.7
 _MIN_USUAL_SHARE = 0.9
 _MIN_Z = 4.0
 
@@ -60,7 +61,7 @@ def _find_fall(counts: np.ndarray, sizes: np.ndarray) -> tuple[int, float, float
         error = np.sqrt(usual_rate * (1 - usual_rate) * (1 / sizes[:length].sum() + 1 / sizes[half:].sum()))
         if rates[0] < min(_MAX_FINAL_SHARE * usual_rate, usual_rate - _MIN_Z * error):
             before_fall = rates[np.argmax(rates >= _MIN_USUAL_SHARE * usual_rate) :]
-            is_new = rates[0] < _MAX_FINAL_SHARE * min(before_fall.min() + error, usual_rate)
+            is_new = rates[0] < _MAX_SHARE_OF_LOWEST * before_fall.min() - error
             has_recovered = counts[0] / sizes[0] >= _MIN_USUAL_SHARE * usual_rate
             return (length, float(rates[0]), float(usual_rate)) if is_new and not has_recovered else None
     return None

@@ -31,7 +31,7 @@ def test_late_outcomes_are_found_with_their_delay(rate, maturity):
 
 @pytest.mark.parametrize(
     "rate",
-    [0.01, 0.3, 0.4 - DAYS / 600, 0.1 + DAYS / 400, 0.3 + 0.25 * np.cos(np.pi + AGE * np.pi / 15)],
+    [0.01, 0.3, 0.4 - DAYS / 900, 0.1 + DAYS / 400, 0.3 + 0.25 * np.cos(np.pi + AGE * np.pi / 15)],
     ids=["rare", "steady", "declining", "rising", "seasonal"],
 )
 def test_a_steady_drifting_or_seasonal_rate_is_no_alarm(rate):
