@@ -1,8 +1,5 @@
 """Reaching MLflow: the workspace's SQLite store, or the server in `MLFLOW_TRACKING_URI`."""
 
-import os
-from urllib.parse import unquote, urlsplit
-
 from mlflow import MlflowClient
 from mlflow.entities import Experiment
 from mlflow.exceptions import MlflowException
@@ -24,6 +21,7 @@ from .artifact_locations import (
     is_shared_database,
     location_of_new_experiment,
 )
+from .logins import set_login_aside
 from .reachability import check_reachable
 from .refusals import refusal_explained
 from .relocation import EXPERIMENT_TAGS, relocate_store
@@ -118,9 +116,7 @@ def _open_store(uri: str, workspace: Workspace, *, is_registry_only: bool) -> st
         relocate_store(workspace)
         _close_idle_connections(sqlite_uri(workspace.mlflow_db))
         return sqlite_uri(workspace.mlflow_db)
-    if not is_registry_only:
-        uri = _move_login_to_environment(uri)
-    uri = with_installed_driver(uri)
+    uri = with_installed_driver(set_login_aside(uri))
     check_reachable(uri, is_registry_only)
     if owner := store_owner(uri, workspace):
         relocate_store(owner)
@@ -136,13 +132,3 @@ def _close_idle_connections(uri: str) -> None:
     for store in (TrackingStore, RegistryStore):
         if engine := getattr(store, "_engine_map", {}).get(uri):
             engine.dispose()
-
-
-def _move_login_to_environment(uri: str) -> str:
-    """MLflow quotes a server's address in its errors, so a password must not be part of it."""
-    parts = urlsplit(uri)
-    if not (parts.scheme.startswith("http") and parts.password):
-        return uri
-    os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(parts.username or "")
-    os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(parts.password)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()

@@ -12,7 +12,10 @@ RIGHTS_NEEDED = (
     "`run` and `retrain` need EDIT on the model and on the experiment of the same name, `promote` and "
     "`rollback` need EDIT on the model, and all need READ on both. Ask the server's administrator."
 )
-_LOGIN_REMEDY = "Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN."
+_LOGIN_REMEDY = (
+    "Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN. A second server "
+    "takes its login in its address: MLFLOW_REGISTRY_URI=https://USER:PASSWORD@HOST, or bearer:TOKEN@HOST."
+)
 _STATUS_OF_ERROR_CODE = {"UNAUTHENTICATED": 401, "CUSTOMER_UNAUTHORIZED": 401, "PERMISSION_DENIED": 403}
 # Files travel outside MLflow's REST client, whose errors alone have a code.
 _REFUSED_TRANSFER = re.compile(r"(40[13]) Client Error.*/mlflow-artifacts/")

@@ -103,6 +103,12 @@ def test_a_first_run_needs_no_grant_and_a_colleague_needs_only_edit(log_in, gran
     assert [decision.version for decision in lafs.history("first")] == [1, 2]
 
 
+def test_a_login_in_the_address_serves_for_requests_and_files(anns, log_in, auth_server, monkeypatch):
+    log_in("", "")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", str(auth_server.base_url).replace("//", f"//ann:{PASSWORD}@"))
+    assert lafs.load_features(anns.name) == ["x0", "x1"]
+
+
 def test_every_command_passes_on_the_servers_reason(anns, log_in, planted_csv):
     Path("job.yaml").write_text(f"data: {planted_csv}\nname: {anns.name}\n")
     commands = [

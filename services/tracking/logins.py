@@ -1,0 +1,98 @@
+"""Sending each MLflow server its own login, and no other server's.
+
+MLflow has one set of login variables for all servers, and quotes an address, login and all, in its errors.
+So it is given addresses without their logins, and this plugin signs each request by where it goes.
+"""
+
+import os
+from base64 import b64encode
+from functools import cache
+
+import httpx
+from mlflow.tracking.request_auth.abstract_request_auth_provider import RequestAuthProvider
+from requests import PreparedRequest
+from requests.auth import HTTPBasicAuth
+from requests.utils import get_netrc_auth
+
+from ...errors import InputError
+
+_PLUGIN = "lafs"
+_TOKEN_USER = "bearer"
+
+
+def set_login_aside(uri: str) -> str:
+    """The address to give to MLflow. A server's login is taken out of it, and added to each request."""
+    if _special_servers():
+        _register_plugin()
+        os.environ.setdefault("MLFLOW_TRACKING_AUTH", _PLUGIN)  # A user's own plugin decides for itself.
+    return str(httpx.URL(uri).copy_with(userinfo=b"")) if _is_server(uri) else uri
+
+
+class _LoginByServer(RequestAuthProvider):
+    def get_name(self) -> str:
+        return _PLUGIN
+
+    def get_auth(self) -> object:
+        return _sign
+
+
+@cache
+def _register_plugin() -> None:
+    # Private: the public way, an entry point, would load LAFS into every program that uses MLflow.
+    from mlflow.tracking.request_auth.registry import _request_auth_provider_registry
+
+    _request_auth_provider_registry.register(_LoginByServer)
+
+
+def _sign(request: PreparedRequest) -> PreparedRequest:
+    """The request comes with the login from MLflow's variables, if they are set."""
+    target = httpx.URL(request.url or "")
+    if servers := [server for server in _special_servers() if _is_under(target, server)]:
+        request.headers.pop("Authorization", None)
+        server = max(servers, key=lambda each: len(each.path))  # Two may share a host.
+        if server.userinfo:
+            request.headers["Authorization"] = _authorization(server.username, server.password)
+            return request
+    login = get_netrc_auth(str(target))  # Requests reads it only for a request that no plugin signs.
+    return HTTPBasicAuth(*login)(request) if login else request
+
+
+def _special_servers() -> list[httpx.URL]:
+    """The servers that must not get the login in MLflow's variables.
+
+    That login is for the tracking server or, if it has one in its address or is no server, for the registry.
+    """
+    tracking, registry = _server("MLFLOW_TRACKING_URI"), _server("MLFLOW_REGISTRY_URI")
+    servers = [server for server in (tracking, registry) if server and server.userinfo]
+    if tracking and registry and not servers and _origin(tracking) != _origin(registry):
+        return [registry]
+    return servers
+
+
+def _server(variable: str) -> httpx.URL | None:
+    uri = os.environ.get(variable, "")
+    try:
+        return httpx.URL(uri) if _is_server(uri) else None
+    except httpx.InvalidURL:  # Its text may quote a password.
+        pass
+    raise InputError(
+        f"{variable} is not a valid address. In a login, write '/', '?' and '#' as %2F, %3F and %23."
+    )
+
+
+def _is_server(uri: str) -> bool:
+    return uri.lower().startswith(("http://", "https://"))
+
+
+def _is_under(target: httpx.URL, server: httpx.URL) -> bool:
+    return _origin(target) == _origin(server) and target.path.startswith(server.path.rstrip("/") + "/")
+
+
+def _origin(url: httpx.URL) -> tuple[str, bytes, int | None]:
+    return url.scheme, url.raw_host, url.port
+
+
+def _authorization(user: str, password: str) -> str:
+    if user == _TOKEN_USER:
+        return f"Bearer {password}"
+    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
