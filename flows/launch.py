@@ -74,11 +74,14 @@ def launch_benchmark(config: "BenchmarkConfig") -> "BenchmarkSummary":
     from ..experiments.sources import locate_tables
     from ..experiments.tables import real_tables
 
-    home = Workspace.current().home
+    workspace = Workspace.current()
+    home = workspace.home
     output = config.output or home / "benchmarks" / config.experiment
     nearest = next(folder for folder in (output, *output.parents) if folder.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise InputError(f"Cannot write to the folder {output}. Give another as --output.")
+    if config.data_dir is None:
+        workspace.prepare()  # Tables may be fetched into it.
     files = locate_tables(config, home / "datasets", progress.say) if config.experiment == "real" else {}
     for table in real_tables(config, files):
         shape = f"{len(table.dataset):,} rows, {len(table.dataset.names):,} columns."

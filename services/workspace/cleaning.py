@@ -1,5 +1,6 @@
 """Finding and freeing the workspace's files that nothing needs."""
 
+import re
 import time
 from collections import defaultdict
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from .paths import Workspace
 from .table_uses import TableUse, end_record, is_recorded, read_uses
 
 MAX_NAMED_FILES = 3
+# The workspace may be a folder of the user's, with a `cache` or `logs` of its own.
+_OWN_FILE = re.compile(r".*[0-9a-f]{16}.*\.(arrow|npz|partial)|(prefect|mlflow)\.log")
 _UNKNOWN_USE = (
     "an earlier LAFS did not record which registries use them. If no other registry does, delete them by hand"
 )
@@ -49,7 +52,7 @@ def clean_workspace(workspace: Workspace, *, keep_versions: int | None, dry_run:
         needed = _training_digests(client, versions, keep_versions)
         uses_elsewhere = _uses_in_other_registries(workspace, client, uses, versions)
         for folder, tally in usage.items():
-            for file in sorted(folder.glob("*")):
+            for file in sorted(file for file in folder.glob("*") if _OWN_FILE.fullmatch(file.name)):
                 try:
                     status = file.stat()
                 except FileNotFoundError:

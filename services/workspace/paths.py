@@ -1,8 +1,10 @@
 """The one folder that holds all local state."""
 
+import errno
 import hashlib
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,13 @@ from ...errors import InputError
 from ...io.atomic import atomic_write
 
 FORMAT_VERSION = 1
+MIN_FREE_BYTES = 10_000_000
+DISK_FULL = "The disk is full. Free some space, perhaps with `lafs clean`, or set LAFS_HOME to another disk."
+
+
+def is_disk_full(path: Path) -> bool:
+    """Whether so little is free that a write may just have failed, and then freed what it had taken."""
+    return path.exists() and shutil.disk_usage(path).free < MIN_FREE_BYTES
 
 
 @dataclass(frozen=True)
@@ -72,17 +81,26 @@ class Workspace:
         return self.artifacts / run_id / "artifacts"
 
     def prepare(self) -> None:
-        """Create the workspace, or check that this version of LAFS can use it."""
+        """Create the workspace, or check that this version of LAFS can use it.
+
+        It holds whole training tables, so a new folder is for its owner only, and is kept out of Git.
+        A folder that exists keeps its permissions, and Git goes on seeing any files that it has.
+        """
         if self._read_marker():
             return
         try:
-            self.home.mkdir(parents=True, exist_ok=True)
-        except (PermissionError, FileExistsError, NotADirectoryError) as error:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise  # It is no fault of the input.
             raise InputError(
                 f"Cannot create the workspace {self.home}: {error.strerror}. "
                 "Set LAFS_HOME to a folder that you can write to."
             ) from None
         self.require_writable()
+        if set(self.home.iterdir()) <= {self.prefect_home}:  # Importing Prefect may have created that.
+            with atomic_write(self.home / ".gitignore") as scratch:
+                scratch.write_text("*\n")
         self._write_marker({"format_version": FORMAT_VERSION})
 
     def is_writable(self) -> bool:
@@ -122,8 +140,12 @@ class Workspace:
         """The marker's content, which is empty if there is none."""
         if not self.marker.exists():
             return {}
-        content = json.loads(self.marker.read_text())
-        if content["format_version"] > FORMAT_VERSION:
+        try:
+            content = json.loads(self.marker.read_text())
+            is_newer = content["format_version"] > FORMAT_VERSION
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{self.marker} is not LAFS's. Set LAFS_HOME to another folder.") from None
+        if is_newer:
             raise InputError(f"The workspace {self.home} was written by a newer LAFS. Upgrade LAFS.")
         return content
 
