@@ -1,15 +1,16 @@
 """Turning failures that are no fault of the code or the input into `RunError`."""
 
 import errno
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from textwrap import shorten
+from typing import Any
 
 from ..errors import InputError, RunError
-from .tracking.refusals import describe_refusal
-from .workspace.paths import Workspace
+from .tracking.outages import describe_outage
+from .tracking.refusals import MAX_REASON_LENGTH, describe_refusal
+from .workspace.paths import DISK_FULL, Workspace, is_disk_full
 
-MIN_FREE_BYTES = 10_000_000
 _RUN_AGAIN = "Run again when that is mended: finished folds are kept."
 
 
@@ -34,21 +35,26 @@ def explain_failure(error: BaseException | None) -> str | None:
     """
     while error is not None:
         library = type(error).__module__.partition(".")[0]
-        if getattr(error, "errno", None) == errno.ENOSPC or "disk is full" in str(error):
-            return f"The disk is full; `lafs clean` may free some. {_RUN_AGAIN}"
         if refusal := describe_refusal(error):
             return refusal
-        if library == "mlflow" and str(error).startswith("API request to"):
-            return f"The MLflow server has stopped answering. {_RUN_AGAIN}"
-        if library == "httpx" or type(error).__name__ == "PrefectHTTPStatusError":
-            return f"The Prefect server has failed or stopped answering. {_where_to_look()} {_RUN_AGAIN}"
+        if outage := describe_outage(error):
+            return f"The MLflow server {outage}. {_RUN_AGAIN}"
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "disk is full" in str(error):
+            return f"{DISK_FULL} {_RUN_AGAIN}"
+        is_from_prefect = library == "httpx" or type(error).__name__ == "PrefectHTTPStatusError"
+        if (is_from_prefect or library == "sqlite3") and is_disk_full(Workspace.current().home):
+            return f"{DISK_FULL} {_RUN_AGAIN}"  # Both report it as some other error.
+        if is_from_prefect:
+            return _explain_prefect_failure(getattr(error, "response", None))
         error = error.__cause__ or error.__context__
     return None
 
 
-def _where_to_look() -> str:
-    """What to check after a Prefect failure. The server reports a full disk as any other error."""
-    workspace = Workspace.current()
-    if workspace.home.exists() and shutil.disk_usage(workspace.home).free < MIN_FREE_BYTES:
-        return "The workspace's disk is full; `lafs clean` may free some."
-    return f"See its log, which for the workspace's own server is in {workspace.logs}."
+def _explain_prefect_failure(response: Any) -> str:
+    if response is not None and response.is_client_error:
+        reason = shorten(response.text, MAX_REASON_LENGTH)
+        return f'The Prefect server refuses a request, with status {response.status_code}: "{reason}".'
+    return (
+        "The Prefect server has failed or stopped answering. See its log, which for the workspace's own "
+        f"server is in {Workspace.current().logs}. {_RUN_AGAIN}"
+    )

@@ -1,6 +1,6 @@
 """Checking, before any work, that a store other than the workspace's own can be used."""
 
-from functools import cache
+from functools import cache, partial
 
 import sqlalchemy
 from mlflow import MlflowClient
@@ -11,6 +11,7 @@ from ...errors import RunError
 from ...io.sources.credentials import without_secrets
 from ..environment import environment
 from .addresses import is_database
+from .outages import describe_outage, retry_during_outage
 from .refusals import refusal_explained
 from .schema import check_shared_schema
 
@@ -28,7 +29,7 @@ def check_reachable(uri: str, is_registry_only: bool) -> None:
             check_shared_schema(uri, is_registry_only=is_registry_only)
         if not is_registry_only or uri.startswith("http"):
             with refusal_explained(f"a connection to {address}", _HOST_REMEDY):
-                _search_once(uri, is_registry_only)
+                retry_during_outage(partial(_search_once, uri, is_registry_only), _PROBE_SECONDS)
         return
     except ModuleNotFoundError as error:
         cause = f"the module {error.name!r} is missing"
@@ -36,8 +37,8 @@ def check_reachable(uri: str, is_registry_only: bool) -> None:
     except sqlalchemy.exc.DBAPIError as error:
         cause = without_secrets(str(error.orig), uri).rstrip(".?")
         remedy = "Check the database"
-    except (MlflowException, sqlalchemy.exc.SQLAlchemyError):
-        cause = "it does not answer as an MLflow store"
+    except (MlflowException, sqlalchemy.exc.SQLAlchemyError) as error:
+        cause = f"it {describe_outage(error) or 'does not answer as an MLflow store'}"
         remedy = "Check the server"
     variable = "MLFLOW_REGISTRY_URI" if is_registry_only else "MLFLOW_TRACKING_URI"
     # Outside the handlers, so that no traceback shows the driver's error, which may quote a password.

@@ -1,22 +1,19 @@
 """An MLflow client that outlasts a short outage.
 
-MLflow retries most requests itself, but not one that creates something and whose answer was lost,
-since it may have taken effect. This client looks whether it did.
+MLflow retries most requests itself, but not one that creates something, since it may have taken effect
+although it failed. This client looks whether it did.
 """
 
-import re
-import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 from uuid import uuid4
 
 from mlflow import MlflowClient
-from mlflow.exceptions import MlflowException
+
+from .outages import retry_during_outage
 
 _REQUEST_TAG = "lafs.request"
-_PAUSES = (1, 2, 4, 8, 16, 32)
-_ANSWER_LOST = re.compile(r"Connection (aborted|broken)|timeout exception|error code 50[234]")
+_PATIENCE_SECONDS = 60
 
 
 class RetryingClient(MlflowClient):
@@ -26,37 +23,27 @@ class RetryingClient(MlflowClient):
         request = uuid4().hex
         tags = {**(tags or {}), _REQUEST_TAG: request}
         find = partial(self.search_runs, [experiment_id], f"tags.`{_REQUEST_TAG}` = '{request}'")
-        return _retry_without_duplicate(
-            partial(super().create_run, experiment_id, start_time, tags, run_name), find
-        )
+        create = partial(super().create_run, experiment_id, start_time, tags, run_name)
+        return retry_during_outage(create, _PATIENCE_SECONDS, find)
 
     def create_model_version(
         self, name: str, source: str, run_id: Any = None, *args: Any, **kwargs: Any
     ) -> Any:
         find = partial(self.search_model_versions, f"run_id = '{run_id}'")
-        return _retry_without_duplicate(
-            partial(super().create_model_version, name, source, run_id, *args, **kwargs), find
-        )
+        create = partial(super().create_model_version, name, source, run_id, *args, **kwargs)
+        return retry_during_outage(create, _PATIENCE_SECONDS, find)
 
-    # Repeating these does no harm: at worst the server says that the name exists.
+    # Repeating these does no harm: at worst the server says that it is done already.
     def create_experiment(self, *args: Any, **kwargs: Any) -> Any:
-        return _retry_without_duplicate(partial(super().create_experiment, *args, **kwargs))
+        return retry_during_outage(partial(super().create_experiment, *args, **kwargs), _PATIENCE_SECONDS)
+
+    def restore_experiment(self, *args: Any, **kwargs: Any) -> Any:
+        return retry_during_outage(partial(super().restore_experiment, *args, **kwargs), _PATIENCE_SECONDS)
 
     def create_registered_model(self, *args: Any, **kwargs: Any) -> Any:
-        return _retry_without_duplicate(partial(super().create_registered_model, *args, **kwargs))
+        return retry_during_outage(
+            partial(super().create_registered_model, *args, **kwargs), _PATIENCE_SECONDS
+        )
 
     def log_inputs(self, *args: Any, **kwargs: Any) -> Any:
-        return _retry_without_duplicate(partial(super().log_inputs, *args, **kwargs))
-
-
-def _retry_without_duplicate(create: Callable[[], Any], find: Callable[[], list[Any]] = list) -> Any:
-    for pause in _PAUSES:
-        try:
-            return create()
-        except MlflowException as error:
-            if not _ANSWER_LOST.search(str(error)):
-                raise
-        time.sleep(pause)
-        if found := find():
-            return found[0]
-    return create()
+        return retry_during_outage(partial(super().log_inputs, *args, **kwargs), _PATIENCE_SECONDS)
