@@ -2,12 +2,12 @@
 
 import html
 import json
+import logging
 import os
+import ssl
+import threading
 import time
-import urllib.error
-import urllib.request
 from dataclasses import asdict
-from http.client import HTTPException
 from typing import Any
 
 from ..errors import InputError, RunError
@@ -36,36 +36,63 @@ def failure_reason(error: Exception) -> str:
     return explain_failure(error) or f"{type(error).__name__}. See the logs."
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """Makes a redirect an HTTPError. urllib would follow it with a GET, which drops the message."""
-
-    def redirect_request(self, *arguments: Any) -> None:
-        return None
-
-
 def _post(name: str, headline: str, fields: dict[str, Any]) -> None:
     """A receiver that is down costs a warning, never the run."""
-    url = os.environ.get(VARIABLE)
+    url = os.environ.get(VARIABLE, "").strip()
     if not url:
         return
     # Chat services show `text`, and would read <...> in a column's name as a link or a mention.
     text = html.escape(f"{name}: {headline} {fields['reason']}", quote=False)
     body = json.dumps({"text": text, "name": name, **fields}).encode()
-    if not url.lower().startswith(("http://", "https://")):
-        progress.warn(f"The webhook in {VARIABLE} was not delivered: it is not an http or https address.")
-        return
+    if cause := _deliver(url, body):
+        progress.warn(f"The webhook in {VARIABLE} was not delivered: {cause}.")
+
+
+def _deliver(url: str, body: bytes) -> str | None:
+    """Why it failed, or None. An error's own text is never used, since it may quote the address."""
+    import httpx
+
     for pause in _PAUSES:
         time.sleep(pause)
         try:
-            request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
-            urllib.request.build_opener(_NoRedirects).open(request, timeout=_TIMEOUT_SECONDS).close()
-            return
-        except urllib.error.HTTPError as error:
-            cause = f"status {error.code}"
-            if 300 <= error.code < 400:
-                cause += ", a redirect. Give the address that it leads to"
-            if error.code < 500 and error.code != 429:
-                break
-        except (OSError, ValueError, HTTPException) as error:
-            cause = type(error).__name__  # Its text may quote the address.
-    progress.warn(f"The webhook in {VARIABLE} was not delivered: {cause}.")
+            status = _send(url, body)
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol):
+            return (
+                "it is not an http or https address. In a login, write '/', '?' and '#' as %2F, %3F and %23"
+            )
+        except (httpx.HTTPError, OSError, ValueError) as error:
+            cause = type(error).__name__
+            continue
+        if status < 300:
+            return None
+        cause = f"status {status}"
+        if status < 400:  # Following it could drop the message, or take it to another host.
+            return f"{cause}, a redirect. Give the address that it leads to"
+        if status < 500 and status not in (408, 429):
+            break
+    return cause
+
+
+def _send(url: str, body: bytes) -> int:
+    """The answer's status. Its body, which need never end, is not read."""
+    import httpx
+
+    sender = threading.get_ident()
+
+    def is_from_another_thread(_record: logging.LogRecord) -> bool:
+        return threading.get_ident() != sender
+
+    logger = logging.getLogger("httpx")  # It logs each request's whole address.
+    logger.addFilter(is_from_another_thread)
+    try:
+        with httpx.stream(
+            "POST",
+            url,
+            content=body,
+            headers={"Content-Type": "application/json"},
+            timeout=_TIMEOUT_SECONDS,
+            verify=ssl.create_default_context(),  # The system's authorities include a company's own.
+        ) as response:
+            return response.status_code
+    finally:
+        logger.removeFilter(is_from_another_thread)
