@@ -4,6 +4,7 @@ They are loky's: it does not import the caller's main module again, so a script 
 sends estimators that were defined in a script or a notebook.
 """
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -168,7 +169,7 @@ def current_pool() -> WorkerPool:
 
 def _start_worker() -> ProcessPoolExecutor:
     # With a safe path, the user's files in the working directory do not shadow Python's modules.
-    with environment(PYTHONSAFEPATH="1"):
+    with environment(PYTHONSAFEPATH="1"), _children_allowed():
         worker = ProcessPoolExecutor(
             max_workers=1,
             context=LokyContext(),  # joblib's copy of loky makes itself the default if it is imported later.
@@ -178,6 +179,21 @@ def _start_worker() -> ProcessPoolExecutor:
         )
         worker.submit(int)  # The first call starts the process.
     return worker
+
+
+@contextmanager
+def _children_allowed() -> Iterator[None]:
+    """Python denies children to a daemonic process, such as a Dask worker under its nanny.
+
+    It fears orphans, and these workers end with their parent. `environment` makes threads take turns here.
+    """
+    process = multiprocessing.current_process()
+    was_daemonic = process.daemon
+    process.daemon = False
+    try:
+        yield
+    finally:
+        process.daemon = was_daemonic
 
 
 def _set_up_worker(parent: int) -> None:
