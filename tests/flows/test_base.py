@@ -1,0 +1,35 @@
+import pytest
+from prefect import flow
+from prefect.client.orchestration import get_client
+from prefect.runtime import flow_run
+
+from lafs import RunError
+from lafs.config.run import RunConfig
+from lafs.flows.base import lafs_flow
+from lafs.services.failures import known_failures_explained
+from lafs.services.servers.session import session
+
+NAMES = [f"größe_{number}_{'x' * 100}" for number in range(6000)]
+
+
+def test_a_flow_gets_a_long_config_whole_and_prefect_shows_its_start(pipeline):
+    @lafs_flow("long")
+    def echo(config):
+        return config, flow_run.id
+
+    config = RunConfig(data="rows.csv", target="y", drop=NAMES, feature_sets={"old": NAMES})
+    with session(), get_client(sync_client=True) as client:
+        received, run_id = echo(config)
+        shown = client.read_flow_run(run_id).parameters["config"]
+    assert received == config
+    assert shown["target"] == "y"
+    assert NAMES[0] in shown["drop"]
+
+
+def test_a_request_that_prefect_refuses_is_not_called_an_outage(pipeline):
+    with (
+        pytest.raises(RunError, match=r"refuses a request, with status 422.*bytes"),
+        known_failures_explained(),
+        session(),
+    ):
+        flow(lambda text: None, name="too-long")("".join(NAMES))
