@@ -39,6 +39,8 @@ def explain_failure(error: BaseException | None) -> str | None:
             return refusal
         if outage := describe_outage(error):
             return f"The MLflow server {outage}. {_RUN_AGAIN}"
+        if type(error).__name__ == "RestException":
+            return f'The MLflow server refuses a request: "{shorten(str(error), MAX_REASON_LENGTH)}"'
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "disk is full" in str(error):
             return f"{DISK_FULL} {_RUN_AGAIN}"
         is_from_prefect = library == "httpx" or type(error).__name__ == "PrefectHTTPStatusError"

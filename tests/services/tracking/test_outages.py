@@ -66,6 +66,12 @@ def test_a_final_answer_is_not_retried(server, answer):
         mlflow_client().create_run("1")
 
 
+def test_a_final_answer_is_passed_on_without_a_traceback(server):
+    server.answers["runs/create"] = [(400, {"error_code": "BAD_REQUEST", "message": "No such source."})]
+    with pytest.raises(RunError, match=r"refuses.*No such source"), known_failures_explained():
+        mlflow_client().create_run("1")
+
+
 @pytest.mark.parametrize("endpoint", ["experiments/search", "runs/create"])
 def test_an_outage_that_lasts_ends_with_the_servers_reason(server, monkeypatch, endpoint):
     monkeypatch.setattr(retrying_client, "_PATIENCE_SECONDS", 0)
