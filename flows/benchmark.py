@@ -2,16 +2,15 @@
 
 from pathlib import Path
 
-from prefect import flow
-
 from ..experiments.settings import BenchmarkConfig
 from ..experiments.summary import summarise
 from ..services.tracking.client import mlflow_client
 from ..services.tracking.runs import parent_run
 from ..tasks import benchmark
+from .base import lafs_flow
 
 
-@flow(name="lafs-benchmark", validate_parameters=False, persist_result=False)
+@lafs_flow("lafs-benchmark")
 def benchmark_flow(config: BenchmarkConfig, files: dict[str, Path]) -> benchmark.BenchmarkSummary:
     with parent_run(mlflow_client(), f"benchmark-{config.experiment}", config.redacted()) as run:
         splits = benchmark.prepare_splits(config, files)

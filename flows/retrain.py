@@ -25,11 +25,12 @@ from ..tasks.promote import (
 )
 from ..tasks.report import log_decision, write_report
 from ..tasks.validate import find_drift, validate_table
+from .base import lafs_flow
 from .launch import launch
 from .run import train_challenger
 
 
-@flow(name="lafs-retrain", validate_parameters=False, persist_result=False)
+@lafs_flow("lafs-retrain")
 def retrain_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> RetrainResult:
     registry = Registry(mlflow_client(), config.model_name)
     with locked(registry, "retraining"):

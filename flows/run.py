@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from prefect import flow
-
 from ..config.run import RunConfig
 from ..evaluation.cross_validation import CrossValidation, recipes_to_compare
 from ..explanation.explanation import Explanation
@@ -17,6 +15,7 @@ from ..tasks.register import register_challenger, train_final_model
 from ..tasks.report import write_report
 from ..tasks.validate import validate_table
 from ..validation.findings import Finding
+from .base import lafs_flow
 
 
 class TrainedVersion(NamedTuple):
@@ -26,7 +25,7 @@ class TrainedVersion(NamedTuple):
     findings: list[Finding]  # about the table, the features and the registered model
 
 
-@flow(name="lafs-run", validate_parameters=False, persist_result=False)
+@lafs_flow("lafs-run")
 def run_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> RunResult:
     with open_run_context(config, snapshot, folds_file) as context:
         findings = validate_table(context, drift=[])

@@ -6,6 +6,9 @@ from prefect.runtime import flow_run
 from lafs import RunError
 from lafs.config.run import RunConfig
 from lafs.flows.base import lafs_flow
+from lafs.flows.benchmark import benchmark_flow
+from lafs.flows.retrain import retrain_flow
+from lafs.flows.run import run_flow
 from lafs.services.failures import known_failures_explained
 from lafs.services.servers.session import session
 
@@ -33,3 +36,9 @@ def test_a_request_that_prefect_refuses_is_not_called_an_outage(pipeline):
         session(),
     ):
         flow(lambda text: None, name="too-long")("".join(NAMES))
+
+
+@pytest.mark.parametrize("decorated", [run_flow, retrain_flow, benchmark_flow])
+def test_every_flow_with_a_config_abridges_it(decorated):
+    shown = decorated.serialize_parameters({"config": RunConfig(data="rows.csv", keep=NAMES)})
+    assert len(str(shown)) < 10_000
