@@ -22,7 +22,8 @@ _TIMEOUT_SECONDS = 10
 
 def notify_decision(name: str, decision: Decision) -> None:
     if decision.decision != "unchanged":
-        _post(name, f"version {decision.version} {decision.decision}.", asdict(decision))
+        subject = "retraining" if decision.version is None else f"version {decision.version}"
+        _post(name, f"{subject} {decision.decision}.", asdict(decision))
 
 
 def notify_failure(name: str, error: Exception) -> None:

@@ -16,6 +16,7 @@ MAX_STRAY_SHARE = 0.075  # of the other rows
 MIN_FILLED_ROWS = 15
 MIN_OTHER_ROWS = 50
 MAX_OUTCOMES = 5
+MAX_OUTCOME_SHARE = 0.6
 
 
 def target_predictability(block: np.ndarray, target: Target) -> np.ndarray:
@@ -50,26 +51,29 @@ def is_filled_for_outcome(block: np.ndarray, target: Target) -> np.ndarray:
     """
     block = np.where(np.isnan(block), np.inf, block)
     found = np.zeros(len(block), bool)
-    for has_outcome in _outcomes(target):
+    for has_outcome, is_positive in _outcomes(target):
         others = block[:, ~has_outcome]
         if others.shape[1] < MIN_OTHER_ROWS:
             continue
         usual = np.quantile(others[:, :999], 0.5, axis=1, keepdims=True, method="lower")
         n_filled = (block[:, has_outcome] != usual).sum(axis=1)
         is_filled = n_filled >= max(MIN_FILLED_ROWS, MIN_FILLED_SHARE * has_outcome.sum())
+        if not is_positive and has_outcome.mean() > MAX_OUTCOME_SHARE:
+            # A value that rules the rare outcome out, as a long contract does churn, is no sign of a leak.
+            is_filled &= np.isinf(usual[:, 0])
         n_stray = (others != usual).sum(axis=1)
         found |= is_filled & (n_stray + 2 <= MAX_STRAY_SHARE * others.shape[1])  # Few rows prove less.
     return found
 
 
-def _outcomes(target: Target) -> list[np.ndarray]:
-    """(n,) masks: of each of a few classes, of the event, or of an amount other than the usual one."""
+def _outcomes(target: Target) -> list[tuple[np.ndarray, bool]]:
+    """(n,) masks of a few classes, of the event or of an unusual amount, and whether each is the positive."""
     if target.event is not None:
-        return [target.event, ~target.event]
+        return [(target.event, True), (~target.event, False)]
     values, counts = np.unique(target.values, return_counts=True)
     if target.task == "regression":
-        return [target.values != values[counts.argmax()]]
-    return [target.values == value for value in values] if len(values) <= MAX_OUTCOMES else []
+        return [(target.values != values[counts.argmax()], False)]
+    return [(target.values == value, value == 1) for value in values] if len(values) <= MAX_OUTCOMES else []
 
 
 def _class_agreement(classes: np.ndarray, order: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ def roll_back(name: str, reason: str | None) -> Decision:
 
 def put_into_effect(registry: Registry, decision: Decision) -> None:
     """Record a decision and act on it. The caller holds the `deciding` lock."""
-    if decision.moves_champion:
+    if decision.moves_champion and decision.version is not None:
         check_usable(registry, decision.version)
     registry.commit(decision)
     add_to_descriptions(registry, decision)

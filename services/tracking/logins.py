@@ -17,12 +17,11 @@ from requests.utils import get_netrc_auth
 from ...errors import InputError
 
 _PLUGIN = "lafs"
-_TOKEN_USER = "bearer"
 
 
 def set_login_aside(uri: str) -> str:
     """The address to give to MLflow. A server's login is taken out of it, and added to each request."""
-    if _special_servers():
+    if _servers_with_a_login():
         _register_plugin()
         os.environ.setdefault("MLFLOW_TRACKING_AUTH", _PLUGIN)  # A user's own plugin decides for itself.
     return str(httpx.URL(uri).copy_with(userinfo=b"")) if _is_server(uri) else uri
@@ -47,26 +46,19 @@ def _register_plugin() -> None:
 def _sign(request: PreparedRequest) -> PreparedRequest:
     """The request comes with the login from MLflow's variables, if they are set."""
     target = httpx.URL(request.url or "")
-    if servers := [server for server in _special_servers() if _is_under(target, server)]:
-        request.headers.pop("Authorization", None)
+    if servers := [server for server in _servers_with_a_login() if _is_under(target, server)]:
         server = max(servers, key=lambda each: len(each.path))  # Two may share a host.
-        if server.userinfo:
-            request.headers["Authorization"] = _authorization(server.username, server.password)
-            return request
+        login_text = f"{server.username}:{server.password}"
+        request.headers["Authorization"] = f"Basic {b64encode(login_text.encode()).decode()}"
+        return request
     login = get_netrc_auth(str(target))  # Requests reads it only for a request that no plugin signs.
     return HTTPBasicAuth(*login)(request) if login else request
 
 
-def _special_servers() -> list[httpx.URL]:
-    """The servers that must not get the login in MLflow's variables.
-
-    That login is for the tracking server or, if it has one in its address or is no server, for the registry.
-    """
-    tracking, registry = _server("MLFLOW_TRACKING_URI"), _server("MLFLOW_REGISTRY_URI")
-    servers = [server for server in (tracking, registry) if server and server.userinfo]
-    if tracking and registry and not servers and _origin(tracking) != _origin(registry):
-        return [registry]
-    return servers
+def _servers_with_a_login() -> list[httpx.URL]:
+    """The servers whose address holds a login. Any other gets that of MLflow's variables, as in MLflow."""
+    servers = map(_server, ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI"))
+    return [server for server in servers if server and server.userinfo]
 
 
 def _server(variable: str) -> httpx.URL | None:
@@ -90,9 +82,3 @@ def _is_under(target: httpx.URL, server: httpx.URL) -> bool:
 
 def _origin(url: httpx.URL) -> tuple[str, bytes, int | None]:
     return url.scheme, url.raw_host, url.port
-
-
-def _authorization(user: str, password: str) -> str:
-    if user == _TOKEN_USER:
-        return f"Bearer {password}"
-    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()

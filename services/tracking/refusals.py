@@ -14,7 +14,7 @@ RIGHTS_NEEDED = (
 )
 _LOGIN_REMEDY = (
     "Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN. A second server "
-    "takes its login in its address: MLFLOW_REGISTRY_URI=https://USER:PASSWORD@HOST, or bearer:TOKEN@HOST."
+    "takes its login in its address: MLFLOW_REGISTRY_URI=https://USER:PASSWORD@HOST."
 )
 _STATUS_OF_ERROR_CODE = {"UNAUTHENTICATED": 401, "CUSTOMER_UNAUTHORIZED": 401, "PERMISSION_DENIED": 403}
 # Files travel outside MLflow's REST client, whose errors alone have a code.

@@ -121,9 +121,9 @@ class Workspace:
     def record_home(self) -> None:
         self._write_marker({**self._read_marker(), "home": str(self.home)})
 
-    def write_report(self, name: str, version: int, page: str) -> Path:
-        """Keep a copy of a version's report, and return its path."""
-        path = self.reports / f"{name}-v{version}.html"
+    def write_report(self, name: str, version: int | None, page: str) -> Path:
+        """Keep a copy of a version's report, or of the latest run without one, and return its path."""
+        path = self.reports / (f"{name}-no-signal.html" if version is None else f"{name}-v{version}.html")
         with atomic_write(path) as scratch:
             scratch.write_text(page, encoding="utf-8")
         return path

@@ -83,6 +83,7 @@ def test_a_column_that_is_filled_in_after_the_outcome_is_found(filled, seed):
         "is_open": ~is_filled,
     }
     honest = {"strong": 2.5 * frame["y"] + rng.normal(size=len(frame)), "rare": rng.random(len(frame)) < 0.03}
+    honest["long_contract"] = ~frame["y"] & (rng.random(len(frame)) < 0.6)
     profile = profile_columns(
         read_dataset(RunConfig(data="frame", target="y"), frame.assign(**leaks, **honest))
     )
