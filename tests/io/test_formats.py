@@ -143,6 +143,20 @@ def test_a_cell_in_the_far_corner_of_a_sheet_is_refused(read):
         read(written(book.save), "table.xlsx")
 
 
+@pytest.mark.parametrize("sheet", [None, "Sheet"])
+def test_formatted_empty_cells_and_unread_sheets_take_no_memory(read, sheet):
+    book = openpyxl.Workbook()
+    for row in [["a", "y"], [1.5, 0], [2.5, 1]]:
+        book.active.append(row)
+    notes = book.create_sheet("notes")
+    notes["A1"] = "Exported on Monday"
+    for page in book:
+        page["XFD1048576"].number_format = "0.00"
+    if sheet:
+        notes["XFD1048575"] = "a value"
+    assert read(written(book.save), "table.xlsx", sheet=sheet).features["a"].tolist() == [1.5, 2.5]
+
+
 def test_sheets_are_chosen_and_labels_come_from_another(read):
     data = [
         ["Voices"],
