@@ -10,6 +10,7 @@ from itertools import islice
 import pyarrow as pa
 
 from ...data.missing import MissingTexts
+from ...data.values import name_key
 from ...errors import InputError
 from ..arrays import blanks_as_nulls
 from ..limits import rows_per_batch
@@ -26,14 +27,16 @@ MIN_SEPARATOR_SCORE = 0.2
 SPACE_PENALTY = 0.25  # spaces also occur within values
 MIN_VALUE_SHARE_FOR_TWO_WORDS = 0.3  # below it, two words a line are one column of text
 MAX_VALUE_LENGTH = 80
+MIN_WRAPPED_FIELDS = 3  # two may be one cell, such as "Smith, Ann"
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "pipes", ",": "commas", " ": "spaces"}  # ties: the first
+_WRAPPED_LINE = re.compile(r'"((?:[^"]|"")*+)"\s*')
 
 
 def read_delimited(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
     text = DelimitedText(file, find_encoding(file, request, notes), request.settings.skip_rows or 0)
     sample = list(islice(text.lines(), SAMPLE_LINES))
-    text = _with_separator(text, sample, request.settings.separator, notes)
+    text = _with_separator(text, sample, request, notes)
 
     head = list(islice(text.rows(), HEAD_ROWS))
     head_cells = [[cell.strip() for cell in row] for _, row, _ in head]
@@ -50,6 +53,7 @@ def read_delimited(file: File, request: ReadRequest, notes: Notes) -> Iterator[B
         separator=text.separator,
         lacks_final_newline=not re.search(rb"[\r\n\"]\0*$", file.tail(4)),
     )
+    text = replace(text, width=len(layout.names))
     if layout.start:
         last_header_line, _, _ = head[layout.start - 1]
         text = replace(text, skipped_lines=last_header_line)
@@ -58,17 +62,48 @@ def read_delimited(file: File, request: ReadRequest, notes: Notes) -> Iterator[B
 
 
 def _with_separator(
-    text: DelimitedText, sample: list[str], configured: str | None, notes: Notes
+    text: DelimitedText, sample: list[str], request: ReadRequest, notes: Notes
 ) -> DelimitedText:
+    configured = request.settings.separator
     declared = re.fullmatch(r'"?sep=(.)"?\W*', sample[0], re.I) if sample else None
-    separator = configured or (declared[1] if declared else _guess_separator(sample))
-    if separator in '"\r\n':
+    separator = configured or (declared[1] if declared else None)
+    if separator and separator in '"\r\n':
         raise InputError(
             "A quote or a line end cannot be the separator. Set --separator to another character."
         )
+    if wrapped := _find_wrapped_table(sample[bool(declared) :], separator, request):
+        separator, width = wrapped
+        text = replace(text, width=width)
+        notes.assume("that a line in quotes is a row, and not one cell")
+    separator = separator or _guess_separator(sample)
     if not configured and separator in ";| ":
         notes.assume(f"{_SEPARATORS[separator]} between the fields (--separator)")
     return replace(text, separator=separator, skipped_lines=text.skipped_lines + bool(declared))
+
+
+def _find_wrapped_table(
+    lines: list[str], separator: str | None, request: ReadRequest
+) -> tuple[str, int] | None:
+    """Return the separator and the width of a table that has whole rows in quotes."""
+    matches = list(map(_WRAPPED_LINE.fullmatch, lines))
+    if not any(matches):
+        return None
+    bare = [
+        found[1].replace('""', '"') if found else line for found, line in zip(matches, lines, strict=True)
+    ]
+    guessed = separator or _guess_separator(bare)
+    try:
+        rows = [next(parse_lines([line], guessed)) for line in bare]
+    except csv.Error:
+        return None
+    width = Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]
+    has_wrapped_row = any(found and len(row) == width for found, row in zip(matches, rows, strict=True))
+    if width < 2 or not has_wrapped_row or (guessed == " " and not separator):
+        return None
+    # One column of addresses splits evenly too, but its name does not.
+    expected = set(map(name_key, request.expected_columns))
+    has_names = any(len(row) == width and not expected.isdisjoint(map(name_key, row)) for row in rows)
+    return (guessed, width) if has_names or len(rows[0]) == width >= MIN_WRAPPED_FIELDS else None
 
 
 def _read_body(
@@ -145,6 +180,9 @@ def _padded_rows(text: DelimitedText, layout: Layout, notes: Notes) -> Iterator[
                 f"Put values that contain {text.separator!r} in quotes, or set --separator or --skip-rows."
             )
         if len(row) < named:
+            if row == ["```"]:  # the end of a table that was copied from Markdown
+                notes.add("Left out the row {} below the table.", *row)
+                continue
             if not ended:
                 raise InputError(
                     f"{name} looks cut off: its last line, {number:,}, has {len(row):,} of {named:,} fields. "

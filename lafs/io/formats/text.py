@@ -133,6 +133,7 @@ class DelimitedText:
     encoding: str
     skipped_lines: int
     separator: str = ","
+    width: int = 0  # the table's number of columns, once it is known
 
     def lines(self) -> Iterator[str]:
         return islice(read_lines(self.file, self.encoding), self.skipped_lines, None)
@@ -160,14 +161,22 @@ class DelimitedText:
                 if len(taken) > 1:  # only a properly closed quote may span lines
                     list(parse_lines(taken, self.separator, strict=True))
                 number += len(taken)
-                if not taken[0].startswith(("```", "\x1a")):
-                    yield number, row, taken[-1].endswith("\n")
+                if taken[0].strip("\x1a\n") or not row:  # DOS ends a file with Ctrl-Z
+                    yield number, self._unwrapped(row), taken[-1].endswith("\n")
                 taken.clear()
         except csv.Error:
             raise InputError(
                 f"Line {number + 1:,} of {self.file.name} opens a quote that is not closed, or has a cell of "
                 f"over {csv.field_size_limit():,} characters. Mend it, or copy the file again if cut off."
             ) from None
+
+    def _unwrapped(self, row: Row) -> Row:
+        """A spreadsheet that took a whole line for one cell saves it in quotes."""
+        if len(row) == 1 < self.width and "\n" not in row[0]:
+            fields = next(parse_lines(row, self.separator))
+            if len(fields) == self.width:
+                return fields
+        return row
 
 
 def parse_lines(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[Row]:
