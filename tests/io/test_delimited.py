@@ -5,6 +5,11 @@ from lafs.errors import InputError
 CLEAN = "size,city,outcome\n1.5,Köln,yes\n2.25,New York,no\n-3,Köln,yes\n"
 HEADER, BODY = CLEAN.split("\n", 1)
 
+
+def in_quotes(text):
+    return "".join('"' + line.replace('"', '""') + '"\n' for line in text.splitlines())
+
+
 FORMS = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "tabs": CLEAN.replace(",", "\t"),
@@ -34,6 +39,16 @@ FORMS = {
     "footer": CLEAN + "\n3 rows selected\n",
     "R row names": '"size" "city" "outcome"\n"1" 1.5 Köln yes\n"2" 2.25 "New York" no\n"3" -3 Köln yes\n',
     "line break in a cell": CLEAN.replace("New York", '"New\nYork"'),
+    "a Markdown fence": f"```csv\n{CLEAN}```\n",
+    "Ctrl-Z at the end": CLEAN + "\x1a",
+    "dashes for units": f"{HEADER}\n-,,-\n{BODY}",
+    "lines in quotes": in_quotes(CLEAN),
+    "lines of tabs in quotes": in_quotes(CLEAN.replace(",", "\t")),
+    "lines in quotes below a title": "Sales\n" + in_quotes(CLEAN.replace("New York", '"New York"')),
+    "only the lines with commas in quotes": HEADER.replace(",", ";")
+    + "\n"
+    + in_quotes(BODY.replace(",", ";").replace(".", ",")),
+    "one line in quotes": CLEAN.replace("2.25,New York,no", '"2.25,""New York"",no"'),
     "labels in other cases": CLEAN.replace("-3,Köln,yes", "-3,Köln, yes ").replace("outcome", "OUTCOME "),
 }
 
@@ -125,3 +140,24 @@ def test_short_rows_are_padded_and_counted(read):
 def test_broken_rows_are_named(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("start", ["```", "```py", "\x1a", "#", "//"])
+def test_no_first_cell_makes_a_row_vanish(read, read_again, save, start):
+    content = "text,n,y\n" + f'plain,1,0\n{start},2,1\n"two\nlines",3,0\n' * 3
+    dataset = read(content)
+    assert dataset.features["n"].tolist() == [1, 2, 3] * 3
+    assert read_again(dataset, save(content))["n"].tolist() == [1, 2, 3] * 3
+
+
+def test_a_late_line_in_quotes_is_a_row(read):
+    dataset = read("a,city,y\n" + "1,Bonn,0\n" * 200 + '"2,""Paris, TX"",1"\n')
+    assert dataset.features.iloc[-1].tolist() == [2, "Paris, TX"]
+
+
+def test_one_column_of_quoted_texts_stays_one(read, read_again, save):
+    dataset = read('place,y\n"a, b, c",0\n"d, e, f",1\n')
+    assert read_again(dataset, save('place\n"a, b, c"\n"d, e, f"\n'))["place"].tolist() == [
+        "a, b, c",
+        "d, e, f",
+    ]

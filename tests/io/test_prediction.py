@@ -189,3 +189,22 @@ def test_without_a_decimal_mark_from_training_no_row_changes_another(read_again,
     with pytest.raises(InputError, match="--decimal"):
         read_again(dataset, "frame", pd.DataFrame({"a": ["0,5", "1.234"]}))
     assert read_again(dataset, save("a;b\n0,5;1\n1.234;1\n"))["a"].tolist() == [0.5, 1234]
+
+
+@pytest.mark.parametrize("units", [",-,-", "-,-,-", "--,n/a,\u2013", ",[-],[-]"])
+def test_a_row_of_dashes_below_the_header_is_not_scored(replay, units):
+    frame = replay("a,b,y\n1,2,0\n2,3,1\n", f"key,a,b\n{units}\nk1,1,2\nk2,3,4\n")
+    assert frame["a"].tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("rows", ["-,-,-\n1,-,7", "-,-,kg\n1,2,7", ",,%\n1,2,7"])
+def test_a_row_that_could_hold_units_or_no_values_is_asked_about(replay, rows):
+    training, new = "a,b,y\n1,2,0\n2,3,1\n", f"a,b,unused\n{rows}\n3,4,8\n"
+    with pytest.raises(InputError, match="--header-rows to 2 if it holds units"):
+        replay(training, new)
+    assert replay(training, new, {"header_rows": 2})["a"].tolist() == [1, 3]
+    np.testing.assert_array_equal(replay(training, new, {"header_rows": 1})["a"], [np.nan, 1, 3])
+
+
+def test_a_first_row_with_a_key_and_dashes_is_scored(replay):
+    assert len(replay("a,b,y\n1,2,0\n2,3,1\n", "key,a,b\nk0,-,-\nk1,1,2\nk2,3,4\n")) == 3

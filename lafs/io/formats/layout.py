@@ -27,6 +27,7 @@ MAX_STEP_RATIO = 1.5  # between the largest and the smallest step of numeric col
 MIN_YEAR = 1900
 
 _RULE = re.compile(r"[-=:+]*[-=]{6}[-=:+]*")  # as database shells draw below the header
+_DASHES = re.compile(r"[(\[]?[-\u2013\u2014]+[)\]]?")
 
 Row = list[str]
 
@@ -79,8 +80,17 @@ def find_layout(
         notes.assume(f"{count} header rows (--header-rows)")
     header = head[top : top + count]
     start = min(top + count, len(head))
-    if start < len(head) and _RULE.fullmatch("".join(head[start])):
+    if start < len(head) and _is_rule(head[start]):
         start += 1
+    elif count and settings.header_rows is None and start < len(head) - 1:
+        if grid.may_be_scored_units(top, start):
+            raise InputError(
+                f"The row below the header of {name} could hold units, or be a row to score that has no "
+                f"values. Set --header-rows to {count + 1} if it holds units, or else to {count}."
+            )
+        if grid.is_dashes(start):
+            notes.assume("that the dashes below the header are no data (--header-rows)")
+            start += 1
     body = [row for row in head[start:] if any(row)]
     if not count:
         return _headerless_layout(start, body, request, notes, name)
@@ -93,6 +103,10 @@ def find_layout(
     if renamed := [given for given, written in zip(unique, names, strict=True) if written not in ("", given)]:
         notes.add("Numbered the repeated column names: {}.", *renamed)
     return Layout(start, unique, header_rows=count, unnamed=unnamed)
+
+
+def _is_rule(row: Row) -> bool:
+    return bool(_RULE.fullmatch("".join(row))) and max(map(len, row)) > 1
 
 
 def _extent(row: Row) -> int:
@@ -161,6 +175,7 @@ class _Grid:
         self.trained_with_header = request.schema.has_header
         self.trained_header_rows = request.schema.header_rows
         self.trained_types = {name_key(name): to for name, to in request.schema.column_types.items()}
+        self.is_category = request.is_category
         self.missing = MissingTexts(request.missing).among_values
         filled = [row for row in head if any(row)]
         self.body = filled[len(filled) // 2 :]
@@ -315,6 +330,28 @@ class _Grid:
         if self.trained_header_rows is None:  # A model of format 1 did not record it.
             return len(units) == 1
         return at - top >= self.trained_header_rows
+
+    def is_dashes(self, at: int) -> bool:
+        """A row of units for columns that have none."""
+        others = [cell for cell in self.rows[at] if not _DASHES.fullmatch(cell)]
+        return len(others) < len(self.rows[at]) and all(cell.lower() in self.missing for cell in others)
+
+    def may_be_scored_units(self, top: int, at: int) -> bool:
+        """Whether a model would score a row without an error, although it may hold units."""
+        if not self.trained_types:
+            return False
+        row = self.rows[at]
+        if self.is_dashes(at):  # It may be data where dashes stand for missing values too.
+            return any(_DASHES.fullmatch(cell) for below in self.rows[at + 1 :] for cell in below)
+        filled = [column for column in range(len(row)) if self.cell(row, column)]
+        if any(is_value(self.cell(row, column)) or self.recurs(at, column) for column in filled):
+            return False
+        names = [(column, name) for above in self.rows[top:at] for column, name in enumerate(above)]
+        if any(column in filled and self.is_category(name, row[column]) for column, name in names):
+            return False
+        units = set(filled).intersection(self.value_columns)
+        used = {column for column, name in names if name_key(name) in self.trained_types}
+        return bool(units) and used.isdisjoint(units)
 
     def has_groups_above(self, top: int) -> bool:
         above = self.rows[top - 1] if top else []
