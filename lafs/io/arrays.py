@@ -1,7 +1,6 @@
 """Arrow tables: what every format is turned into before its columns are typed."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -63,15 +62,6 @@ def as_text(column: Any) -> Any:
         except pa.ArrowInvalid:
             column = pc.if_else(pc.is_nan(column), None, column)
     return column.cast(pa.string())
-
-
-def iso_dates(texts: pa.Array) -> pa.Array | None:
-    """The quick way to times in UTC, if all texts are ISO 8601 and all or none have a zone."""
-    for zone in (None, "UTC"):
-        with suppress(pa.ArrowInvalid):
-            texts[:10].cast(pa.timestamp("us", zone))  # Arrow is slow to fail on a long array
-            return texts.cast(pa.timestamp("us", zone)).cast(pa.timestamp("us"))
-    return None
 
 
 def has_data(table: pa.Table) -> np.ndarray:

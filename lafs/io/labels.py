@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from ..config.data import DataSettings, ReadSettings, is_url
 from ..data.column_types import column_type_of
+from ..data.inference.text_column import SAMPLE_SIZE
 from ..data.missing import DEFAULT_MISSING, MISSING_AMONG_VALUES
 from ..data.numbers import parse_number
 from ..data.target import Target, parse_target
 from ..data.values import TRUE_FALSE, YES_NO, name_key, tidy
 from ..errors import InputError, format_names, suggest
 from .arrays import as_text, has_data, is_text
-from .inference.text_column import SAMPLE_SIZE
 from .names import find_column, resolve_column
 from .notes import Notes
 from .request import Batch, ReadRequest, SourceInfo

@@ -1,12 +1,10 @@
 """Column names: making them unique, and finding the one that a user means."""
 
-import re
 from collections.abc import Iterable
 
+from ..data.values import ID_WORD as ID_WORD
 from ..data.values import name_key
 from ..errors import InputError, format_names, suggest
-
-ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|identifier)($|[\W_]))|[a-z\d]I[Dd]$")
 
 
 def positional_name(position: int) -> str:

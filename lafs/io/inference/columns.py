@@ -11,15 +11,15 @@ import pyarrow.compute as pc
 from ...config.data import ReadSettings
 from ...data.cell_formats import NumberFormat
 from ...data.column_types import ColumnType
+from ...data.inference.converters import converter_for
+from ...data.inference.schema import infer_schema
+from ...data.inference.text_column import TextColumn
 from ...data.missing import MissingTexts
 from ...data.schema import TableSchema
 from ...errors import InputError
 from ..arrays import as_text, is_number, is_text
 from ..notes import Notes
 from ..request import SourceInfo
-from .converters import converter_for
-from .schema import infer_schema
-from .text_column import TextColumn
 
 
 def convert_table(
@@ -34,7 +34,9 @@ def convert_table(
 
     `row_numbers` (n,) serve messages. A boolean column with missing values gets pandas' nullable dtype.
     """
-    known = replace(known, missing=tuple(settings.missing) or known.missing)
+    known = replace(
+        known, missing=tuple(settings.missing) or known.missing, decimal=known.decimal or source.decimal
+    )
     missing = MissingTexts(known.missing)
     typed: dict[str, Any] = {}
     text_columns: list[TextColumn] = []
@@ -55,7 +57,14 @@ def convert_table(
         else:
             typed[name] = cells
 
-    schema = infer_schema(text_columns, known, settings, source, notes)
+    schema = infer_schema(
+        text_columns,
+        known,
+        notes,
+        separator=source.separator,
+        date_format=settings.date_format,
+        decimal=settings.decimal,
+    )
     for column in text_columns:
         typed[column.name] = converter_for(column.name, schema).convert(column, notes)
     with_units = {

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pyarrow.compute as pc
 
-from ...data.schema import TableSchema
 from ...errors import InputError
-from ..notes import Notes
+from ..schema import TableSchema
+from .assumptions import Assumptions
 from .text_column import TextColumn
 
 _ASSUMED_POINT = "a decimal point, so that 1,234 is over a thousand (--decimal)"
@@ -15,7 +15,7 @@ _PROVES_POINT = r"\.(\d\d?|\d{4,})\s*$|(^|-|\d{4})0?\.\d"
 
 
 def infer_decimals(
-    columns: list[TextColumn], known: TableSchema, separator: str | None, notes: Notes
+    columns: list[TextColumn], known: TableSchema, separator: str | None, notes: Assumptions
 ) -> TableSchema:
     """Return `known` with the decimal marks of these number columns.
 

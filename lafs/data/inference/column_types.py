@@ -2,17 +2,15 @@
 
 import re
 
-from ...data.cell_formats import NumberFormat
-from ...data.column_types import ColumnType
-from ...data.dates import ORDERS, infer_order, looks_like_date, parse_dates
-from ...data.numbers import is_word, parse_number
-from ...data.values import TRUE_FALSE
 from ...errors import InputError
-from ..arrays import iso_dates
-from ..names import ID_WORD
-from ..notes import Notes
+from ..cell_formats import NumberFormat
+from ..column_types import ColumnType
+from ..dates import ORDERS, infer_order, looks_like_date, parse_dates
+from ..numbers import is_word, parse_number
+from ..values import ID_WORD, TRUE_FALSE
+from .assumptions import Assumptions
 from .converters import NumberConverter
-from .text_column import TextColumn
+from .text_column import TextColumn, iso_dates
 
 MIN_DATE_SHARE = 0.8  # of a column's distinct texts
 # A few invalid values among many numbers are an error. More make the column a category.
@@ -24,7 +22,7 @@ MIN_NUMBERS_IN_MIXED_UNITS = 21
 MIN_NUMBERS_IN_MAIN_UNIT = 11
 
 
-def infer_type(column: TextColumn, date_format: str | None, notes: Notes) -> ColumnType:
+def infer_type(column: TextColumn, date_format: str | None, notes: Assumptions) -> ColumnType:
     """Return the type that a column's texts show. `date_format` is the configured one."""
     if column.plain_numbers or _holds_numbers(column, notes):
         return "number"
@@ -36,7 +34,7 @@ def infer_type(column: TextColumn, date_format: str | None, notes: Notes) -> Col
     return "date" if _mostly_dates(present, date_format) else "category"
 
 
-def _holds_numbers(column: TextColumn, notes: Notes) -> bool:
+def _holds_numbers(column: TextColumn, notes: Assumptions) -> bool:
     """Whether the column is meant as numbers, even if a few invalid values will make it an error."""
     if not any(map(parse_number, column.sample)):
         return False
@@ -80,7 +78,7 @@ def _mostly_dates(texts: list[str], date_format: str | None) -> bool:
     return n_dates > MIN_DATE_SHARE * len(texts)
 
 
-def infer_date_format(column: TextColumn, known: str | None, notes: Notes) -> str | None:
+def infer_date_format(column: TextColumn, known: str | None, notes: Assumptions) -> str | None:
     """Return the known format, or the order that the dates prove. None if the dates need neither."""
     if known in (None, *ORDERS) and iso_dates(column.distinct) is not None:
         return None

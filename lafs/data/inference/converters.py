@@ -6,19 +6,18 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...data.cell_formats import BOOLEAN_TEXTS, NumberFormat
-from ...data.dates import ORDERS, describe_format, parse_dates
-from ...data.schema import TableSchema
-from ..arrays import iso_dates
-from ..notes import Notes
-from .text_column import TextColumn
+from ..cell_formats import BOOLEAN_TEXTS, NumberFormat
+from ..dates import ORDERS, describe_format, parse_dates
+from ..schema import TableSchema
+from .assumptions import Assumptions
+from .text_column import TextColumn, iso_dates
 
 
 @dataclass(frozen=True)
 class NumberConverter:
     number_format: NumberFormat
 
-    def convert(self, column: TextColumn, notes: Notes) -> Any:
+    def convert(self, column: TextColumn, notes: Assumptions) -> Any:
         plain = column.plain_numbers
         if plain and (plain.decimal == self.number_format.decimal or column.ambiguous_number is None):
             notes.assume_missing(plain.missing_texts, column.missing)
@@ -39,7 +38,7 @@ class NumberConverter:
 
 @dataclass(frozen=True)
 class BooleanConverter:
-    def convert(self, column: TextColumn, notes: Notes) -> Any:
+    def convert(self, column: TextColumn, notes: Assumptions) -> Any:
         present = column.missing.without(column.texts)
         if invalid := [text for text in present if text.lower() not in BOOLEAN_TEXTS]:
             raise column.invalid_values_error(invalid, "true or false")
@@ -50,7 +49,7 @@ class BooleanConverter:
 class DateConverter:
     date_format: str | None = None  # an order or a strptime pattern; None if no date needs one
 
-    def convert(self, column: TextColumn, notes: Notes) -> Any:
+    def convert(self, column: TextColumn, notes: Assumptions) -> Any:
         if self.date_format in (None, *ORDERS):
             quick = iso_dates(column.distinct)
             if quick is not None:
@@ -67,7 +66,7 @@ class DateConverter:
 
 @dataclass(frozen=True)
 class CategoryConverter:
-    def convert(self, column: TextColumn, notes: Notes) -> Any:
+    def convert(self, column: TextColumn, notes: Assumptions) -> Any:
         missing = column.missing.in_any_column
         if not column.declared_type:
             notes.assume_missing([text for text in column.sample if text in missing], column.missing)

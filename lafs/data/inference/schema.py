@@ -2,21 +2,25 @@
 
 from dataclasses import replace
 
-from ...config.data import ReadSettings
-from ...data.schema import TableSchema
-from ..notes import Notes
-from ..request import SourceInfo
+from ..schema import TableSchema
+from .assumptions import Assumptions
 from .column_types import infer_date_format, infer_type, infer_unit
 from .decimal_mark import infer_decimals
 from .text_column import TextColumn
 
 
 def infer_schema(
-    columns: list[TextColumn], known: TableSchema, settings: ReadSettings, source: SourceInfo, notes: Notes
+    columns: list[TextColumn],
+    known: TableSchema,
+    notes: Assumptions,
+    *,
+    separator: str | None = None,
+    date_format: str | None = None,
+    decimal: str | None = None,
 ) -> TableSchema:
     """Return a schema that converts all of these columns.
 
-    The settings come first, then what is `known`, and only the rest is inferred from the values.
+    A configured `date_format` or `decimal` comes first, then what is `known`, and only the rest is inferred from the values.
     """
     column_types = dict(known.column_types)
     units = dict(known.units)
@@ -24,11 +28,10 @@ def infer_schema(
     number_columns = []
     for column in columns:
         name = column.name
-        column_types[name] = column.declared_type or infer_type(column, settings.date_format, notes)
+        column_types[name] = column.declared_type or infer_type(column, date_format, notes)
         if column_types[name] == "date":
-            date_format = infer_date_format(column, settings.date_format or date_formats.get(name), notes)
-            if date_format:
-                date_formats[name] = date_format
+            if found := infer_date_format(column, date_format or date_formats.get(name), notes):
+                date_formats[name] = found
         elif column_types[name] == "number" and column.plain_numbers:
             number_columns.append(column)
         elif column_types[name] == "number" and column.numbers:
@@ -40,15 +43,9 @@ def infer_schema(
                 reading = "12% as 0.12" if unit == "%" else "numbers without their unit"
                 notes.assume(f"{reading} in {{}} (--types)", name)
 
-    schema = replace(
-        known,
-        column_types=column_types,
-        units=units,
-        date_formats=date_formats,
-        decimal=known.decimal or source.decimal,
-    )
+    schema = replace(known, column_types=column_types, units=units, date_formats=date_formats)
     if not number_columns:
         return schema
-    if settings.decimal:
-        return replace(schema, decimal=settings.decimal, column_decimals={})
-    return infer_decimals(number_columns, schema, source.separator, notes)
+    if decimal:
+        return replace(schema, decimal=decimal, column_decimals={})
+    return infer_decimals(number_columns, schema, separator, notes)

@@ -1,6 +1,7 @@
 """A column of text, with the views of it that type inference and conversion share."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -9,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...data.column_types import ColumnType
-from ...data.missing import MissingTexts
-from ...data.numbers import Number, parse_number
-from ...data.values import TRUE_FALSE, tidy
 from ...errors import InputError
+from ..column_types import ColumnType
+from ..missing import MissingTexts
+from ..numbers import Number, parse_number
+from ..values import TRUE_FALSE, tidy
 
 SAMPLE_SIZE = 200  # values that are tried before a whole column is
 MIN_ROWS_TO_TRY_FIRST = 2000  # Arrow is slow to fail on a long column of words
@@ -143,6 +144,15 @@ class TextColumn:
 
     def _first_row(self, text: str) -> int:
         return int(np.argmax(self.codes.fill_null(-1).to_numpy() == self.texts.index(text)))
+
+
+def iso_dates(texts: pa.Array) -> pa.Array | None:
+    """The quick way to times in UTC, if all texts are ISO 8601 and all or none have a zone."""
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            texts[:10].cast(pa.timestamp("us", zone))  # Arrow is slow to fail on a long array
+            return texts.cast(pa.timestamp("us", zone)).cast(pa.timestamp("us"))
+    return None
 
 
 @lru_cache(maxsize=1)  # The columns of a table share it.
