@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .missing import MissingTexts
-from .numbers import Number, is_word, parse_number
+from .numbers import CLOCK_UNIT, SECONDS_PER_UNIT, Number, is_word, parse_number
 from .schema import NumberRange, TableSchema
 from .values import BOOLEAN_WORD_PAIRS, TRUE_FALSE, YES_NO
 
@@ -44,7 +44,14 @@ class NumberFormat:
         """What the column holds, in words for a message."""
         if self.unit == "%":
             return "percentages, written like 12% or 0.12"
+        if self.unit == CLOCK_UNIT:
+            return "times or durations, written like 14:30:00"
         return f"numbers in {self.unit}" if self.unit else "numbers"
+
+    @property
+    def seconds_per_unit(self) -> int:
+        """What a duration's seconds are divided by. A column with no unit of time takes seconds."""
+        return SECONDS_PER_UNIT.get(self.unit, 1)
 
     def read(self, text: str) -> float | None:
         """Return the value of a tidied text that is not missing, or None if it is invalid."""
@@ -58,8 +65,12 @@ class NumberFormat:
             truth = BOOLEAN_TEXTS.get(text.lower()) if is_boolean else None
             return None if truth is None else float(truth)
         value = number.value(self.decimal)
+        if value is not None and self._is_other_time_unit(number.unit):
+            return value * SECONDS_PER_UNIT[number.unit] / self.seconds_per_unit
         if number.unit:
             return value if self._accepts_unit(number.unit) else None
+        if self.unit == CLOCK_UNIT and self.trained is None and value and value not in self.missing_codes:
+            return None  # Beside 8:30, 8 is hardly seconds.
         return None if self.lacks_percent_sign(value) else value
 
     def lacks_percent_sign(self, values: Any) -> Any:
@@ -69,6 +80,9 @@ class NumberFormat:
         largest = self.trained.largest if self.trained else 0
         limit = MAX_FRACTION_GROWTH * largest if largest > 1 else 1
         return (np.abs(values) > limit) & ~np.isin(values, self.missing_codes)
+
+    def _is_other_time_unit(self, unit: str) -> bool:
+        return unit != self.unit and unit in SECONDS_PER_UNIT and self.unit in SECONDS_PER_UNIT
 
     def _accepts_unit(self, unit: str) -> bool:
         """A model that learnt from bare numbers takes a currency sign, and 12% if they were fractions."""

@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import InputError
 from .column_types import ColumnType
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ class TableSchema:
     column_decimals : mapping of str to str
         The decimal mark of each column that differs from the table.
     units : mapping of str to str
-        The unit, currency or "%" that a column's numbers carry.
+        The unit, currency or "%" that a column's numbers carry. Times of day and durations have "h:mm:ss".
     date_formats : mapping of str to str
-        Each date column's order ("dmy", "mdy" or "ymd") or strptime pattern.
+        Each date column's order ("dmy", "mdy" or "ymd"), strptime pattern or fiscal year ("Y-MAR").
     encoding : str or None
         The text encoding, unless it is a Unicode one.
     sheet : str or None
@@ -66,6 +66,9 @@ class TableSchema:
         The number of header rows. Training records it only if there are several.
     ranges : mapping of str to NumberRange
         The values of a model's number columns in training. Like `column_types`, the model stores them.
+    version : int
+        The rules that the table was read by. In version 1, a missing code matched a category only as it was
+        written, and a file's periods were pandas' counts since 1970.
     """
 
     column_types: Mapping[str, ColumnType] = field(default_factory=dict, compare=False)
@@ -80,6 +83,7 @@ class TableSchema:
     positional_columns: PositionalColumns | None = None
     header_rows: int | None = None
     ranges: Mapping[str, NumberRange] = field(default_factory=dict, compare=False)
+    version: int = SCHEMA_VERSION
 
     def decimal_of(self, column: str) -> str | None:
         """Return the decimal mark of one column."""
@@ -94,7 +98,7 @@ class TableSchema:
                 "labels": list(self.positional_columns.labels),
             }
         stored = {
-            "version": SCHEMA_VERSION,
+            "version": self.version,
             "encoding": self.encoding,
             "sheet": self.sheet,
             "missing": list(self.missing),
@@ -129,4 +133,5 @@ class TableSchema:
             has_header=stored.get("header"),
             positional_columns=positional_columns,
             header_rows=stored.get("header_rows"),
+            version=stored.get("version", 1),
         )

@@ -30,7 +30,7 @@ def read_batches(request: ReadRequest, notes: Notes) -> Iterator[Batch]:
         yield from map(Batch, read_query(settings))
     elif is_delta_table(settings.data):
         for table in read_delta(settings.data, notes):
-            yield flat_batch(table, "The Delta Lake table")
+            yield flat_batch(table, "The Delta Lake table", request.schema)
     else:
         yield from _read_files(request, notes)
 

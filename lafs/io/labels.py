@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from ..config.data import DataSettings, ReadSettings, is_url
 from ..data.column_types import column_type_of
 from ..data.inference.text_column import SAMPLE_SIZE
-from ..data.missing import DEFAULT_MISSING, MISSING_AMONG_VALUES
+from ..data.missing import MISSING_AMONG_VALUES, MissingTexts
 from ..data.numbers import parse_number
-from ..data.target import Target, parse_target
+from ..data.target import MAX_GUESSED_CLASSES, Target, parse_target
 from ..data.values import TRUE_FALSE, YES_NO, name_key, tidy
 from ..errors import InputError, format_names, suggest
 from .arrays import as_text, has_data, is_text
@@ -165,8 +165,9 @@ def _is_labelled(column: pa.ChunkedArray, settings: DataSettings, source: Source
     if pa.types.is_nested(column.type):
         raise InputError("The target holds lists. Give one label in each row.")
     texts = pc.utf8_trim_whitespace(as_text(column)).fill_null("")
-    codes = settings.missing or DEFAULT_MISSING
-    is_missing = pc.is_in(texts, pa.array(["", *codes, *(f"{code}.0" for code in codes)]))
+    missing = MissingTexts(settings.missing)
+    codes = filter(missing.is_code, texts.unique().to_pylist() if missing.codes else [])
+    is_missing = pc.is_in(texts, pa.array([*missing.in_any_column, *codes]))
     if source.nominal_values and pa.types.is_dictionary(column.type):  # The file declares its classes.
         return ~is_missing.to_numpy()
     may_be_missing = pc.or_(is_missing, pc.is_in(pc.utf8_lower(texts), pa.array(MISSING_AMONG_VALUES)))
@@ -177,8 +178,12 @@ def _is_labelled(column: pa.ChunkedArray, settings: DataSettings, source: Source
 
 
 def has_leading_zeros(column: pa.ChunkedArray) -> bool:
-    """Labels such as 007 are codes, which a model must return as written."""
-    return is_text(column.type) and bool(pc.any(pc.match_substring_regex(column, r"^0\d+$")).as_py())
+    """Labels such as 007, or a few times such as 09:30, are codes, which a model must return as written."""
+    if not is_text(column.type) and not pa.types.is_time(column.type):
+        return False
+    texts = as_text(column).unique()
+    pattern = r"^0\d+$" if len(texts) > MAX_GUESSED_CLASSES else r"^0\d+$|^\d\d?:\d\d"
+    return bool(pc.any(pc.match_substring_regex(texts, pattern)).as_py())
 
 
 def make_target(

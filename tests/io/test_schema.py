@@ -23,7 +23,7 @@ def test_the_stored_keys_survive_a_round_trip():
 def test_training_stores_what_it_inferred(read):
     dataset = read("rate;on;size;y\n5,5%;31/01/2024;$1.5;0\n7,5%;01/02/2024;$2.5;1\n", missing="-9")
     assert dataset.schema.to_json() == {
-        "version": 1,
+        "version": 2,
         "missing": ["-9"],
         "units": {"rate": "%", "size": "$"},
         "dates": {"on": "dmy"},
@@ -35,4 +35,4 @@ def test_training_stores_what_it_inferred(read):
 
 def test_a_newer_schema_is_refused():
     with pytest.raises(InputError, match="newer version"):
-        TableSchema.from_json({"version": 2})
+        TableSchema.from_json({"version": 3})

@@ -1,8 +1,13 @@
+from dataclasses import replace
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from lafs.config.data import DataSettings
 from lafs.errors import InputError
+from lafs.io.dataset import read_dataset
 
 NAN = np.nan
 
@@ -120,3 +125,50 @@ def test_dates_in_two_orders_are_refused(read_column):
 def test_digits_become_dates_on_request(read_column):
     dataset = read_column(["20240131", "20240201"], types="x=date", date_format="%Y%m%d")
     assert dataset.features["x"][0] == pd.Timestamp("2024-01-31")
+
+
+@pytest.mark.parametrize("others", [["V57"], ["V57", "E909.1", "other"], ["0042T", "3074F"], ["038", "n.d."]])
+def test_codes_that_mostly_look_like_numbers_are_categories(read_column, others):
+    texts = [*map(str, range(400, 440)), "250.0", "250.00", "250.83", *others] * 2
+    assert read_column(texts).features["x"].tolist() == texts
+
+
+@pytest.mark.parametrize(("step", "stray"), [(0.31, "E01"), (1, "<5"), (1, "1O"), (1, "10K"), (1, "ask")])
+def test_a_stray_cell_among_measurements_is_no_code(read_column, step, stray):
+    with pytest.raises(InputError, match=f"'{stray}' in column 'x'"):
+        read_column([*(f"{20 + step * n:g}" for n in range(40)), stray])
+
+
+@pytest.mark.parametrize("code", ["-999", "-999.0", "-999,00", "\u2212999"])
+@pytest.mark.parametrize(
+    "present", [["a", "b"], ["2024-01-01", "2024-01-02"], ["true", "false"], ["1:30", "2:30"]]
+)
+def test_a_missing_code_matches_in_any_spelling_and_column(read_column, read_again, tmp_path, code, present):
+    dataset = read_column([*present, "-999", "-999.00", "-9.99e2"], missing=[code])
+    assert (
+        dataset.features["x"].dtype.kind == read_column([*present, ""], name="b.csv").features["x"].dtype.kind
+    )
+    for frame in (dataset.features, read_again(dataset, tmp_path / "table.csv")):
+        assert frame["x"].isna().tolist() == [False, False, True, True, True]
+
+
+def test_a_missing_code_matches_in_the_target_and_in_float32():
+    frame = pd.DataFrame({"x": np.float32([1, -999.9, 2, 3]), "y": ["a", "b", "-999.90", "a"]})
+    dataset = read_dataset(DataSettings(data="rows", missing="-999.9"), frame)
+    np.testing.assert_array_equal(dataset.features["x"], [1, NAN, 3])
+
+
+def test_a_model_of_schema_version_1_keeps_a_code_that_it_learnt_as_a_category(
+    read_column, read_again, tmp_path
+):
+    dataset = read_column(["a", "-999.0"], missing="-999")
+    older = replace(dataset, schema=replace(dataset.schema, version=1))
+    assert read_again(older, tmp_path / "table.csv")["x"].tolist() == ["a", "-999.0"]
+
+
+def test_an_infinite_decimal_is_named_like_any_infinity():
+    frame = pd.DataFrame({"x": [Decimal("1.234"), Decimal("-Infinity")], "y": [0, 1]})
+    with pytest.raises(InputError, match="'x' holds infinity in data row 2"):
+        read_dataset(DataSettings(data="rows"), frame)
+    dataset = read_dataset(DataSettings(data="rows", missing="-inf"), frame)
+    np.testing.assert_array_equal(dataset.features["x"], [1.234, NAN])

@@ -28,9 +28,9 @@ class NumberConverter:
         notes.assume_missing([text for text in column.texts if text not in values], column.missing)
         return column.to_rows(list(map(values.get, column.texts)), pa.float64())
 
-    def count_invalid(self, column: TextColumn) -> int:
-        """Return how many distinct texts are neither numbers of this format nor missing."""
-        return list(self._values(column).values()).count(None)
+    def find_invalid(self, column: TextColumn) -> list[str]:
+        """Return the distinct texts that are neither numbers of this format nor missing."""
+        return [text for text, value in self._values(column).items() if value is None]
 
     def _values(self, column: TextColumn) -> dict[str, float | None]:
         return {text: self.number_format.value(text, number) for text, number in column.numbers.items()}
@@ -70,6 +70,8 @@ class CategoryConverter:
         missing = column.missing.in_any_column
         if not column.declared_type:
             notes.assume_missing([text for text in column.sample if text in missing], column.missing)
+        if column.missing.codes:
+            missing = missing.union(filter(column.missing.is_code, column.texts))
         is_missing = pc.is_in(column.distinct, pa.array(missing, pa.large_string()))
         categories = column.distinct.filter(pc.invert(is_missing)).unique().sort()
         codes = pc.index_in(column.distinct, categories).take(column.codes)

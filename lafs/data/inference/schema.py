@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+from ..numbers import CLOCK_UNIT
 from ..schema import TableSchema
 from .assumptions import Assumptions
 from .column_types import infer_date_format, infer_type, infer_unit
 from .decimal_mark import infer_decimals
 from .text_column import TextColumn
+
+_READINGS = {"%": "12% as 0.12", CLOCK_UNIT: "times as seconds"}
 
 
 def infer_schema(
@@ -20,7 +23,7 @@ def infer_schema(
 ) -> TableSchema:
     """Return a schema that converts all of these columns.
 
-    A configured `date_format` or `decimal` comes first, then what is `known`, and only the rest is inferred from the values.
+    A configured `date_format` or `decimal` comes first, then what is `known`. Only the rest is inferred.
     """
     column_types = dict(known.column_types)
     units = dict(known.units)
@@ -40,7 +43,7 @@ def infer_schema(
             if unit and not column.is_trained:
                 units[name] = unit
             if unit:
-                reading = "12% as 0.12" if unit == "%" else "numbers without their unit"
+                reading = _READINGS.get(unit, "numbers without their unit")
                 notes.assume(f"{reading} in {{}} (--types)", name)
 
     schema = replace(known, column_types=column_types, units=units, date_formats=date_formats)

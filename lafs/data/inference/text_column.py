@@ -76,7 +76,7 @@ class TextColumn:
     def plain_numbers(self) -> PlainNumbers | None:
         if len(self.cells) > MIN_ROWS_TO_TRY_FIRST:
             first = [(text or "").strip() for text in self.cells[:5].to_pylist()]
-            if not all(map(parse_number, self.missing.without(first))):
+            if not all(map(parse_number, self.missing.without_placeholders(first))):
                 return None
         values = _as_floats(self.cells)
         if values is not None:
@@ -97,7 +97,7 @@ class TextColumn:
     @cached_property
     def numbers(self) -> dict[str, Number | None]:
         """What each text that is not missing means as a number."""
-        numbers = {text: parse_number(text) for text in self.missing.without(self.texts)}
+        numbers = {text: parse_number(text) for text in self.missing.without_placeholders(self.texts)}
         if self.declared_type and not self.is_trained:  # --types may ask for true and false as numbers
             for text in numbers:
                 if text.lower() in TRUE_FALSE:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from ...data.dates import is_dotted_month
 from ...data.missing import DEFAULT_MISSING, MISSING_AMONG_VALUES
 from ...data.values import name_key
 from ..arrays import blanks_as_nulls
@@ -83,7 +84,8 @@ def find_number_columns(
     for name, cells in zip(names, zip(*rows, strict=True), strict=True):
         if name_key(name) in as_written or not request.needs(name):
             continue
-        if _PLAIN_NUMBERS.fullmatch("".join(f"{cell}\n" for cell in cells if cell not in _MISSING)):
+        present = [cell for cell in cells if cell not in _MISSING]
+        if _PLAIN_NUMBERS.fullmatch("\n".join([*present, ""])) and not all(map(is_dotted_month, present)):
             number_columns.add(name)
             missing_texts |= _MISSING.intersection(cells)
     return number_columns, sorted(missing_texts)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from ...data.schema import TableSchema
 from ...data.values import tidy
 from ...errors import InputError, suggest
 from ..limits import check_nesting, check_width
@@ -14,6 +15,7 @@ from ..notes import Notes
 from ..request import Batch, ReadRequest, SourceInfo
 from ..sources.files import File
 from .arrow_types import with_plain_types, without_interval_type
+from .periods import with_periods_as_dates
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 PARQUET_BYTES_PER_CELL = 12
@@ -38,7 +40,7 @@ def read_parquet(file: File, request: ReadRequest, notes: Notes) -> Iterator[Bat
         columns = [name for name in schema.names if name not in unread] if unread else None
         batch_size = request.batch_rows(n_rows, n_columns - len(unread))
         for rows in _parquet_tables(parquet, columns, batch_size):
-            batch = flat_batch(rows, file.name)
+            batch = flat_batch(rows, file.name, request.schema)
             yield Batch(batch.table, replace(batch.source, unread_columns=tuple(unread.values())))
 
 
@@ -81,12 +83,13 @@ def read_feather(file: File, request: ReadRequest, notes: Notes) -> Iterator[Bat
         check_width(len(reader.schema), file.name)
         request.check_fits(2 * stream.size(), file.name)
         for rows in record_batches:
-            yield flat_batch(pa.Table.from_batches([rows]), file.name)
+            yield flat_batch(pa.Table.from_batches([rows]), file.name, request.schema)
 
 
-def flat_batch(table: pa.Table, source_name: str) -> Batch:
+def flat_batch(table: pa.Table, source_name: str, schema: TableSchema) -> Batch:
     """Return an Arrow table with its structs as columns such as `address.city`, and with unique names."""
     depth = 1
+    table, date_formats = with_periods_as_dates(table, schema)
     table = with_plain_types(table)
     while any(map(pa.types.is_struct, table.schema.types)):
         table = with_plain_types(table.flatten())
@@ -98,7 +101,7 @@ def flat_batch(table: pa.Table, source_name: str) -> Batch:
     table = table.replace_schema_metadata(None)
     if names != written:
         table = table.rename_columns(names)
-    return Batch(table, SourceInfo(unnamed_columns=unnamed))
+    return Batch(table, SourceInfo(unnamed_columns=unnamed, date_formats=date_formats))
 
 
 def read_bundled(location: str) -> pa.Table:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import infer_dtype
 
 from ...data.values import name_key, tidy, utc_times
 from ...errors import InputError
@@ -42,7 +43,7 @@ def read_frame(request: ReadRequest, notes: Notes) -> Batch:
         raise InputError("The frame has no columns. Check the code that made it.")
     check_width(table.num_columns, "The frame")
 
-    batch = flat_batch(table, "The frame")
+    batch = flat_batch(table, "The frame", request.schema)
     names = batch.table.column_names
     if len(names) == table.num_columns:
         written = map(tidy, table.column_names)
@@ -56,10 +57,14 @@ def _from_pandas(frame: pd.DataFrame, request: ReadRequest, notes: Notes) -> pa.
     names = [_column_name(label) for label in frame.columns]
     # For a model that reads numbers there, the categories of a categorical must not become text.
     not_categories = {name_key(name) for name, to in request.schema.column_types.items() if to != "category"}
+    categories = set(map(name_key, request.schema.column_types)) - not_categories
     columns = []
     for name, (_, column) in zip(names, frame.items(), strict=True):
         is_decoded = isinstance(column.dtype, pd.CategoricalDtype) and name_key(name) in not_categories
-        columns.append(_to_arrow(column.astype(object) if is_decoded else column))
+        cells = column.astype(object) if is_decoded else column
+        if cells.dtype == object and name_key(name) not in categories and infer_dtype(cells) == "period":
+            cells = cells.infer_objects()
+        columns.append(_to_arrow(cells))
     asked_for = {name_key(name) for name in request.expected_columns}
     for level, label in enumerate(frame.index.names):
         name = _column_name(label)
@@ -83,7 +88,8 @@ def _column_name(label: Any) -> str:
 def _to_arrow(column: pd.Series) -> Any:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        categories = _to_arrow(pd.Series(dtype.categories))
+        levels = dtype.categories
+        categories = _to_arrow(pd.Series(utc_times(levels) if isinstance(levels, pd.PeriodIndex) else levels))
         if isinstance(categories, pa.ChunkedArray):
             categories = categories.combine_chunks()
         if pa.types.is_nested(categories.type):
@@ -92,8 +98,6 @@ def _to_arrow(column: pd.Series) -> Any:
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), as_text(categories))
     if isinstance(dtype, pd.SparseDtype):
         return _to_arrow(column.sparse.to_dense())
-    if isinstance(dtype, pd.PeriodDtype):
-        return pa.array(utc_times(column), from_pandas=True)
     if not pd.api.types.is_object_dtype(dtype) and not isinstance(dtype, pd.IntervalDtype):
         with suppress(pa.ArrowException):  # such as complex numbers, which are then read as text
             return pa.array(column, from_pandas=True)

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from ...data.dates import looks_like_date
 from ...data.missing import MissingTexts
-from ...data.numbers import is_word, parse_number
+from ...data.numbers import CLOCK_UNIT, is_word, parse_number
 from ...data.schema import PositionalColumns
 from ...data.values import TRUE_FALSE, name_key, tidy
 from ...errors import InputError
@@ -49,6 +49,11 @@ class Layout:
 def is_value(text: str) -> bool:
     """Whether a tidied text is a number, a date or a truth value."""
     return parse_number(text) is not None or looks_like_date(text) or text.lower() in TRUE_FALSE
+
+
+def _is_time(text: str) -> bool:
+    number = parse_number(text)
+    return number.unit == CLOCK_UNIT if number else looks_like_date(text)
 
 
 def find_layout(
@@ -171,7 +176,9 @@ class _Grid:
 
     def __init__(self, head: list[Row], request: ReadRequest) -> None:
         self.rows = head
-        self.expected = {name_key(name) for name in request.expected_columns if not is_value(name)}
+        self.expected = {
+            name_key(name) for name in request.expected_columns if _is_time(name) or not is_value(name)
+        }
         self.trained_with_header = request.schema.has_header
         self.trained_header_rows = request.schema.header_rows
         self.trained_types = {name_key(name): to for name, to in request.schema.column_types.items()}
@@ -254,17 +261,25 @@ class _Grid:
         return [
             cell
             for column, cell in cells
-            if any(map(str.isalpha, cell))
+            if (any(map(str.isalpha, cell)) or _is_time(cell))
             and not self.is_like_below(cell, column)
             and not self.recurs(at, column)
         ]
 
     def is_like_below(self, cell: str, column: int) -> bool:
-        """A value, except that "1st" or "30 days" above bare numbers is a name."""
+        """A value, except that "1st", "30 days" or "2021Q1" above bare numbers is a name."""
+        if _is_time(cell):
+            return any(_is_time(self.cell(row, column)) for row in self.body)
         number = parse_number(cell)
         if number and is_word(number.unit):
             return any(self.cell(row, column).endswith(number.unit) for row in self.body)
         return is_value(cell)
+
+    def count_values(self, at: int) -> int:
+        cells = [(column, self.cell(self.rows[at], column)) for column in self.value_columns]
+        return sum(
+            self.is_like_below(cell, column) if _is_time(cell) else is_value(cell) for column, cell in cells
+        )
 
     def has_expected_name(self, at: int) -> bool:
         return not self.expected.isdisjoint(map(name_key, self.rows[at]))
@@ -278,7 +293,7 @@ class _Grid:
         if self.trained_with_header:
             return True
         names = len(self.names_over_values(at))
-        values = sum(is_value(self.cell(row, column)) for column in self.value_columns)
+        values = self.count_values(at)
         worded = [column for column in self.word_columns if self.cell(row, column)]
         new_words = 2 * sum(self.recurs(at, column) for column in worded) <= len(worded) > 0
         if names and (names >= values or new_words):
@@ -305,7 +320,7 @@ class _Grid:
         row = self.rows[at]
         names = self.names_over_values(at)
         worded = [column for column in self.word_columns if self.cell(row, column)]
-        if any(is_value(self.cell(row, column)) for column in self.value_columns):
+        if self.count_values(at):
             return False
         if any(self.recurs(at, column) for column in worded):
             return False

@@ -15,6 +15,7 @@ from ...data.inference.converters import converter_for
 from ...data.inference.schema import infer_schema
 from ...data.inference.text_column import TextColumn
 from ...data.missing import MissingTexts
+from ...data.numbers import CLOCK_UNIT
 from ...data.schema import TableSchema
 from ...errors import InputError
 from ..arrays import as_text, is_number, is_text
@@ -37,13 +38,19 @@ def convert_table(
     known = replace(
         known, missing=tuple(settings.missing) or known.missing, decimal=known.decimal or source.decimal
     )
-    missing = MissingTexts(known.missing)
+    missing = MissingTexts(known.missing, by_value=known.version > 1)
     typed: dict[str, Any] = {}
     text_columns: list[TextColumn] = []
     for name, stored in zip(table.column_names, table.columns, strict=True):
         declared_type = known.column_types.get(name)
         if declared_type is None and pa.types.is_dictionary(stored.type):
             declared_type = "category"
+        if pa.types.is_dictionary(stored.type) and declared_type != "category":
+            stored = stored.cast(stored.type.value_type)
+        if pa.types.is_duration(stored.type) and declared_type in (None, "number", "category"):
+            if declared_type != "category" and name not in known.ranges:
+                known = replace(known, units={name: CLOCK_UNIT, **known.units})
+            stored = _in_unit(stored, NumberFormat.of(name, known))
         cells = _simplified(stored, declared_type)
         if cells is None and declared_type:
             raise InputError(f"Column {name!r} holds lists or bytes. Give it one plain value in each row.")
@@ -88,10 +95,14 @@ def _to_frame(columns: dict[str, Any], n_rows: int) -> pd.DataFrame:
     return frame.astype(dict.fromkeys(nullable, "boolean")) if nullable else frame
 
 
+def _in_unit(durations: pa.ChunkedArray, number_format: NumberFormat) -> pa.ChunkedArray:
+    microseconds = durations.cast(pa.duration("us"), safe=False).cast(pa.int64())
+    seconds = pc.divide(microseconds.cast(pa.float64(), safe=False), 1e6)
+    return pc.divide(seconds, float(number_format.seconds_per_unit))
+
+
 def _simplified(column: pa.ChunkedArray, declared_type: ColumnType | None) -> Any:
     """The column in its final type, or as text that is still to be read; None if it is neither."""
-    if pa.types.is_dictionary(column.type) and declared_type != "category":
-        column = column.cast(column.type.value_type)
     stored = column.type
     if stored == pa.string() or (
         declared_type in (None, "number") and is_number(stored) and stored != pa.float16()
@@ -99,11 +110,7 @@ def _simplified(column: pa.ChunkedArray, declared_type: ColumnType | None) -> An
         return column
     if pa.types.is_nested(stored):
         return None
-    if pa.types.is_duration(stored):
-        column = pc.divide(
-            column.cast(pa.duration("us"), safe=False).cast(pa.int64()).cast(pa.float64()), 1e6
-        )
-    elif pa.types.is_decimal(stored):
+    if pa.types.is_decimal(stored):
         column = column.cast(pa.string())
         column = column if declared_type == "category" else column.cast(pa.float64())
     elif stored == pa.float16():
