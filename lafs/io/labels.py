@@ -18,6 +18,7 @@ from ..data.target import MAX_GUESSED_CLASSES, Target, parse_target
 from ..data.values import TRUE_FALSE, YES_NO, name_key, tidy
 from ..errors import InputError, format_names, suggest
 from .arrays import as_text, has_data, is_text
+from .label_keys import pair_labels
 from .names import find_column, resolve_column
 from .notes import Notes
 from .request import Batch, ReadRequest, SourceInfo
@@ -50,23 +51,29 @@ def with_labels(
     if label_batch.source.is_headerless:
         numbered = [f"target{at + 1}" for at in range(labels.num_columns)]
         labels = labels.rename_columns(numbered if len(numbered) > 1 else ["target"])
-    key = _shared_key(table, labels, settings)
-    no_labels = label_batch.source.unnamed_columns | ({key[1]} if key else set())
+    unnamed = label_batch.source.unnamed_columns
+    named = [settings.target, settings.time, settings.event]
+    not_keys = {name_key(name) for name in named if name} or {*USUAL_TARGETS, "time", "event"}
+    candidates = [name for name in labels.column_names if name_key(name) not in not_keys]
+    pairing = pair_labels(table, labels, candidates if labels.num_columns > 1 else [], settings.id, unnamed)
+    no_labels = unnamed | ({pairing.label_key} if pairing else set())
     others = [name for name in labels.column_names if name not in no_labels]
     if len(others) == 1 and not settings.target:
         targets = others
     else:  # --labels has settled where the target is, so neither the last column nor a sheet is offered
         source = replace(batch.source, label_is_last=False, other_sheets=())
         targets = _target_columns(others, settings, source, notes)
-    if key:
-        rows = pc.index_in(_key_text(table[key[0]]), _key_text(labels[key[1]]), skip_nulls=True)
-        labels = labels.take(rows)
-        notes.assume("labels matched to rows by {} (--id)", key[0])
+    if pairing:
+        labels = labels.take(pairing.rows)
+        keys = dict.fromkeys([pairing.table_key, pairing.label_key])
+        notes.assume("labels matched to rows by {} (--id)", *keys)
     elif len(labels) != len(table):
         raise InputError(
             f"The table has {len(table):,} rows but the labels have {len(labels):,}. "
             "Give one label for each row under a header, or an id column in both to match them by."
         )
+    else:
+        notes.assume("labels paired with rows by position (--id)")
     roles = [(settings.group or "").removesuffix(":prefix"), settings.order_by, settings.weight]
     extra = [found for role in roles if role and (found := find_column(role, others))]
     for name in dict.fromkeys(targets + extra):
@@ -82,27 +89,6 @@ def _label_settings(settings: DataSettings, source: SourceInfo) -> ReadSettings:
     if source.sheet and not is_file and not re.search(r"[/\\]", location):
         return ReadSettings(data=settings.data, sheet=location)
     return ReadSettings(data=location, encoding=settings.encoding)
-
-
-def _key_text(column: pa.ChunkedArray) -> pa.Array:
-    return pc.utf8_trim_whitespace(as_text(column)).combine_chunks()
-
-
-def _shared_key(table: pa.Table, labels: pa.Table, settings: DataSettings) -> tuple[str, str] | None:
-    """A column of both tables that names each label's row."""
-    for name in labels.column_names if labels.num_columns > 1 else ():
-        twin = find_column(name, table.column_names)
-        if twin is None or (settings.id and name_key(settings.id) != name_key(name)):
-            continue
-        keys = _key_text(labels[name]).drop_null()
-        if len(keys.unique()) == len(keys) > 0 and name_key(name) != name_key(settings.target or ""):
-            return twin, name
-        if settings.id or not _key_text(table[twin]).equals(_key_text(labels[name])):
-            raise InputError(
-                f"{name!r} is in the table and in the labels, but its values repeat in the labels. "
-                "Give each row one label, and name the column that matches them with --id."
-            )
-    return None
 
 
 def _target_columns(names: list[str], settings: DataSettings, source: SourceInfo, notes: Notes) -> list[str]:

@@ -144,3 +144,37 @@ def test_data_and_labels_without_headers(read, save):
 def test_mistakes_name_their_cause(read, flags, message):
     with pytest.raises(InputError, match=message):
         read("ab,Ab,g,churn\n1,2,u,yes\n3,-4,,no\n5,6,v,no\n", **flags)
+
+
+@pytest.mark.parametrize("flags", [{}, {"id": "customer_id"}, {"target": "sick"}])
+@pytest.mark.parametrize(
+    ("keys", "labels"),
+    [
+        (["a", "b", "c"], "customer,sick\nc,no\na,yes\nb,no\n"),
+        (["a", "b", "c"], ",sick\nc,no\na,yes\nb,no\n"),
+        (["a", "b", "c"], ",customer,sick\n0,c,no\n1,a,yes\n2,b,no\n"),
+        (["007", "008", "009"], "customer,sick\n9.0,no\n7.0,yes\n8.0,no\n"),
+        (["1", "2", "3"], ",sick\n0,yes\n1,no\n2,no\n"),
+    ],
+)
+def test_labels_pair_by_a_key_of_another_name(read, save, keys, labels, flags):
+    content = "customer_id,a\n" + "".join(f"{key},{at}.5\n" for at, key in enumerate(keys))
+    assert read(content, labels=save(labels, "labels.csv"), **flags).target.values.tolist() == [1, 0, 0]
+
+
+def test_labels_pair_by_a_shared_key_that_is_not_the_id(read, save):
+    labels = save("ticket,sick\nq,no\np,yes\n", "labels.csv")
+    assert read("id,ticket,a\nu,p,1.5\nv,q,2\n", labels=labels, id="id").target.values.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ("customer,sick\nC3,no\nC1,yes\nC2,no\n", "values of 'customer' do not match"),
+        ("customer,sick\n3,no\n1,yes\n1,no\n", "values repeat in the labels"),
+        ("n,sick\n1,no\n2,yes\n3,no\n", "perhaps by chance"),
+    ],
+)
+def test_labels_with_a_doubtful_key_are_refused(read, save, labels, message):
+    with pytest.raises(InputError, match=message):
+        read("key,a\n3,1.5\n1,2\n2,3\n", labels=save(labels, "labels.csv"), id="key", target="sick")
