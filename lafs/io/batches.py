@@ -1,6 +1,6 @@
 """The rows of any source as Arrow batches. Training and prediction both read through here."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 import pyarrow as pa
@@ -19,7 +19,7 @@ from .sources.delta import is_delta_table, read_delta
 from .sources.files import File, open_files
 
 
-def read_batches(request: ReadRequest, notes: Notes) -> Iterator[Batch]:
+def read_batches(request: ReadRequest, notes: Notes) -> Generator[Batch, None, None]:
     """Yield the rows of data in order. A batch may be empty, and may lack columns that other files have."""
     settings = request.settings
     if request.frame is not None:

@@ -22,12 +22,20 @@ def escape_formula(cell: Any) -> Any:
     return f"'{cell}" if risky else cell
 
 
-def write_csv(frame: pd.DataFrame, path_or_buffer: str | Path | IO[str], header: bool = True) -> None:
-    """Write UTF-8 with no index. To append chunks, pass an open file and `header=False`."""
+def write_csv(frame: pd.DataFrame, path_or_buffer: str | Path | IO[str], header: bool = True) -> list[str]:
+    """Write UTF-8 with no index, and return the names of the columns in which text gained an apostrophe.
+
+    To append chunks, pass an open file and `header=False`.
+    """
+    escaped = [name for name in frame.columns if escape_formula(name) != name]
     safe = frame.copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
         if column_type_of_dtype(dtype) == "category":
             cells = frame.iloc[:, position].astype(object)
-            safe.isetitem(position, pd.Series([escape_formula(cell) for cell in cells], frame.index, object))
+            written = [escape_formula(cell) for cell in cells]
+            safe.isetitem(position, pd.Series(written, frame.index, object))
+            if any(new is not old for new, old in zip(written, cells, strict=True) if isinstance(old, str)):
+                escaped.append(frame.columns[position])
     safe.columns = pd.Index([escape_formula(name) for name in frame.columns])
     safe.to_csv(path_or_buffer, header=header, index=False, lineterminator="\n")
+    return escaped

@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...config.data import ReadSettings
-from ...errors import InputError
+from ...errors import InputError, format_names
 from ...io.atomic import atomic_write
 from ...io.notes import Notes
+from ...io.overwriting import holds_columns, is_part_of
 from ...io.prediction import read_for_prediction
 from ...io.writing import write_csv
 from ...models.predictor import ModelInputError
@@ -39,14 +40,27 @@ def predict_file(
     strict: bool = False,
 ) -> ScoredFile:
     """Write one row for each row read, or nothing at all. With `strict`, a warning is an InputError."""
-    _check_output(output, source)
+    if output.suffix.lower() not in (".csv", ".parquet") or (output.exists() and not output.is_file()):
+        raise InputError(f"Cannot write predictions to {output}. Name a .csv or .parquet file.")
     scoring = _Scoring(name, version, strict)
-    write = _write_parquet if output.suffix.lower() == ".parquet" else _write_csv
+    _refuse_overwriting(output, source, scoring)
     try:
         with atomic_write(output) as scratch:
-            rows = write(scoring.predictions(source, None, id_column), scratch)
+            batches = scoring.predictions(source, None, id_column)
+            if output.suffix.lower() == ".parquet":
+                rows, escaped = _write_parquet(batches, scratch), []
+            else:
+                rows, escaped = _write_csv(batches, scratch)
     except (PermissionError, NotADirectoryError, FileExistsError) as error:
         raise InputError(f"Cannot write {output}: {error.strerror}. Choose another --output.") from None
+    if escaped:
+        warning = (
+            f"In {format_names(escaped)}, text that starts with =, +, - or @ gained a leading apostrophe, "
+            "so that a spreadsheet does not run it. To keep it as written, as for a join, name a Parquet "
+            f"file (--output {output.with_suffix('.parquet')})."
+        )
+        progress.warn(warning)
+        scoring.warnings.append(warning)
     return ScoredFile(scoring.version, rows, scoring.warnings)
 
 
@@ -74,9 +88,9 @@ class _Scoring:
     """One pass of one version over a table."""
 
     def __init__(self, name: str, version: int | None, strict: bool) -> None:
-        registry = open_registry(name)
-        self.version = registry.resolve(version)  # Once, so that a promotion cannot mix two versions.
-        self.predictor, self.inputs = load_model(registry, self.version)
+        self.registry = open_registry(name)
+        self.version = self.registry.resolve(version)  # Once, so that a promotion cannot mix two versions.
+        self.predictor, self.inputs = load_model(self.registry, self.version)
         self.strict = strict
         self.warnings: list[str] = []  # known after the last batch
 
@@ -113,20 +127,33 @@ class _Scoring:
         return predicted
 
 
-def _check_output(output: Path, source: ReadSettings) -> None:
-    if output.suffix.lower() not in (".csv", ".parquet") or (output.exists() and not output.is_file()):
-        raise InputError(f"Cannot write predictions to {output}. Name a .csv or .parquet file.")
-    if output.resolve() == Path(source.data).resolve():
-        raise InputError(f"{output} is the table to be scored. Choose another --output.")
+def _refuse_overwriting(output: Path, source: ReadSettings, scoring: _Scoring) -> None:
+    config = scoring.registry.record(scoring.version).config
+    tables = [
+        ("the table to be scored", source.data),
+        ("the model's training table", config.get("data")),
+        ("the model's training labels", config.get("labels")),
+    ]
+    for description, location in tables:
+        if location and is_part_of(output, location):
+            raise InputError(
+                f"{output} is {description}, or would be read as part of it. Choose another --output."
+            )
+    # The model may have been trained on a frame, or its file may have moved.
+    features = scoring.predictor.features
+    if output.exists() and holds_columns(output, features) and not holds_columns(output, ["prediction"]):
+        raise InputError(f"{output} holds the model's features, not predictions. Choose another --output.")
 
 
-def _write_csv(batches: Iterator[pd.DataFrame], path: Path) -> int:
+def _write_csv(batches: Iterator[pd.DataFrame], path: Path) -> tuple[int, list[str]]:
+    """Return the number of rows, and the columns in which text was escaped."""
     rows = 0
+    escaped: dict[str, None] = {}
     with path.open("w", encoding="utf-8", newline="") as file:
         for index, batch in enumerate(batches):
-            write_csv(batch, file, header=index == 0)
+            escaped |= dict.fromkeys(write_csv(batch, file, header=index == 0))
             rows += len(batch)
-    return rows
+    return rows, list(escaped)
 
 
 def _write_parquet(batches: Iterator[pd.DataFrame], path: Path) -> int:

@@ -56,6 +56,11 @@ def named_format(path: str) -> Format | None:
     return _FORMAT_OF.get(PurePosixPath(plain).suffix.lower())
 
 
+def is_hidden(name: str) -> bool:
+    """Whether a folder's table leaves out the file of this relative name."""
+    return bool(_HIDDEN.search(name) or _PROSE.search(name))
+
+
 def file_system(location: str) -> tuple[Any, str]:
     """Return the fsspec file system of a URL or a local path, and the path within it."""
     import fsspec
@@ -110,8 +115,7 @@ def choose_tables(
     left_out = []
     for path in sorted(files):
         name = _relative(path, root)
-        is_hidden_or_prose = _HIDDEN.search(name) or _PROSE.search(name)
-        if not is_hidden_or_prose and (any_suffix or _is_named_like_table(path) or _is_parquet(path, opener)):
+        if not is_hidden(name) and (any_suffix or _is_named_like_table(path) or _is_parquet(path, opener)):
             tables.append(path)
         elif not _MARKER.search(name):
             left_out.append(name)

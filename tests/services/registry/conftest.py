@@ -95,7 +95,7 @@ def trained(workspace, monkeypatch):
             run_id=client.create_run(experiment_id(client, "registry")).info.run_id,
             dataset=dataset,
             data_digest="digest",
-            config={"seed": 0},
+            config={"seed": 0, "data": str(Path("training.csv").absolute())},
             comparison=compare(dataset, folds, {"mi": results}, failures={}),
             predictor=predictor,
         )

@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 
 import lafs
+from lafs.config.data import ReadSettings
 from lafs.errors import InputError
 from lafs.io.writing import write_csv
 from lafs.models.stored_schema import SCHEMA_FILE
+from lafs.services.registry.predict import predict_file
 from lafs.services.registry.production import open_registry
 from lafs.validation.profile import profile_columns
 
@@ -92,3 +94,44 @@ def test_an_xgboost_that_would_mispredict_is_refused_by_predict_and_by_mlflow(tr
         lafs.predict("model", table)
     with pytest.raises(Exception, match="Upgrade xgboost"):
         mlflow.pyfunc.load_model("models:/model@champion")
+
+
+def test_no_table_is_overwritten_or_added_to(trained, table, monkeypatch):
+    trained(table)
+    for name in ("exports/jan.csv", "exports/2024/feb.csv", "elsewhere/mar.csv", "copy.csv"):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        table.assign(prediction=1).to_csv(name, index=False)
+    table.to_parquet("moved.parquet")
+    Path("exports/mar.csv").symlink_to(Path("elsewhere/mar.csv").absolute())
+    monkeypatch.setenv("EXPORTS", str(Path("exports").absolute()))
+    for data, output, message in [
+        ("exports", "exports/2024/feb.csv", "to be scored"),
+        ("exports", "elsewhere/mar.csv", "to be scored"),
+        ("exports", "exports/scores.csv", "to be scored"),
+        ("exports/*.csv", "exports/scores.csv", "to be scored"),
+        ("${EXPORTS}/j*.csv", "exports/jan.csv", "to be scored"),
+        (Path("copy.csv").absolute().as_uri(), "copy.csv", "to be scored"),
+        ("exports", "training.csv", "training table"),
+        ("exports", "moved.parquet", "the model's features"),
+    ]:
+        before = Path(output).exists() and Path(output).read_bytes()
+        with pytest.raises(InputError, match=message):
+            predict_file("model", ReadSettings(data=data), Path(output))
+        assert (Path(output).exists() and Path(output).read_bytes()) == before
+    for _ in range(2):  # Earlier predictions are replaced.
+        assert (
+            predict_file("model", ReadSettings(data="exports/j*.csv"), Path("exports/scores.csv")).rows == 300
+        )
+
+
+def test_an_id_that_gains_an_apostrophe_is_named(trained, table):
+    trained(table)
+    table[:2].assign(key=["-Nx3", "a"], number=["-5", "+4.5"]).to_csv("new.csv", index=False)
+
+    def score(id_column, output):
+        return predict_file("model", ReadSettings(data="new.csv"), Path(output), id_column=id_column).warnings
+
+    (warning,) = score("key", "scores.csv")
+    assert "'key'" in warning and "scores.parquet" in warning
+    assert score("number", "scores.csv") == score("key", "scores.parquet") == []
+    assert pd.read_parquet("scores.parquet")["key"].tolist() == ["-Nx3", "a"]
