@@ -2,7 +2,6 @@
 
 import re
 
-from ...errors import InputError
 from ..cell_formats import BOOLEAN_TEXTS, NumberFormat
 from ..column_types import ColumnType
 from ..dates import ORDERS, infer_order, is_dotted_month, is_pattern, looks_like_date, parse_dates
@@ -10,7 +9,7 @@ from ..numbers import CLOCK_UNIT, is_word, parse_number
 from ..values import ID_WORD, YES_NO
 from .assumptions import Assumptions
 from .converters import NumberConverter
-from .text_column import TextColumn, iso_dates
+from .text_column import TextColumn, UnclearColumnError, iso_dates
 
 MIN_DATE_SHARE = 0.8  # of a column's distinct texts
 # A few invalid values among many numbers are an error. More make the column a category.
@@ -104,7 +103,7 @@ def _holds_codes(column: TextColumn, invalid: list[str], mostly_fractions: bool)
 
 def _mixes_hours_with_minutes(column: TextColumn) -> bool:
     """A player writes 4:13 beside 1:02:03. A clock that leaves out zero seconds writes 04:13."""
-    has_seconds = any(text.count(":") > 1 or "." in text for text in column.numbers)
+    has_seconds = any(re.search(r":\d\d[:.]", text) for text in column.numbers)
     return has_seconds and any(map(_UNLIKE_CLOCK.fullmatch, column.numbers))
 
 
@@ -138,8 +137,8 @@ def infer_date_format(column: TextColumn, known: str | None, notes: Assumptions)
     if order:
         notes.assume(f"dates with the {ORDERS[order]} in {{}} (--date-format)", column.name)
     elif ambiguous:
-        raise InputError(
-            f"{column.locate(ambiguous)} could have the day or the month first. "
-            "Set --date-format to dmy or mdy."
+        raise UnclearColumnError(
+            f"{column.locate(ambiguous)} could have the day or the month first.",
+            "Set --date-format to dmy or mdy.",
         )
     return order

@@ -23,6 +23,17 @@ MIN_TEXTS_TO_CHECK_TIDY = 1000  # with fewer, tidying them is quicker than check
 _AMBIGUOUS_NUMBER = r"^\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*$"
 
 
+class UnclearColumnError(InputError):
+    """Text that cannot be typed as it stands. The remedy names flags, which a selector does not have."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
+
+
 class PlainNumbers(NamedTuple):
     """A column that Arrow could convert at once, as its numbers have no units or grouping."""
 
@@ -140,7 +151,8 @@ class TextColumn:
             remedy += f", or read the column as text with --types {f'{self.name}=category'!r}"
         if self.row_numbers[self._first_row(invalid[0])] == 1 and self.header_rows is not None:
             remedy += f". If that row belongs to the header, set --header-rows {self.header_rows + 1}"
-        return InputError(f"{self.locate(invalid[0])} does not fit a column of {expected}{others}. {remedy}.")
+        cause = f"{self.locate(invalid[0])} does not fit a column of {expected}{others}."
+        return UnclearColumnError(cause, f"{remedy}.")
 
     def _first_row(self, text: str) -> int:
         return int(np.argmax(self.codes.fill_null(-1).to_numpy() == self.texts.index(text)))

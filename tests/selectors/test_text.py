@@ -1,0 +1,87 @@
+"""A selector types text as the reader does."""
+
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy.stats import rankdata
+
+from lafs import make_selector
+from lafs.selectors.encoding import encode
+from lafs.selectors.tables import as_table
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+CONTAINERS = [
+    lambda cells: pd.DataFrame({"x": cells}, index=[9, 9, 2, 1]),
+    lambda cells: pd.DataFrame({"x": cells}, dtype=object),
+    lambda cells: pd.DataFrame({"x": cells}, dtype=pd.ArrowDtype(pa.string())),
+    lambda cells: pl.DataFrame({"x": cells}),
+    lambda cells: pa.table({"x": cells}),
+    lambda cells: np.array([cells], dtype=object).T,
+]
+
+
+def check_order(X):
+    encoded = encode(as_table(X))
+    np.testing.assert_equal(rankdata(encoded.values[:, 0], nan_policy="omit"), [3, np.nan, 1, 2])
+    assert not encoded.categorical[0]
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["100", " ", "9", "20.5"],
+        ["$1,200", "?", "$9", "$20.50"],
+        ["100%", None, "9,5%", "20%"],
+        ["2024-03-01", None, "2023-12-31", "2024-01-05"],
+        ["01/03/2024", "-", "31/12/2023", "05/01/2024"],
+        ["1:00 PM", None, "9:30 AM", "11:00 AM"],
+        ["2 days 00:00:00", None, "0 days 10:00:00", "1 days 00:00:00"],
+    ],
+)
+def test_numbers_dates_and_times_as_text_keep_their_order(container, cells):
+    check_order(container(cells))
+
+
+def test_cells_of_other_types_beside_text_keep_their_order():
+    check_order(pd.DataFrame({"x": [100, "-", 9.5, "20"]}))
+    east = dt.timezone(dt.timedelta(hours=3))
+    check_order(pd.DataFrame({"x": [dt.time(9), None, dt.time(10, tzinfo=east), dt.time(8)]}))
+    check_order(pd.DataFrame({"x": pa.array([9, None, 1, 2], pa.time32("s"))}, dtype="time32[s][pyarrow]"))
+
+
+def test_a_date_as_text_is_selected_and_returned_as_it_came(rng):
+    days = rng.permutation(200)
+    X = pd.DataFrame({"noise": rng.random(200), "since": (np.datetime64("2020-01-01") + days).astype(str)})
+    selected = make_selector("mi", k=1).fit_transform(X, days > 100)
+    pd.testing.assert_frame_equal(selected, X[["since"]])
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Categorical(["1", "2", "3"]),
+        pd.arrays.ArrowExtensionArray(pa.array(["1", "2", "3"]).dictionary_encode()),
+        [*map(str, range(400, 440)), "V57"],
+    ],
+)
+def test_declared_categories_and_codes_stay_categories(column):
+    assert encode(pd.DataFrame({"x": column})).categorical[0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["1.5", "2.5", "<0.5", "3.5"], "'<0.5' in column 'x', data row 3"),
+        (["01/02/2024", "03/04/2024"] * 2, "day or the month first"),
+    ],
+)
+def test_a_column_that_the_reader_would_refuse_gets_a_warning_with_the_cause(cells, cause):
+    with pytest.warns(UserWarning, match=f"{cause}.*pd.to_numeric") as caught:
+        make_selector("random", k=1).fit(pd.DataFrame({"x": cells}), [0, 1, 0, 1])
+    assert [warning.filename for warning in caught] == [__file__]
