@@ -19,7 +19,7 @@ def cell_text(cell: Any) -> str:
     if not isinstance(cell, float | Decimal):
         return "" if cell is None else str(cell)
     text = str(cell).removesuffix(".0")
-    return text + "0" if text[-4:-3] == "." and 1 <= abs(cell) < 1000 else text
+    return text + "0" if text[-4:-3] == "." and 1 <= abs(float(cell)) < 1000 else text
 
 
 def array_of_cells(cells: Sequence[Any]) -> pa.Array:

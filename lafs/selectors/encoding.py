@@ -1,7 +1,6 @@
 """Encodes any table as one float32 matrix, with one column for each of the table's."""
 
 from dataclasses import dataclass, replace
-from datetime import time
 from decimal import Decimal
 from numbers import Real
 
@@ -13,7 +12,6 @@ from scipy import sparse
 from ..data.values import utc_times
 from ..errors import InputError
 from .tables import Table, check_no_infinity, infinity_error
-from .text import type_text
 
 MAX_MAGNITUDE = 1e15  # sums of squares stay within float32
 MIN_SPREAD = 1e-4  # a column outside these spreads is rescaled
@@ -65,17 +63,13 @@ def _encode_frame(frame: pd.DataFrame) -> Encoded:
     values = np.empty(frame.shape, np.float32, order="F")
     categorical = np.zeros(frame.shape[1], bool)
     constant = np.empty(frame.shape[1], bool)
-    others = {position: frame.iloc[:, position] for position in positions_by_dtype.get(None, [])}
-    if texts := [position for position, column in others.items() if _holds_text(column)]:
-        check_no_infinity(frame.iloc[:, texts])
-        others |= zip(texts, type_text([others[position] for position in texts]), strict=True)
     width = max(1, 8 * CHUNK_CELLS // len(frame))
     for dtype, positions in positions_by_dtype.items():
         for start in range(0, len(positions), width):
             chunk = positions[start : start + width]
             part = frame.iloc[:, chunk]
             if dtype is None:
-                converted = [_as_numbers(others[position]) for position in chunk]
+                converted = [_as_numbers(column) for _, column in part.items()]
                 block = np.column_stack([numbers for numbers, _ in converted])
                 categorical[chunk] = [is_codes for _, is_codes in converted]
             elif isinstance(dtype, np.dtype):
@@ -94,18 +88,8 @@ def _from_nullable(part: pd.DataFrame) -> np.ndarray:
     return block
 
 
-def _holds_text(column: pd.Series) -> bool:
-    """Whether a column has texts, or times of day, which are read from their text."""
-    if column.dtype.type is pd.CategoricalDtype.type:  # also an Arrow dictionary
-        return False
-    inferred = infer_dtype(column)
-    if inferred.startswith("mixed"):
-        return any(isinstance(cell, str | time) for cell in column)
-    return inferred in ("string", "time")
-
-
 def _as_numbers(column: pd.Series) -> tuple[np.ndarray, bool]:
-    """Return a column as float64, and whether the numbers are category codes."""
+    """Return a column of a non-numeric dtype as float64, and whether the numbers are category codes."""
     inferred = "categorical" if isinstance(column.dtype, pd.CategoricalDtype) else infer_dtype(column)
     if inferred == "complex":
         raise InputError(f"Complex data not supported: split column {column.name!r} into two real ones.")

@@ -2,10 +2,12 @@
 
 import logging
 import warnings
+from datetime import time
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import infer_dtype
 
 from ..data.inference.assumptions import Assumptions
 from ..data.inference.converters import converter_for
@@ -13,13 +15,41 @@ from ..data.inference.schema import infer_schema
 from ..data.inference.text_column import TextColumn, UnclearColumnError
 from ..data.missing import MissingTexts
 from ..data.schema import TableSchema
+from .tables import Table, check_no_infinity
 
 logger = logging.getLogger(__name__)
 
 MAX_NAMED_CELLS = 5
 
 
-def type_text(columns: list[pd.Series]) -> list[pd.Series]:
+def with_typed_text(table: Table) -> Table:
+    """Return the table with its columns of text typed. The table itself is not changed."""
+    if not isinstance(table, pd.DataFrame):
+        return table
+    others = [position for position, dtype in enumerate(table.dtypes) if dtype.kind not in "biuf"]
+    positions = [position for position in others if _holds_text(table.iloc[:, position])]
+    if not positions:
+        return table
+    texts = table.iloc[:, positions]
+    check_no_infinity(texts)
+    columns = _type_columns([column for _, column in texts.items()])
+    typed = table.copy(deep=False)
+    for position, column in zip(positions, columns, strict=True):
+        typed.isetitem(position, column.array)
+    return typed
+
+
+def _holds_text(column: pd.Series) -> bool:
+    """Whether a column has texts, or times of day, which are read from their text."""
+    if column.dtype.type is pd.CategoricalDtype.type:  # also an Arrow dictionary
+        return False
+    inferred = infer_dtype(column)
+    if inferred.startswith("mixed"):
+        return any(isinstance(cell, str | time) for cell in column)
+    return inferred in ("string", "time")
+
+
+def _type_columns(columns: list[pd.Series]) -> list[pd.Series]:
     """Return each column as numbers, booleans, dates or categories.
 
     One that the reader would refuse stays categorical, with a warning, since a selector has no flags to
@@ -54,7 +84,7 @@ def type_text(columns: list[pd.Series]) -> list[pd.Series]:
             f"{len(causes):,} text column(s) are treated as categories, which have no order. "
             f"{' '.join(causes[:MAX_NAMED_CELLS])} Convert them with pd.to_numeric or pd.to_datetime. "
             "If they are codes, use astype('category').",
-            stacklevel=6,  # the caller of `fit`
+            stacklevel=5,  # the caller of `fit`
         )
     return typed
 

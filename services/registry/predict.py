@@ -44,11 +44,12 @@ def predict_file(
         raise InputError(f"Cannot write predictions to {output}. Name a .csv or .parquet file.")
     scoring = _Scoring(name, version, strict)
     _refuse_overwriting(output, source, scoring)
+    escaped: list[str] = []
     try:
         with atomic_write(output) as scratch:
             batches = scoring.predictions(source, None, id_column)
             if output.suffix.lower() == ".parquet":
-                rows, escaped = _write_parquet(batches, scratch), []
+                rows = _write_parquet(batches, scratch)
             else:
                 rows, escaped = _write_csv(batches, scratch)
     except (PermissionError, NotADirectoryError, FileExistsError) as error:

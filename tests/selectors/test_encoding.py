@@ -10,13 +10,14 @@ from scipy.stats import rankdata
 
 from lafs.selectors.encoding import encode
 from lafs.selectors.tables import as_table
+from lafs.selectors.text import with_typed_text
 
 pytestmark = pytest.mark.filterwarnings("error")
 DAYS = pd.to_datetime(["2024-01-03", None, "2024-01-01", "2024-01-02"])
 
 
 def encoded(X):
-    return encode(as_table(X))
+    return encode(with_typed_text(as_table(X)))
 
 
 @pytest.mark.parametrize("convert", [np.asarray, np.asfortranarray, lambda X: pd.DataFrame(X, copy=False)])

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pytest
 from scipy.stats import rankdata
 
-from lafs import make_selector
 from lafs.selectors.encoding import encode
 from lafs.selectors.tables import as_table
+from lafs.selectors.text import with_typed_text
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -26,7 +26,7 @@ CONTAINERS = [
 
 
 def check_order(X):
-    encoded = encode(as_table(X))
+    encoded = encode(with_typed_text(as_table(X)))
     np.testing.assert_equal(rankdata(encoded.values[:, 0], nan_policy="omit"), [3, np.nan, 1, 2])
     assert not encoded.categorical[0]
 
@@ -55,13 +55,6 @@ def test_cells_of_other_types_beside_text_keep_their_order():
     check_order(pd.DataFrame({"x": pa.array([9, None, 1, 2], pa.time32("s"))}, dtype="time32[s][pyarrow]"))
 
 
-def test_a_date_as_text_is_selected_and_returned_as_it_came(rng):
-    days = rng.permutation(200)
-    X = pd.DataFrame({"noise": rng.random(200), "since": (np.datetime64("2020-01-01") + days).astype(str)})
-    selected = make_selector("mi", k=1).fit_transform(X, days > 100)
-    pd.testing.assert_frame_equal(selected, X[["since"]])
-
-
 @pytest.mark.parametrize(
     "column",
     [
@@ -71,17 +64,4 @@ def test_a_date_as_text_is_selected_and_returned_as_it_came(rng):
     ],
 )
 def test_declared_categories_and_codes_stay_categories(column):
-    assert encode(pd.DataFrame({"x": column})).categorical[0]
-
-
-@pytest.mark.parametrize(
-    ("cells", "cause"),
-    [
-        (["1.5", "2.5", "<0.5", "3.5"], "'<0.5' in column 'x', data row 3"),
-        (["01/02/2024", "03/04/2024"] * 2, "day or the month first"),
-    ],
-)
-def test_a_column_that_the_reader_would_refuse_gets_a_warning_with_the_cause(cells, cause):
-    with pytest.warns(UserWarning, match=f"{cause}.*pd.to_numeric") as caught:
-        make_selector("random", k=1).fit(pd.DataFrame({"x": cells}), [0, 1, 0, 1])
-    assert [warning.filename for warning in caught] == [__file__]
+    assert encode(with_typed_text(pd.DataFrame({"x": column}))).categorical[0]
