@@ -43,6 +43,7 @@ FORMS = {
     "Ctrl-Z at the end": CLEAN + "\x1a",
     "dashes for units": f"{HEADER}\n-,,-\n{BODY}",
     "lines in quotes": in_quotes(CLEAN),
+    "lines in quotes before empty cells": in_quotes(CLEAN).replace("\n", ";;\n"),
     "lines of tabs in quotes": in_quotes(CLEAN.replace(",", "\t")),
     "lines in quotes below a title": "Sales\n" + in_quotes(CLEAN.replace("New York", '"New York"')),
     "only the lines with commas in quotes": HEADER.replace(",", ";")

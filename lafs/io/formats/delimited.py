@@ -19,7 +19,7 @@ from ..request import Batch, ReadRequest, SourceInfo
 from ..sources.files import File
 from .arrow_csv import find_number_columns, parse_blocks
 from .layout import HEAD_ROWS, Layout, Row, find_layout, is_value
-from .text import DelimitedText, find_encoding, non_unicode, parse_lines
+from .text import WRAPPED_LINE, DelimitedText, find_encoding, non_unicode, parse_lines
 
 SAMPLE_LINES = 40
 BYTES_PER_CELL = 20  # of memory, beyond the cell's text
@@ -30,7 +30,6 @@ MAX_VALUE_LENGTH = 80
 MIN_WRAPPED_FIELDS = 3  # two may be one cell, such as "Smith, Ann"
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "pipes", ",": "commas", " ": "spaces"}  # ties: the first
-_WRAPPED_LINE = re.compile(r'"((?:[^"]|"")*+)"\s*')
 
 
 def read_delimited(file: File, request: ReadRequest, notes: Notes) -> Iterator[Batch]:
@@ -85,11 +84,11 @@ def _find_wrapped_table(
     lines: list[str], separator: str | None, request: ReadRequest
 ) -> tuple[str, int] | None:
     """Return the separator and the width of a table that has whole rows in quotes."""
-    matches = list(map(_WRAPPED_LINE.fullmatch, lines))
+    matches = list(map(WRAPPED_LINE.fullmatch, lines))
     if not any(matches):
         return None
     bare = [
-        found[1].replace('""', '"') if found else line for found, line in zip(matches, lines, strict=True)
+        found["row"].replace('""', '"') if found else line for found, line in zip(matches, lines, strict=True)
     ]
     guessed = separator or _guess_separator(bare)
     try:
@@ -97,7 +96,10 @@ def _find_wrapped_table(
     except csv.Error:
         return None
     width = Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]
-    has_wrapped_row = any(found and len(row) == width for found, row in zip(matches, rows, strict=True))
+    has_wrapped_row = any(
+        found and guessed not in found["padding"] and len(row) == width
+        for found, row in zip(matches, rows, strict=True)
+    )
     if width < 2 or not has_wrapped_row or (guessed == " " and not separator):
         return None
     # One column of addresses splits evenly too, but its name does not.

@@ -22,6 +22,7 @@ from .layout import Row
 SAMPLE_BYTES = 1 << 20
 MIN_UTF8_SHARE = 0.1  # of the characters beyond ASCII, for a file to count as damaged UTF-8
 
+WRAPPED_LINE = re.compile(r'"(?P<row>(?:[^"]++|"")*+)"(?P<padding>[,;\t]*)\n?')
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -162,7 +163,7 @@ class DelimitedText:
                     list(parse_lines(taken, self.separator, strict=True))
                 number += len(taken)
                 if taken[0].strip("\x1a\n") or not row:  # DOS ends a file with Ctrl-Z
-                    yield number, self._unwrapped(row), taken[-1].endswith("\n")
+                    yield number, self._unwrapped(taken[0]) or row, taken[-1].endswith("\n")
                 taken.clear()
         except csv.Error:
             raise InputError(
@@ -170,13 +171,13 @@ class DelimitedText:
                 f"over {csv.field_size_limit():,} characters. Mend it, or copy the file again if cut off."
             ) from None
 
-    def _unwrapped(self, row: Row) -> Row:
-        """A spreadsheet that took a whole line for one cell saves it in quotes."""
-        if len(row) == 1 < self.width and "\n" not in row[0]:
-            fields = next(parse_lines(row, self.separator))
-            if len(fields) == self.width:
-                return fields
-        return row
+    def _unwrapped(self, line: str) -> Row | None:
+        """Return the fields of a whole row in quotes, as a spreadsheet saves one that it took for a cell."""
+        wrapped = WRAPPED_LINE.fullmatch(line) if self.width > 1 else None
+        if wrapped is None or self.separator in wrapped["padding"]:
+            return None
+        fields = next(parse_lines([wrapped["row"].replace('""', '"')], self.separator))
+        return fields if len(fields) == self.width else None
 
 
 def parse_lines(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[Row]:
