@@ -180,6 +180,6 @@ def _as_floats(cells: Any) -> Any:
 
 
 def _has_only_decimal_commas(cells: Any) -> bool:
-    numbers = map(parse_number, filter(None, cells[:SAMPLE_SIZE].to_pylist()))
+    numbers = map(parse_number, filter(None, set(cells[:SAMPLE_SIZE].to_pylist())))
     proves_comma = any(number and number.mark == "," for number in numbers)
     return proves_comma and not pc.any(pc.match_substring(cells, ".")).as_py()
