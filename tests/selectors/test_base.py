@@ -134,7 +134,6 @@ def test_a_bad_table_is_refused_with_its_cause(table):
         lambda X: X.assign(b=["text", *X["b"][1:]]),
     ],
 )
-@pytest.mark.filterwarnings("ignore:The text column")
 def test_infinity_is_refused_alike_in_fit_and_transform(table, convert):
     X, y = table
     selector = LastIsBest(2).fit(convert(X), y)

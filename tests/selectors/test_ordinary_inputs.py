@@ -76,10 +76,10 @@ def test_text_that_differs_in_every_row_ranks_last(method, table):
     assert (selector.ranking_[0], selector.feature_importances_[0]) == (9, 0)
 
 
-@pytest.mark.filterwarnings("ignore:The text column")
 def test_noise_with_many_categories_does_not_beat_a_signal(make, table, rng):
     X, y = table
-    X = X.assign(a=rng.integers(100, size=300).astype(str), b=rng.integers(15, size=300).astype(str))
+    X = X.assign(a=rng.integers(100, size=300), b=rng.integers(15, size=300))
+    X = X.astype({"a": "category", "b": "category"})
     assert chosen(make(k=2), X, y ^ (rng.random(300) < 0.1)) == RIGHT
 
 
