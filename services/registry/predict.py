@@ -55,13 +55,11 @@ def predict_file(
     except (PermissionError, NotADirectoryError, FileExistsError) as error:
         raise InputError(f"Cannot write {output}: {error.strerror}. Choose another --output.") from None
     if escaped:
-        warning = (
+        progress.warn(
             f"In {format_names(escaped)}, text that starts with =, +, - or @ gained a leading apostrophe, "
             "so that a spreadsheet does not run it. To keep it as written, as for a join, name a Parquet "
             f"file (--output {output.with_suffix('.parquet')})."
         )
-        progress.warn(warning)
-        scoring.warnings.append(warning)
     return ScoredFile(scoring.version, rows, scoring.warnings)
 
 

@@ -124,12 +124,13 @@ def test_no_table_is_overwritten_or_added_to(trained, table, monkeypatch):
         )
 
 
-def test_an_id_that_gains_an_apostrophe_is_named(trained, table):
+def test_an_id_that_gains_an_apostrophe_is_named(trained, table, capsys):
     trained(table)
     table[:2].assign(key=["-Nx3", "a"], number=["-5", "+4.5"]).to_csv("new.csv", index=False)
 
     def score(id_column, output):
-        return predict_file("model", ReadSettings(data="new.csv"), Path(output), id_column=id_column).warnings
+        predict_file("model", ReadSettings(data="new.csv"), Path(output), id_column=id_column)
+        return [line for line in capsys.readouterr().err.splitlines() if "apostrophe" in line]
 
     (warning,) = score("key", "scores.csv")
     assert "'key'" in warning and "scores.parquet" in warning
