@@ -105,8 +105,6 @@ def _as_numbers(column: pd.Series) -> tuple[np.ndarray, bool]:
         column = pd.Series(utc_times(column))
     elif inferred in ("timedelta", "timedelta64"):
         column = pd.to_timedelta(column)
-    elif inferred == "time":
-        column = pd.to_timedelta(column.astype(str), errors="coerce")
     else:
         if column.dtype == object:
             check_no_infinity(column.to_frame())

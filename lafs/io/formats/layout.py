@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from ...data.dates import looks_like_date
 from ...data.missing import MissingTexts
-from ...data.numbers import is_word, parse_number
+from ...data.numbers import CLOCK_UNIT, is_word, parse_number
 from ...data.schema import PositionalColumns
 from ...data.values import TRUE_FALSE, name_key, tidy
 from ...errors import InputError
@@ -27,6 +27,7 @@ MAX_STEP_RATIO = 1.5  # between the largest and the smallest step of numeric col
 MIN_YEAR = 1900
 
 _RULE = re.compile(r"[-=:+]*[-=]{6}[-=:+]*")  # as database shells draw below the header
+_DASHES = re.compile(r"[(\[]?[-\u2013\u2014]+[)\]]?")
 
 Row = list[str]
 
@@ -48,6 +49,11 @@ class Layout:
 def is_value(text: str) -> bool:
     """Whether a tidied text is a number, a date or a truth value."""
     return parse_number(text) is not None or looks_like_date(text) or text.lower() in TRUE_FALSE
+
+
+def _is_time(text: str) -> bool:
+    number = parse_number(text)
+    return number.unit == CLOCK_UNIT if number else looks_like_date(text)
 
 
 def find_layout(
@@ -79,8 +85,17 @@ def find_layout(
         notes.assume(f"{count} header rows (--header-rows)")
     header = head[top : top + count]
     start = min(top + count, len(head))
-    if start < len(head) and _RULE.fullmatch("".join(head[start])):
+    if start < len(head) and _is_rule(head[start]):
         start += 1
+    elif count and settings.header_rows is None and start < len(head) - 1:
+        if grid.may_be_scored_units(top, start):
+            raise InputError(
+                f"The row below the header of {name} could hold units, or be a row to score that has no "
+                f"values. Set --header-rows to {count + 1} if it holds units, or else to {count}."
+            )
+        if grid.is_dashes(start):
+            notes.assume("that the dashes below the header are no data (--header-rows)")
+            start += 1
     body = [row for row in head[start:] if any(row)]
     if not count:
         return _headerless_layout(start, body, request, notes, name)
@@ -93,6 +108,10 @@ def find_layout(
     if renamed := [given for given, written in zip(unique, names, strict=True) if written not in ("", given)]:
         notes.add("Numbered the repeated column names: {}.", *renamed)
     return Layout(start, unique, header_rows=count, unnamed=unnamed)
+
+
+def _is_rule(row: Row) -> bool:
+    return bool(_RULE.fullmatch("".join(row))) and max(map(len, row)) > 1
 
 
 def _extent(row: Row) -> int:
@@ -157,10 +176,13 @@ class _Grid:
 
     def __init__(self, head: list[Row], request: ReadRequest) -> None:
         self.rows = head
-        self.expected = {name_key(name) for name in request.expected_columns if not is_value(name)}
+        self.expected = {
+            name_key(name) for name in request.expected_columns if _is_time(name) or not is_value(name)
+        }
         self.trained_with_header = request.schema.has_header
         self.trained_header_rows = request.schema.header_rows
         self.trained_types = {name_key(name): to for name, to in request.schema.column_types.items()}
+        self.is_category = request.is_category
         self.missing = MissingTexts(request.missing).among_values
         filled = [row for row in head if any(row)]
         self.body = filled[len(filled) // 2 :]
@@ -239,17 +261,25 @@ class _Grid:
         return [
             cell
             for column, cell in cells
-            if any(map(str.isalpha, cell))
+            if (any(map(str.isalpha, cell)) or _is_time(cell))
             and not self.is_like_below(cell, column)
             and not self.recurs(at, column)
         ]
 
     def is_like_below(self, cell: str, column: int) -> bool:
-        """A value, except that "1st" or "30 days" above bare numbers is a name."""
+        """A value, except that "1st", "30 days" or "2021Q1" above bare numbers is a name."""
+        if _is_time(cell):
+            return any(_is_time(self.cell(row, column)) for row in self.body)
         number = parse_number(cell)
         if number and is_word(number.unit):
             return any(self.cell(row, column).endswith(number.unit) for row in self.body)
         return is_value(cell)
+
+    def count_values(self, at: int) -> int:
+        cells = [(column, self.cell(self.rows[at], column)) for column in self.value_columns]
+        return sum(
+            self.is_like_below(cell, column) if _is_time(cell) else is_value(cell) for column, cell in cells
+        )
 
     def has_expected_name(self, at: int) -> bool:
         return not self.expected.isdisjoint(map(name_key, self.rows[at]))
@@ -263,7 +293,7 @@ class _Grid:
         if self.trained_with_header:
             return True
         names = len(self.names_over_values(at))
-        values = sum(is_value(self.cell(row, column)) for column in self.value_columns)
+        values = self.count_values(at)
         worded = [column for column in self.word_columns if self.cell(row, column)]
         new_words = 2 * sum(self.recurs(at, column) for column in worded) <= len(worded) > 0
         if names and (names >= values or new_words):
@@ -290,7 +320,7 @@ class _Grid:
         row = self.rows[at]
         names = self.names_over_values(at)
         worded = [column for column in self.word_columns if self.cell(row, column)]
-        if any(is_value(self.cell(row, column)) for column in self.value_columns):
+        if self.count_values(at):
             return False
         if any(self.recurs(at, column) for column in worded):
             return False
@@ -315,6 +345,28 @@ class _Grid:
         if self.trained_header_rows is None:  # A model of format 1 did not record it.
             return len(units) == 1
         return at - top >= self.trained_header_rows
+
+    def is_dashes(self, at: int) -> bool:
+        """A row of units for columns that have none."""
+        others = [cell for cell in self.rows[at] if not _DASHES.fullmatch(cell)]
+        return len(others) < len(self.rows[at]) and all(cell.lower() in self.missing for cell in others)
+
+    def may_be_scored_units(self, top: int, at: int) -> bool:
+        """Whether a model would score a row without an error, although it may hold units."""
+        if not self.trained_types:
+            return False
+        row = self.rows[at]
+        if self.is_dashes(at):  # It may be data where dashes stand for missing values too.
+            return any(_DASHES.fullmatch(cell) for below in self.rows[at + 1 :] for cell in below)
+        filled = [column for column in range(len(row)) if self.cell(row, column)]
+        if any(is_value(self.cell(row, column)) or self.recurs(at, column) for column in filled):
+            return False
+        names = [(column, name) for above in self.rows[top:at] for column, name in enumerate(above)]
+        if any(column in filled and self.is_category(name, row[column]) for column, name in names):
+            return False
+        units = set(filled).intersection(self.value_columns)
+        used = {column for column, name in names if name_key(name) in self.trained_types}
+        return bool(units) and used.isdisjoint(units)
 
     def has_groups_above(self, top: int) -> bool:
         above = self.rows[top - 1] if top else []

@@ -22,6 +22,7 @@ from .layout import Row
 SAMPLE_BYTES = 1 << 20
 MIN_UTF8_SHARE = 0.1  # of the characters beyond ASCII, for a file to count as damaged UTF-8
 
+WRAPPED_LINE = re.compile(r'"(?P<row>(?:[^"]++|"")*+)"(?P<padding>[,;\t]*)\n?')
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -133,6 +134,7 @@ class DelimitedText:
     encoding: str
     skipped_lines: int
     separator: str = ","
+    width: int = 0  # the table's number of columns, once it is known
 
     def lines(self) -> Iterator[str]:
         return islice(read_lines(self.file, self.encoding), self.skipped_lines, None)
@@ -160,14 +162,22 @@ class DelimitedText:
                 if len(taken) > 1:  # only a properly closed quote may span lines
                     list(parse_lines(taken, self.separator, strict=True))
                 number += len(taken)
-                if not taken[0].startswith(("```", "\x1a")):
-                    yield number, row, taken[-1].endswith("\n")
+                if taken[0].strip("\x1a\n") or not row:  # DOS ends a file with Ctrl-Z
+                    yield number, self._unwrapped(taken[0]) or row, taken[-1].endswith("\n")
                 taken.clear()
         except csv.Error:
             raise InputError(
                 f"Line {number + 1:,} of {self.file.name} opens a quote that is not closed, or has a cell of "
                 f"over {csv.field_size_limit():,} characters. Mend it, or copy the file again if cut off."
             ) from None
+
+    def _unwrapped(self, line: str) -> Row | None:
+        """Return the fields of a whole row in quotes, as a spreadsheet saves one that it took for a cell."""
+        wrapped = WRAPPED_LINE.fullmatch(line) if self.width > 1 else None
+        if wrapped is None or self.separator in wrapped["padding"]:
+            return None
+        fields = next(parse_lines([wrapped["row"].replace('""', '"')], self.separator))
+        return fields if len(fields) == self.width else None
 
 
 def parse_lines(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """A column of text, with the views of it that type inference and conversion share."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -9,17 +10,28 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...data.column_types import ColumnType
-from ...data.missing import MissingTexts
-from ...data.numbers import Number, parse_number
-from ...data.values import TRUE_FALSE, tidy
 from ...errors import InputError
+from ..column_types import ColumnType
+from ..missing import MissingTexts
+from ..numbers import Number, parse_number
+from ..values import TRUE_FALSE, tidy
 
 SAMPLE_SIZE = 200  # values that are tried before a whole column is
 MIN_ROWS_TO_TRY_FIRST = 2000  # Arrow is slow to fail on a long column of words
 MIN_TEXTS_TO_CHECK_TIDY = 1000  # with fewer, tidying them is quicker than checking the need
 
 _AMBIGUOUS_NUMBER = r"^\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*$"
+
+
+class UnclearColumnError(InputError):
+    """Text that cannot be typed as it stands. The remedy names flags, which a selector does not have."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
 
 
 class PlainNumbers(NamedTuple):
@@ -75,7 +87,7 @@ class TextColumn:
     def plain_numbers(self) -> PlainNumbers | None:
         if len(self.cells) > MIN_ROWS_TO_TRY_FIRST:
             first = [(text or "").strip() for text in self.cells[:5].to_pylist()]
-            if not all(map(parse_number, self.missing.without(first))):
+            if not all(map(parse_number, self.missing.without_placeholders(first))):
                 return None
         values = _as_floats(self.cells)
         if values is not None:
@@ -96,7 +108,7 @@ class TextColumn:
     @cached_property
     def numbers(self) -> dict[str, Number | None]:
         """What each text that is not missing means as a number."""
-        numbers = {text: parse_number(text) for text in self.missing.without(self.texts)}
+        numbers = {text: parse_number(text) for text in self.missing.without_placeholders(self.texts)}
         if self.declared_type and not self.is_trained:  # --types may ask for true and false as numbers
             for text in numbers:
                 if text.lower() in TRUE_FALSE:
@@ -139,10 +151,20 @@ class TextColumn:
             remedy += f", or read the column as text with --types {f'{self.name}=category'!r}"
         if self.row_numbers[self._first_row(invalid[0])] == 1 and self.header_rows is not None:
             remedy += f". If that row belongs to the header, set --header-rows {self.header_rows + 1}"
-        return InputError(f"{self.locate(invalid[0])} does not fit a column of {expected}{others}. {remedy}.")
+        cause = f"{self.locate(invalid[0])} does not fit a column of {expected}{others}."
+        return UnclearColumnError(cause, f"{remedy}.")
 
     def _first_row(self, text: str) -> int:
         return int(np.argmax(self.codes.fill_null(-1).to_numpy() == self.texts.index(text)))
+
+
+def iso_dates(texts: pa.Array) -> pa.Array | None:
+    """The quick way to times in UTC, if all texts are ISO 8601 and all or none have a zone."""
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            texts[:10].cast(pa.timestamp("us", zone))  # Arrow is slow to fail on a long array
+            return texts.cast(pa.timestamp("us", zone)).cast(pa.timestamp("us"))
+    return None
 
 
 @lru_cache(maxsize=1)  # The columns of a table share it.
@@ -158,6 +180,6 @@ def _as_floats(cells: Any) -> Any:
 
 
 def _has_only_decimal_commas(cells: Any) -> bool:
-    numbers = map(parse_number, filter(None, cells[:SAMPLE_SIZE].to_pylist()))
+    numbers = map(parse_number, filter(None, set(cells[:SAMPLE_SIZE].to_pylist())))
     proves_comma = any(number and number.mark == "," for number in numbers)
     return proves_comma and not pc.any(pc.match_substring(cells, ".")).as_py()
