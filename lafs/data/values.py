@@ -19,8 +19,6 @@ BOOLEAN_WORDS = {word: word == pair[0] for pair in BOOLEAN_WORD_PAIRS for word i
 TRUE_FALSE = {word: BOOLEAN_WORDS[word] for word in ("true", "false")}
 YES_NO = {word: BOOLEAN_WORDS[word] for word in ("yes", "no")}
 
-ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|identifier)($|[\W_]))|[a-z\d]I[Dd]$")  # in a column's name
-
 # The years that fit in nanoseconds, in which pandas 2 parses all times and pandas 3 some.
 _NANOSECOND_YEARS = range(1679, 2261)
 _CYCLE_YEARS = 400  # after which the calendar repeats, with its leap days and weekdays

@@ -11,6 +11,7 @@ from ..config.data import NO_GROUP, DataSettings
 from ..data.column_types import ColumnType, column_type_of, column_type_of_dtype
 from ..data.dataset import Dataset
 from ..data.missing import DEFAULT_MISSING
+from ..data.numbers import CLOCK_UNIT
 from ..data.schema import PositionalColumns, TableSchema
 from ..data.subjects import named_subjects
 from ..errors import InputError
@@ -19,7 +20,8 @@ from .formats.frames import is_frame
 from .inference.columns import convert_table
 from .inference.groups import with_inferred_groups
 from .inference.identifiers import choose_id, prefixes, row_ids_to_leave_out
-from .labels import has_leading_zeros, labelled_rows, make_target, with_labels
+from .inference.suspects import note_case_variants, refuse_dates_as_numbers
+from .labels import are_codes, labelled_rows, make_target, with_labels
 from .names import find_column, resolve_column
 from .notes import Notes
 from .request import Matrix, ReadRequest, SourceInfo
@@ -142,8 +144,11 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
     labels_as_written = configured_types.get(targets[0]) == "category"
     target = make_target(converted[targets], settings.task, labels_as_written, source, notes)
     order = as_order(converted[roles.order_by], row_numbers) if roles.order_by else None
+    if roles.order_by and roles.order_by not in configured_types:
+        refuse_dates_as_numbers(converted[roles.order_by])
     weights = as_weights(converted[roles.weight], row_numbers) if roles.weight else None
     features = _features(converted, rows, roles, source, notes)
+    note_case_variants(features, notes)
     row_id = choose_id(converted, {*features.columns, *roles.non_features, *source.unnamed_columns})
     dataset = Dataset(
         features,
@@ -151,7 +156,7 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
         target_name=targets[0],
         groups=None if groups is None else groups.to_numpy(str),
         order=order,
-        order_is_duration=roles.order_by is not None and column_type_of(converted[roles.order_by]) == "date",
+        order_is_duration=roles.order_by is not None and _holds_times(converted[roles.order_by], schema),
         ids=None if ids is None else ids.to_numpy(str),
         weights=weights,
         proposed={"id": row_id} if row_id and ids is None else {},
@@ -167,6 +172,10 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
     feature_types = dict(zip(dataset.names, map(column_type_of_dtype, dataset.features.dtypes), strict=True))
     dataset = replace(dataset, notes=notes.to_list(), schema=replace(schema, column_types=feature_types))
     return _ReadResult(dataset, rows, source.sparse)
+
+
+def _holds_times(column: pd.Series, schema: TableSchema) -> bool:
+    return column_type_of(column) == "date" or schema.units.get(str(column.name)) == CLOCK_UNIT
 
 
 def _with_declarations(settings: DataSettings, source: SourceInfo, notes: Notes) -> DataSettings:
@@ -245,7 +254,7 @@ def _target_type(table: pa.Table, targets: list[str], settings: DataSettings) ->
         return {}
     if settings.task == "regression":
         return {targets[0]: "number"}
-    return {targets[0]: "category"} if has_leading_zeros(table[targets[0]]) else {}
+    return {targets[0]: "category"} if are_codes(table[targets[0]]) else {}
 
 
 def _nullable_booleans_as_numbers(frame: pd.DataFrame) -> pd.DataFrame:

@@ -163,7 +163,7 @@ def _is_labelled(column: pa.ChunkedArray, settings: DataSettings, source: Source
     return ~(may_be_missing if are_numbers else is_missing).to_numpy()
 
 
-def has_leading_zeros(column: pa.ChunkedArray) -> bool:
+def are_codes(column: pa.ChunkedArray) -> bool:
     """Labels such as 007, or a few times such as 09:30, are codes, which a model must return as written."""
     if not is_text(column.type) and not pa.types.is_time(column.type):
         return False

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from ..data.values import ID_WORD as ID_WORD
 from ..data.values import name_key
 from ..errors import InputError, format_names, suggest
 

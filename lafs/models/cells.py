@@ -54,7 +54,7 @@ def read_cells(
 
 
 def _convert_column(column: pd.Series, name: str, schema: TableSchema) -> Any:
-    missing = MissingTexts(schema.missing)
+    missing = MissingTexts(schema.missing, by_value=schema.version > 1)
     match schema.column_types[name]:
         case "number":
             return _numbers(column, name, NumberFormat.of(name, schema), missing)
@@ -64,7 +64,9 @@ def _convert_column(column: pd.Series, name: str, schema: TableSchema) -> Any:
             return _dates(column, name, schema.date_formats.get(name), missing)
         case "category":
             codes, texts = _distinct_texts(column)
-            present = [None if text in missing.in_any_column else text for text in texts]
+            present = [
+                None if text in missing.in_any_column or missing.is_code(text) else text for text in texts
+            ]
             return np.array([*present, None], dtype=object)[codes]
 
 
@@ -116,7 +118,7 @@ def _numbers(column: pd.Series, name: str, number_format: NumberFormat, missing:
 
 def _number(cell: Any, name: str, number_format: NumberFormat, missing: MissingTexts) -> float:
     if isinstance(cell, timedelta | np.timedelta64):
-        return pd.Timedelta(cell).total_seconds()
+        return pd.Timedelta(cell).total_seconds() / number_format.seconds_per_unit
     text = _cell_text(cell)
     if text.lower() in missing.among_values:
         return np.nan

@@ -19,9 +19,9 @@ from .arguments import ColumnFinder, resolve_k, resolve_seed, resolve_threads, r
 from .checks import Check, check_count, check_k, check_n_jobs, check_random_state
 from .docstrings import fill_docstring
 from .encoding import encode
-from .numeric_text import warn_about_numeric_text
 from .row_ids import as_constant, find_row_numbers
 from .tables import as_table, check_no_infinity, column_labels, take_columns, take_rows
+from .text import with_typed_text
 from .threads import blas_threads
 
 __all__ = ["Problem", "Ranking", "RankingSelector", "by_order", "by_score"]
@@ -129,7 +129,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         -----
         UserWarning
             If a column only numbers the rows, as a saved index does. It ranks last.
-            If a text column holds numbers, since text is treated as categories.
+            If a text column mixes numbers or dates with other text. It is treated as categories.
 
         Examples
         --------
@@ -259,6 +259,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         row_groups = row_group_codes(groups, n_rows)
         splits = self._make_splits(table, target, groups, seed)
         forced = np.isin(column_groups, column_groups[kept])
+        table = with_typed_text(table)
         row_numbers = find_row_numbers(table, forced)
 
         weights = row_weights(sample_weight, self.class_weight, target)
@@ -272,7 +273,6 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             splits = None if splits is None else splits[:, :, rows]
             check_varies(target)
         encoded = as_constant(encode(table), row_numbers)
-        warn_about_numeric_text(table, encoded.categorical)
         problem = Problem(
             values=encoded.values,
             categorical=encoded.categorical,

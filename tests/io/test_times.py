@@ -124,3 +124,29 @@ def test_only_a_model_of_schema_version_1_reads_periods_as_counts(read, read_aga
         read_again(dataset, path)
     older = replace(dataset, schema=replace(dataset.schema, version=1))
     np.testing.assert_array_equal(read_again(older, path)["x"], [600, 601])
+
+
+def ordered_by(read, stamps, **flags):
+    rows = [f"{stamp},{at * 7 % 5}.5,{at % 2}" for at, stamp in enumerate(stamps)]
+    return read("\n".join(["when,x,target", *rows]), order_by="when", **flags)
+
+
+@pytest.mark.parametrize("pattern", ["%d%m%Y", "%m%Y", "%m.%Y"])
+def test_an_order_of_dates_that_look_like_numbers_sorts_by_time_or_is_refused(read, pattern):
+    days = pd.date_range("2020-01-13", periods=40, freq="31D")
+    stamps = [stamp.lstrip("0") for stamp in days.strftime(pattern)]
+    try:
+        dataset = ordered_by(read, stamps)
+    except InputError as error:
+        assert "look like dates" in str(error)
+        dataset = ordered_by(read, stamps, types={"when": "date"}, date_format=pattern)
+    assert (np.diff(dataset.order) > 0).all()
+
+
+@pytest.mark.parametrize("stamps", [range(1990, 2030), range(20210101, 20210131), range(0, 4000, 100)])
+def test_numbers_that_sort_by_time_are_an_order(read, stamps):
+    assert ordered_by(read, stamps).order.tolist() == list(stamps)
+
+
+def test_a_gap_along_times_of_day_is_a_duration(read):
+    assert ordered_by(read, [f"{hour}:30" for hour in range(24)], gap="2h").gap == 7200

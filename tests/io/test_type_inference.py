@@ -172,3 +172,9 @@ def test_an_infinite_decimal_is_named_like_any_infinity():
         read_dataset(DataSettings(data="rows"), frame)
     dataset = read_dataset(DataSettings(data="rows", missing="-inf"), frame)
     np.testing.assert_array_equal(dataset.features["x"], [1.234, NAN])
+
+
+def test_categories_that_differ_only_in_case_stay_apart_with_a_note(read_column):
+    dataset = read_column(["Paris", "paris", "Rome"] * 4)
+    assert dataset.features["x"].nunique() == 3
+    assert "differ only in case, in x (Paris / paris)" in " ".join(dataset.notes).replace("'", "")

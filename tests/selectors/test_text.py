@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from scipy.stats import rankdata
 
+from lafs import make_selector
 from lafs.selectors.encoding import encode
 from lafs.selectors.tables import as_table
 from lafs.selectors.text import with_typed_text
@@ -65,3 +66,18 @@ def test_cells_of_other_types_beside_text_keep_their_order():
 )
 def test_declared_categories_and_codes_stay_categories(column):
     assert encode(with_typed_text(pd.DataFrame({"x": column}))).categorical[0]
+
+
+def test_a_selector_finds_a_date_that_read_csv_left_as_text():
+    rng = np.random.default_rng(0)
+    days = rng.permutation(300)
+    X = pd.DataFrame(rng.normal(size=(300, 3)), columns=list("abc"))
+    X["day"] = (pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")).strftime("%Y-%m-%d")
+    assert make_selector("mi", k=1).fit(X, days > 150).get_feature_names_out().tolist() == ["day"]
+
+
+def test_an_unclear_column_stays_categories_with_a_warning_at_the_callers_line():
+    X = pd.DataFrame({"dose": [*(f"{value:.2f}" for value in np.linspace(1, 90, 59)), "<0.5"]})
+    with pytest.warns(UserWarning, match=r"<0\.5.*'dose'.*pd\.to_numeric") as caught:
+        make_selector("random", k=1).fit(X, np.arange(60) % 2)
+    assert [warning.filename for warning in caught] == [__file__]

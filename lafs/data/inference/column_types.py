@@ -6,7 +6,8 @@ from ..cell_formats import BOOLEAN_TEXTS, NumberFormat
 from ..column_types import ColumnType
 from ..dates import ORDERS, infer_order, is_dotted_month, is_pattern, looks_like_date, parse_dates
 from ..numbers import CLOCK_UNIT, is_word, parse_number
-from ..values import ID_WORD, YES_NO
+from ..row_ids import ID_WORD
+from ..values import YES_NO
 from .assumptions import Assumptions
 from .converters import NumberConverter
 from .text_column import TextColumn, UnclearColumnError, iso_dates
