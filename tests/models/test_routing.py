@@ -121,7 +121,8 @@ def test_a_stack_predicts_each_group_from_the_others():
 def test_a_wrapped_selector_cross_validates_on_the_inner_folds(dataset):
     selector = WrappedSelector(k=1, selector=RFECV(Witness(), cv=2), random_state=0, n_jobs=1)
     give_inner_folds(selector, dataset, seed=0)
-    selector.fit(dataset.features.assign(twin=NUMBERS), dataset.target.values, sample_weight=WEIGHTS)
+    halves = pd.DataFrame({"n": NUMBERS + 0.5, "twin": NUMBERS + 0.5})  # Whole numbers would be row ids.
+    selector.fit(halves, dataset.target.values, sample_weight=WEIGHTS)
     for train, test in seen("test"):
         assert train.max() < test.min() if dataset is ORDERED else set(train % 15).isdisjoint(test % 15)
 

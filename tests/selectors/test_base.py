@@ -147,7 +147,7 @@ def test_infinity_is_refused_alike_in_fit_and_transform(table, convert):
 
 def test_transform_keeps_the_container_and_its_dtypes(table):
     X, y = table
-    X = X.assign(f=pd.array(range(300), "Int16"), g=pd.Categorical(["p", "q"] * 150), h=X["h"] > 0)
+    X = X.assign(f=pd.array([1, 2, 3] * 100, "Int16"), g=pd.Categorical(["p", "q"] * 150), h=X["h"] > 0)
     selector = LastIsBest(3).fit(X, y)
     unseen = X.assign(g=pd.Categorical(["new"] * 300)).set_axis(range(300, 600))
     pd.testing.assert_frame_equal(selector.transform(unseen), unseen[["f", "g", "h"]])
