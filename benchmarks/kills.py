@@ -27,7 +27,7 @@ from aftermath import mlflow_states, survivors, unfinished_runs
 
 import lafs
 from lafs.services.environment import environment
-from lafs.services.tracking.client import mlflow_client
+from lafs.services.mlflow.client import mlflow_client
 
 
 def write_table(folder: Path, night: int) -> None:

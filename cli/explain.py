@@ -20,7 +20,7 @@ Column = Annotated[
 
 def explain(name: Name, column: Column = None, version: Version = None, as_json: AsJson = False) -> None:
     """Say why each column is in the champion's features, or out of them."""
-    from ..services.registry.explanations import load_explanation
+    from ..services.mlflow.registry.explanations import load_explanation
 
     version, table = load_explanation(name, version)
     if column is not None:

@@ -14,9 +14,9 @@ import typer
 
 from .. import __version__
 from ..errors import InputError, RunError
+from ..progress import printable
 from ..services.environment import collect_garbage_rarely, set_library_defaults
 from ..services.failures import known_failures_explained
-from ..services.progress import printable
 from ..services.workspace.paths import Workspace
 from . import benchmark, clean, explain, init, registry, retrain, run, select, ui
 

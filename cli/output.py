@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..services.progress import printable
+from ..progress import printable
 
 
 def show(text: object = "", style: str | None = None) -> None:

@@ -19,7 +19,7 @@ Reason = Annotated[str | None, typer.Option(help="Why, for the history.")]
 
 def features(name: Name, version: Version = None, as_json: AsJson = False) -> None:
     """Print the champion's features, best first."""
-    from ..services.registry.production import open_registry
+    from ..services.mlflow.registry.production import open_registry
 
     registry = open_registry(name)
     version = registry.resolve(version)
@@ -34,8 +34,8 @@ def features(name: Name, version: Version = None, as_json: AsJson = False) -> No
 def history(name: Name, as_json: AsJson = False) -> None:
     """Print every decision about a model, oldest first."""
     from ..promotion.decision import is_paused
-    from ..services.registry.production import open_registry
-    from ..services.registry.versions import CHALLENGER, CHAMPION
+    from ..services.mlflow.registry.production import open_registry
+    from ..services.mlflow.registry.versions import CHALLENGER, CHAMPION
 
     registry = open_registry(name)
     decisions = registry.history()
@@ -83,7 +83,7 @@ def predict(
 ) -> None:
     """Score a table with the champion."""
     from ..services.intake import load_read_settings
-    from ..services.registry.predict import predict_file
+    from ..services.mlflow.registry.predict import predict_file
 
     source = load_read_settings(data, flags)
     scored = predict_file(

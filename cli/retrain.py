@@ -38,7 +38,7 @@ def schedule(
 ) -> None:
     """Retrain on a schedule, as a Prefect deployment, until Ctrl-C."""
     from ..flows import serve
-    from ..services.servers.schedule import Schedule
-    from ..services.servers.scheduler import serve_schedule
+    from ..services.prefect.schedule import Schedule
+    from ..services.prefect.scheduler import serve_schedule
 
     serve_schedule(config, Schedule.checked(cron, interval, timezone), port, serve.__name__)

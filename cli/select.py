@@ -31,7 +31,7 @@ def select(
     with stdout_reserved():
         from ..evaluation.single import select_once, warnings_about
         from ..io.dataset import read_for_selection
-        from ..services.progress import progress
+        from ..progress import progress
 
         table = read_for_selection(config)
         for note in table.dataset.notes:

@@ -17,8 +17,8 @@ def ui(
 ) -> None:
     """Serve the MLflow and Prefect UIs of this workspace on 127.0.0.1, until Ctrl-C."""
     from ..config.data import without_credentials
-    from ..services.servers.prefect_client import configured_api_url
-    from ..services.servers.prefect_server import prefect_server
+    from ..services.prefect.client import configured_api_url
+    from ..services.prefect.server import prefect_server
     from ..services.workspace.paths import Workspace
 
     workspace = Workspace.current()
@@ -34,7 +34,7 @@ def ui(
             servers.append(stack.enter_context(prefect_server(workspace, full=True, port=prefect_port)))
             prefect_url = servers[-1].url
         if not mlflow_url.startswith("http"):
-            from ..services.servers.mlflow_server import mlflow_server
+            from ..services.mlflow.server import mlflow_server
 
             servers.append(stack.enter_context(mlflow_server(workspace, mlflow_port)))
             mlflow_url = servers[-1].url
@@ -54,9 +54,9 @@ def ui(
 
 def _show_links_to_runs(mlflow_url: str) -> None:
     from ..config.data import without_credentials
-    from ..services.progress import progress
-    from ..services.tracking.client import mlflow_client
-    from ..services.tracking.links import links_to_runs
+    from ..progress import progress
+    from ..services.mlflow.client import mlflow_client
+    from ..services.mlflow.links import links_to_runs
 
     # A browser would take the mask for a user's name.
     address = without_credentials(mlflow_url).replace("://***@", "://")

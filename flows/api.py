@@ -195,7 +195,7 @@ def predict(
     """
     from ..io.dataset import is_frame
     from ..services.intake import load_read_settings
-    from ..services.registry.predict import predict_frame
+    from ..services.mlflow.registry.predict import predict_frame
 
     source = load_read_settings(data, reading)
     frame = data if is_frame(data) else None
@@ -228,8 +228,8 @@ def explain(name: str, version: int | None = None) -> "pd.DataFrame":
     --------
     >>> lafs.explain("churn").query("status == 'redundant'")  # doctest: +SKIP
     """
-    from ..services.progress import progress
-    from ..services.registry.explanations import load_explanation
+    from ..progress import progress
+    from ..services.mlflow.registry.explanations import load_explanation
 
     _, table = load_explanation(name, version)
     for note in table.notes:
@@ -253,7 +253,7 @@ def load_features(name: str, version: int | None = None) -> list[str]:
     list of str
         The column names, best first.
     """
-    from ..services.registry.production import open_registry
+    from ..services.mlflow.registry.production import open_registry
 
     registry = open_registry(name)
     return registry.record(registry.resolve(version)).features
@@ -294,7 +294,7 @@ def history(name: str) -> list["Decision"]:
     list of Decision
         The gate's decisions and the manual ones, oldest first.
     """
-    from ..services.registry.production import open_registry
+    from ..services.mlflow.registry.production import open_registry
 
     return open_registry(name).history()
 
@@ -317,7 +317,7 @@ def promote(name: str, version: int | None = None, *, reason: str | None = None)
     Decision
         The entry that was added to the history.
     """
-    from ..services.registry.production import promote_version
+    from ..services.mlflow.registry.production import promote_version
 
     return promote_version(name, version, reason)
 
@@ -343,6 +343,6 @@ def rollback(name: str, *, reason: str | None = None) -> "Decision":
     InputError
         If there is no earlier champion.
     """
-    from ..services.registry.production import roll_back
+    from ..services.mlflow.registry.production import roll_back
 
     return roll_back(name, reason)

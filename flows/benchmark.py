@@ -4,8 +4,8 @@ from pathlib import Path
 
 from ..experiments.settings import BenchmarkConfig
 from ..experiments.summary import summarise
-from ..services.tracking.client import mlflow_client
-from ..services.tracking.runs import parent_run
+from ..services.mlflow.client import mlflow_client
+from ..services.mlflow.runs import parent_run
 from ..tasks import benchmark
 from .base import lafs_flow
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..config.run import RunConfig
 from ..errors import InputError
-from ..services.progress import progress
-from ..services.servers.session import early_server, session
+from ..progress import progress
+from ..services.prefect.session import early_server, session
 from ..services.webhook import notify_failure
 from ..services.workspace.paths import Workspace
 
@@ -42,8 +42,8 @@ def launch(
     name = "LAFS"
     try:
         with early_server() as server:
-            from ..services.execution.evaluator import warm_up_workers
             from ..services.intake import load_run_config, read_and_plan
+            from ..services.workers.evaluator import warm_up_workers
             from ..services.workspace.snapshots import store_folds, store_snapshot
 
             config = load_run_config(data, overrides)
@@ -63,8 +63,8 @@ def launch(
 
 
 def _check_model_writable(name: str) -> None:
-    from ..services.registry.versions import Registry
-    from ..services.tracking.client import mlflow_client
+    from ..services.mlflow.client import mlflow_client
+    from ..services.mlflow.registry.versions import Registry
 
     Registry(mlflow_client(), name).check_writable()
 

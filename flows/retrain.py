@@ -6,13 +6,13 @@ from pathlib import Path
 from prefect import flow
 
 from ..config.run import RunConfig
+from ..progress import progress
 from ..results import RetrainResult
 from ..services.environment import process_state_restored
-from ..services.progress import progress
-from ..services.registry.lock import locked
-from ..services.registry.versions import CHAMPION, Registry
+from ..services.mlflow.client import mlflow_client
+from ..services.mlflow.registry.lock import locked
+from ..services.mlflow.registry.versions import CHAMPION, Registry
 from ..services.run_context import open_run_context
-from ..services.tracking.client import mlflow_client
 from ..services.webhook import failure_reason
 from ..services.workspace.snapshots import Snapshot
 from ..tasks.promote import (

@@ -3,15 +3,15 @@
 import sys
 from typing import Any
 
-from ..services.servers.children import exit_with_parent
-from ..services.servers.scheduler import Deployment
+from ..services.prefect.scheduler import Deployment
+from ..services.workers.children import exit_with_parent
 
 
 def serve_deployment(deployment: Deployment) -> None:
     from prefect import serve
     from prefect.types.entrypoint import EntrypointType
 
-    from ..services.servers.backlog import settle_backlog
+    from ..services.prefect.backlog import settle_backlog
     from .retrain import scheduled_retrain
 
     if deployment.owns_server:  # On a shared one, another machine may be serving the same deployment.

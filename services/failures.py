@@ -7,8 +7,8 @@ from textwrap import shorten
 from typing import Any
 
 from ..errors import InputError, RunError
-from .tracking.outages import describe_outage
-from .tracking.refusals import MAX_REASON_LENGTH, describe_refusal
+from .mlflow.outages import describe_outage
+from .mlflow.refusals import MAX_REASON_LENGTH, describe_refusal
 from .workspace.paths import DISK_FULL, Workspace, is_disk_full
 
 _RUN_AGAIN = "Run again when that is mended: finished folds are kept."

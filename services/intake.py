@@ -20,7 +20,7 @@ from ..evaluation.results import Fold
 from ..evaluation.splits import make_folds
 from ..io.dataset import is_frame, read_dataset
 from ..io.roles import ROW_ID_REASON
-from .progress import progress
+from ..progress import progress
 
 FRAME_LABEL = "data frame"  # stands for `data` in the logged config
 MAX_TRIED_TIMES = 3

@@ -9,12 +9,12 @@ from ..evaluation.planning import count_cores
 from ..explanation.explanation import explain_selection
 from ..results import ComparisonResult, summarise_comparison
 from ..validation.findings import leaking_columns, messages
-from .execution.dispatch import run_without_prefect
-from .execution.evaluator import run_final_selection, run_fold_jobs, train_final, try_larger_sizes
-from .execution.explainer import measure_columns
-from .execution.workers import worker_pool
 from .expectations.validation import report_findings, validate_dataset
 from .intake import PlannedRun
+from .workers.dispatch import run_without_prefect
+from .workers.evaluator import run_final_selection, run_fold_jobs, train_final, try_larger_sizes
+from .workers.explainer import measure_columns
+from .workers.pool import worker_pool
 from .workspace.snapshots import store_folds, store_snapshot
 
 

@@ -8,10 +8,10 @@ from ..config.run import RunConfig
 from ..data.dataset import Dataset
 from ..evaluation.results import Fold
 from .environment import return_unused_memory
-from .execution.jobs import MAX_KEPT_CELLS
-from .tracking.client import mlflow_client
-from .tracking.lineage import training_input
-from .tracking.runs import Run, parent_run
+from .mlflow.client import mlflow_client
+from .mlflow.lineage import training_input
+from .mlflow.runs import Run, parent_run
+from .workers.jobs import MAX_KEPT_CELLS
 from .workspace.snapshots import Snapshot, count_cells, load_folds, load_snapshot
 
 

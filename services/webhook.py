@@ -11,9 +11,9 @@ from dataclasses import asdict
 from typing import Any
 
 from ..errors import InputError, RunError
+from ..progress import progress
 from ..promotion.decision import Decision
 from .failures import explain_failure
-from .progress import progress
 
 VARIABLE = "LAFS_WEBHOOK_URL"
 _PAUSES = (0, 0.5, 2)

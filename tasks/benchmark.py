@@ -15,9 +15,9 @@ from ..experiments.summary import MEASURES, as_markdown, measure_run, measures_i
 from ..experiments.tables import real_tables, simulated_tables
 from ..io.atomic import atomic_write
 from ..io.writing import write_csv
-from ..services.execution.jobs import Job
-from ..services.progress import progress
-from ..services.tracking.runs import Run
+from ..progress import progress
+from ..services.mlflow.runs import Run
+from ..services.workers.jobs import Job
 from ..services.workspace.snapshots import Snapshot, store_folds, store_snapshot
 from .base import lafs_task
 from .cross_validate import run_as_prefect_tasks

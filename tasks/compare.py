@@ -3,8 +3,8 @@
 import pandas as pd
 
 from ..evaluation.cross_validation import CrossValidation, FoldOutcomes, compare_outcomes, find_failures
+from ..services.mlflow.runs import log_candidate, log_failure
 from ..services.run_context import RunContext
-from ..services.tracking.runs import log_candidate, log_failure
 from .base import lafs_task
 
 

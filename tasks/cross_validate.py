@@ -9,13 +9,13 @@ from ..config.run import ExecutionSettings
 from ..evaluation.cross_validation import CrossValidation, FoldOutcomes
 from ..evaluation.planning import count_cores
 from ..evaluation.recipe import Recipe, Selection
-from ..services.execution import evaluator
-from ..services.execution.dispatch import RETRIES_AFTER_A_DEATH
-from ..services.execution.jobs import Job
-from ..services.execution.runner import run_cached
-from ..services.execution.workers import WorkerDiedError
+from ..services.prefect.runner import run_cached
 from ..services.preloading import preloading_later_stages
 from ..services.run_context import RunContext
+from ..services.workers import evaluator
+from ..services.workers.dispatch import RETRIES_AFTER_A_DEATH
+from ..services.workers.jobs import Job
+from ..services.workers.pool import WorkerDiedError
 from .base import lafs_task
 
 

@@ -7,8 +7,8 @@ from ..explanation.explanation import Explanation, explain_selection
 from ..explanation.measurements import Measurements
 from ..models.predictor import Predictor
 from ..promotion.formats import to_json
-from ..services.execution import explainer
 from ..services.run_context import RunContext
+from ..services.workers import explainer
 from ..validation.findings import Finding, leaking_columns
 from .base import lafs_task
 from .cross_validate import job_runner

@@ -21,14 +21,14 @@ from ..promotion.history import Timeline
 from ..promotion.reference import Challenger, Champion
 from ..promotion.version import VersionRecord
 from ..results import RetrainResult, load_run_result, with_decision
-from ..services.announcements import announce
-from ..services.registry.champion import load_champion, needs_replacing
-from ..services.registry.history import load_timeline
-from ..services.registry.lock import locked
-from ..services.registry.production import put_into_effect
-from ..services.registry.versions import CHAMPION, Registry
+from ..services.mlflow.registry.champion import load_champion, needs_replacing
+from ..services.mlflow.registry.history import load_timeline
+from ..services.mlflow.registry.lock import locked
+from ..services.mlflow.registry.production import put_into_effect
+from ..services.mlflow.registry.versions import CHAMPION, Registry
+from ..services.mlflow.runs import name_params
+from ..services.prefect.announcements import announce
 from ..services.run_context import RunContext
-from ..services.tracking.runs import name_params
 from ..services.workspace.paths import Workspace
 from ..services.workspace.snapshots import Snapshot, load_snapshot, store_folds
 from ..validation.findings import Finding

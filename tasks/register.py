@@ -3,11 +3,11 @@
 from ..evaluation.cross_validation import CrossValidation
 from ..evaluation.recipe import Selection
 from ..models.predictor import Predictor
-from ..services.execution.evaluator import train_final
 from ..services.expectations.validation import report_findings
-from ..services.registry.csv_losses import find_csv_losses
-from ..services.registry.registration import register_version
+from ..services.mlflow.registry.csv_losses import find_csv_losses
+from ..services.mlflow.registry.registration import register_version
 from ..services.run_context import RunContext
+from ..services.workers.evaluator import train_final
 from ..validation.findings import Finding
 from .base import lafs_task
 

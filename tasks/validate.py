@@ -5,7 +5,7 @@ from dataclasses import asdict
 from ..promotion.policy import required_features, rows_to_check_for_drift
 from ..services.expectations.drift import check_drift
 from ..services.expectations.validation import report_findings, validate_dataset
-from ..services.registry.versions import Registry
+from ..services.mlflow.registry.versions import Registry
 from ..services.run_context import RunContext
 from ..validation.findings import Finding, messages
 from .base import lafs_task

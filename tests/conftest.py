@@ -37,8 +37,8 @@ def prefect_workspace(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def prefect_api(prefect_workspace):
-    from lafs.services.servers.prefect_client import flush_events
-    from lafs.services.servers.prefect_server import prefect_server
+    from lafs.services.prefect.client import flush_events
+    from lafs.services.prefect.server import prefect_server
 
     with prefect_server(prefect_workspace) as server:
         server.wait_until_ready()
@@ -48,7 +48,7 @@ def prefect_api(prefect_workspace):
 
 @pytest.fixture(scope="session")
 def empty_mlflow_store(tmp_path_factory):
-    from lafs.services.tracking.client import mlflow_client
+    from lafs.services.mlflow.client import mlflow_client
     from lafs.services.workspace.paths import Workspace
 
     template = Workspace(tmp_path_factory.mktemp("mlflow") / AWKWARD_FOLDER)

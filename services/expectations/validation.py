@@ -15,11 +15,11 @@ from ...config.run import ColumnRule, RunConfig
 from ...data.dataset import Dataset
 from ...errors import InputError, format_names
 from ...io.names import resolve_column
+from ...progress import progress
 from ...validation.checks import COLUMN_CHECKS, Check, column_measures, table_checks
 from ...validation.findings import Finding, Severity, messages
 from ...validation.late_labels import check_late_labels
 from ...validation.profile import profile_columns, profile_table
-from ..progress import progress
 from .suites import failure_detail, offenders, run_suite, suite_of
 
 _ROUNDING = 1e-12  # so that a share which equals its limit passes

@@ -7,7 +7,7 @@ import pytest
 from lafs.errors import InputError
 from lafs.experiments.settings import load_benchmark
 from lafs.flows.launch import launch_benchmark
-from lafs.services.tracking.client import mlflow_client
+from lafs.services.mlflow.client import mlflow_client
 
 
 def test_xor_is_written_logged_and_resumed(pipeline, lafs_cli, tmp_path):

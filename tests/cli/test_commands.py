@@ -7,7 +7,7 @@ import pytest
 from benchmarks.aftermath import prefect_states, survivors
 from lafs.cli.main import app
 from lafs.config.loading import load_config
-from lafs.services.servers.children import free_port
+from lafs.services.workers.children import free_port
 from lafs.services.workspace.paths import Workspace
 
 

@@ -9,9 +9,9 @@ from scipy.special import expit
 
 from lafs.evaluation.cross_validation import compare_outcomes, recipes_to_compare
 from lafs.explanation.explanation import explain_selection
-from lafs.services.execution.evaluator import run_final_selection, run_fold_jobs, train_final
-from lafs.services.execution.explainer import measure_columns
 from lafs.services.intake import load_run_config, read_and_plan
+from lafs.services.workers.evaluator import run_final_selection, run_fold_jobs, train_final
+from lafs.services.workers.explainer import measure_columns
 from lafs.services.workspace.snapshots import store_folds, store_snapshot
 
 

@@ -7,7 +7,7 @@ import pytest
 from lafs.errors import InputError
 from lafs.evaluation.cross_validation import Failure
 from lafs.explanation.columns import ColumnTable
-from lafs.services.execution.explanation_jobs import RefitJob, RelatednessJob
+from lafs.services.workers.explanation_jobs import RefitJob, RelatednessJob
 from tests.explanation.explaining import explain, planted
 
 QUICK = {"folds": 3, "model_params": {"n_estimators": 40}}

@@ -15,7 +15,7 @@ from prefect.runtime import flow_run
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 import lafs
-from lafs.services.tracking.client import mlflow_client
+from lafs.services.mlflow.client import mlflow_client
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 KEYS = {"methods": ["lgbm-gain", "mi"], "k": [2, 3], "folds": 3, "n_jobs": 1}

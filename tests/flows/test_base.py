@@ -10,7 +10,7 @@ from lafs.flows.benchmark import benchmark_flow
 from lafs.flows.retrain import retrain_flow
 from lafs.flows.run import run_flow
 from lafs.services.failures import known_failures_explained
-from lafs.services.servers.session import session
+from lafs.services.prefect.session import session
 
 NAMES = [f"größe_{number}_{'x' * 100}" for number in range(6000)]
 

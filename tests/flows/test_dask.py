@@ -10,7 +10,7 @@ import pytest
 from distributed import Client
 
 import lafs
-from lafs.services.servers.children import free_port
+from lafs.services.workers.children import free_port
 
 
 @pytest.fixture

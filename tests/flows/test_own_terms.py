@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import lafs
 from lafs.cli.main import app
-from lafs.services.tracking.client import mlflow_client
+from lafs.services.mlflow.client import mlflow_client
 
 QUICK = {"methods": "mrmr", "folds": 3, "n_jobs": 1}
 OWN_MODULE = """

@@ -20,10 +20,10 @@ from mlflow import MlflowClient
 import lafs
 from lafs.config.data import DataSettings
 from lafs.io.dataset import read_dataset
-from lafs.services.registry.versions import Registry
-from lafs.services.servers.children import free_port
-from lafs.services.servers.mlflow_server import mlflow_server
-from lafs.services.tracking.client import experiment_id, mlflow_client
+from lafs.services.mlflow.client import experiment_id, mlflow_client
+from lafs.services.mlflow.registry.versions import Registry
+from lafs.services.mlflow.server import mlflow_server
+from lafs.services.workers.children import free_port
 from tests.promotion.conftest import register
 
 __all__ = ["register"]

@@ -21,9 +21,9 @@ from lafs.promotion.reference import Challenger, Champion
 from lafs.promotion.rows import TrainingRows
 from lafs.promotion.table_summary import TableSummary
 from lafs.promotion.version import VersionRecord, row_roles
-from lafs.services.registry.registration import register_version
-from lafs.services.registry.versions import Registry
-from lafs.services.tracking.client import experiment_id, mlflow_client
+from lafs.services.mlflow.client import experiment_id, mlflow_client
+from lafs.services.mlflow.registry.registration import register_version
+from lafs.services.mlflow.registry.versions import Registry
 from lafs.validation.findings import Finding
 from lafs.validation.late_labels import check_late_labels
 

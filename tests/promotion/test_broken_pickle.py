@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 
 from lafs import InputError, promote
 from lafs.models.spec import ModelSpec
-from lafs.services.registry.champion import load_champion, needs_replacing
+from lafs.services.mlflow.registry.champion import load_champion, needs_replacing
 
 
 def test_it_can_be_read_and_replaced_and_not_promoted_again(registry, register, monkeypatch):

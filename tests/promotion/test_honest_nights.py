@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import lafs
-from lafs.services.registry.production import open_registry
+from lafs.services.mlflow.registry.production import open_registry
 
 QUICK = {"target": "y", "methods": ["mi"], "k": [2], "folds": 2, "model": "linear", "n_jobs": 1}
 

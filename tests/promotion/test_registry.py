@@ -17,9 +17,9 @@ from sklearn.pipeline import make_pipeline
 from lafs import history, load_features, load_transformer, promote, rollback
 from lafs.errors import InputError, RunError
 from lafs.promotion.decision import Decision, is_paused
-from lafs.services.registry import lock as registry_lock
-from lafs.services.registry.champion import load_champion
-from lafs.services.registry.versions import Registry
+from lafs.services.mlflow.registry import lock as registry_lock
+from lafs.services.mlflow.registry.champion import load_champion
+from lafs.services.mlflow.registry.versions import Registry
 from lafs.services.workspace.paths import Workspace
 from lafs.services.workspace.snapshots import store_snapshot
 

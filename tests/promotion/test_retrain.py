@@ -24,8 +24,8 @@ from lafs.config.loading import load_config
 from lafs.data.digest import dtype_digest
 from lafs.errors import InputError
 from lafs.promotion.decision import Decision
-from lafs.services.registry.predict import predict_file
-from lafs.services.servers.backlog import settle_backlog
+from lafs.services.mlflow.registry.predict import predict_file
+from lafs.services.prefect.backlog import settle_backlog
 from lafs.services.webhook import notify_decision, notify_failure
 from lafs.services.workspace import snapshots
 

@@ -17,8 +17,8 @@ from lafs.config.data import ReadSettings
 from lafs.data.schema import TableSchema
 from lafs.errors import InputError
 from lafs.models.spec import ModelSpec
-from lafs.services.registry.predict import predict_file, predict_frame
-from lafs.services.servers import children
+from lafs.services.mlflow.registry.predict import predict_file, predict_frame
+from lafs.services.workers import children
 
 FEATURES = ["x0", "city", "day", "flag"]
 READING = {"missing": ["-999"], "units": {"x0": "%"}}

@@ -11,7 +11,7 @@ from lafs.data.target import parse_target
 from lafs.evaluation.recipe import Recipe
 from lafs.evaluation.results import FoldResult
 from lafs.io.atomic import atomic_write
-from lafs.services.execution.jobs import Job
+from lafs.services.workers.jobs import Job
 from lafs.services.workspace.cache import load_result, save_result
 from lafs.services.workspace.snapshots import Snapshot, load_snapshot, store_snapshot
 

@@ -1,1 +1,0 @@
-"""Running jobs in worker processes, on this machine or on Dask."""

@@ -1,0 +1,1 @@
+"""MLflow: reaching its store, logging runs, and in `registry/` the models."""

@@ -1,0 +1,167 @@
+"""Scoring a file or a frame with a registered model, a batch at a time."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ....config.data import ReadSettings
+from ....errors import InputError, format_names
+from ....io.atomic import atomic_write
+from ....io.notes import Notes
+from ....io.overwriting import holds_columns, is_part_of
+from ....io.prediction import read_for_prediction
+from ....io.writing import write_csv
+from ....models.predictor import ModelInputError
+from ....progress import progress
+from ....validation.input_check import InputCheck
+from .production import open_registry
+from .trained_inputs import load_model
+
+
+class ScoredFile(NamedTuple):
+    version: int
+    rows: int
+    warnings: list[str]
+
+
+def predict_file(
+    name: str,
+    source: ReadSettings,
+    output: Path,
+    *,
+    version: int | None = None,
+    id_column: str | None = None,
+    strict: bool = False,
+) -> ScoredFile:
+    """Write one row for each row read, or nothing at all. With `strict`, a warning is an InputError."""
+    if output.suffix.lower() not in (".csv", ".parquet") or (output.exists() and not output.is_file()):
+        raise InputError(f"Cannot write predictions to {output}. Name a .csv or .parquet file.")
+    scoring = _Scoring(name, version, strict)
+    _refuse_overwriting(output, source, scoring)
+    escaped: list[str] = []
+    try:
+        with atomic_write(output) as scratch:
+            batches = scoring.predictions(source, None, id_column)
+            if output.suffix.lower() == ".parquet":
+                rows = _write_parquet(batches, scratch)
+            else:
+                rows, escaped = _write_csv(batches, scratch)
+    except (PermissionError, NotADirectoryError, FileExistsError) as error:
+        raise InputError(f"Cannot write {output}: {error.strerror}. Choose another --output.") from None
+    if escaped:
+        progress.warn(
+            f"In {format_names(escaped)}, text that starts with =, +, - or @ gained a leading apostrophe, "
+            "so that a spreadsheet does not run it. To keep it as written, as for a join, name a Parquet "
+            f"file (--output {output.with_suffix('.parquet')})."
+        )
+    return ScoredFile(scoring.version, rows, scoring.warnings)
+
+
+def predict_frame(
+    name: str,
+    source: ReadSettings,
+    frame: Any = None,
+    *,
+    version: int | None = None,
+    id_column: str | None = None,
+    strict: bool = False,
+) -> pd.DataFrame:
+    """Return the predictions for `frame`, or without one for the table that `source` names.
+
+    A frame gets exactly one row for each of its rows, and a pandas frame's index is kept.
+    """
+    batches = _Scoring(name, version, strict).predictions(source, frame, id_column)
+    predictions = pd.concat(batches, ignore_index=True)
+    if isinstance(frame, pd.DataFrame):
+        predictions.index = frame.index.copy()
+    return predictions
+
+
+class _Scoring:
+    """One pass of one version over a table."""
+
+    def __init__(self, name: str, version: int | None, strict: bool) -> None:
+        self.registry = open_registry(name)
+        self.version = self.registry.resolve(version)  # Once, so that a promotion cannot mix two versions.
+        self.predictor, self.inputs = load_model(self.registry, self.version)
+        self.strict = strict
+        self.warnings: list[str] = []  # known after the last batch
+
+    def predictions(self, source: ReadSettings, frame: Any, id_column: str | None) -> Iterator[pd.DataFrame]:
+        """Yield the predictions in batches, and then report the check of the input."""
+        categories = self.predictor.encoding.categories
+        check = InputCheck(self.inputs.profiles, categories)
+        notes = Notes()
+        batches = read_for_prediction(
+            source, self.inputs.schema, notes, frame, id_column=id_column, categories=categories
+        )
+        no_rows = pd.DataFrame(columns=self.predictor.features, index=pd.Index([], dtype="string"))
+        for batch in chain([next(batches, no_rows)], batches):  # A table with no rows still gets its header.
+            check.add(batch)
+            yield self._predict(batch, id_column)
+        for note in [*notes.to_list(), *check.notes()]:
+            progress.say(note)
+        self.warnings = check.warnings()
+        if self.warnings and self.strict:
+            heading = "The table differs from the model's training data. Correct it, or leave out --strict:"
+            raise InputError("\n  ".join([heading, *self.warnings]))
+        for warning in self.warnings:
+            progress.warn(warning)
+
+    def _predict(self, batch: pd.DataFrame, id_column: str | None) -> pd.DataFrame:
+        try:
+            predicted = self.predictor.predict(batch.reset_index(drop=True))
+        except ModelInputError as error:
+            raise InputError(str(error)) from None
+        if id_column in predicted:
+            raise InputError(f"The id column {id_column!r} has the name of an output column. Rename it.")
+        if id_column:
+            predicted.insert(0, id_column, batch.index)
+        return predicted
+
+
+def _refuse_overwriting(output: Path, source: ReadSettings, scoring: _Scoring) -> None:
+    config = scoring.registry.record(scoring.version).config
+    tables = [
+        ("the table to be scored", source.data),
+        ("the model's training table", config.get("data")),
+        ("the model's training labels", config.get("labels")),
+    ]
+    for description, location in tables:
+        if location and is_part_of(output, location):
+            raise InputError(
+                f"{output} is {description}, or would be read as part of it. Choose another --output."
+            )
+    # The model may have been trained on a frame, or its file may have moved.
+    features = scoring.predictor.features
+    if output.exists() and holds_columns(output, features) and not holds_columns(output, ["prediction"]):
+        raise InputError(f"{output} holds the model's features, not predictions. Choose another --output.")
+
+
+def _write_csv(batches: Iterator[pd.DataFrame], path: Path) -> tuple[int, list[str]]:
+    """Return the number of rows, and the columns in which text was escaped."""
+    rows = 0
+    escaped: dict[str, None] = {}
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for index, batch in enumerate(batches):
+            escaped |= dict.fromkeys(write_csv(batch, file, header=index == 0))
+            rows += len(batch)
+    return rows, list(escaped)
+
+
+def _write_parquet(batches: Iterator[pd.DataFrame], path: Path) -> int:
+    rows = 0
+    writer = None
+    with ExitStack() as stack:
+        for batch in batches:
+            table = pa.Table.from_pandas(batch, preserve_index=False)
+            writer = writer or stack.enter_context(pq.ParquetWriter(path, table.schema))
+            writer.write_table(table)
+            rows += len(batch)
+    return rows

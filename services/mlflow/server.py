@@ -1,0 +1,35 @@
+"""MLflow's UI on the workspace's store."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ...io.sources.drivers import with_installed_driver
+from ..workers import children
+from ..workers.children import LOOPBACK, Server, free_port, serving
+from ..workspace.paths import Workspace
+from .addresses import is_database, registry_uri, tracking_uri
+from .client import mlflow_client
+
+
+@contextmanager
+def mlflow_server(workspace: Workspace, port: int = 0) -> Iterator[Server]:
+    """Start the server without waiting for it."""
+    workspace.require_writable()
+    port = free_port(port)
+    command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", LOOPBACK, "--port", str(port)]
+    command += ["--default-artifact-root", workspace.artifacts.as_uri(), "--no-serve-artifacts"]
+    command += ["--workers", "1"]
+    tracking = mlflow_client(workspace).tracking_uri
+    registry = registry_uri(workspace)
+    has_registry_database = registry != tracking_uri(workspace) and is_database(registry)
+    # A database's address may hold a password, and every user of the machine can read a command line.
+    env = {
+        "MLFLOW_BACKEND_STORE_URI": tracking,
+        "MLFLOW_REGISTRY_STORE_URI": with_installed_driver(registry) if has_registry_database else tracking,
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    url = f"http://{LOOPBACK}:{port}"
+    log = workspace.logs / "mlflow.log"
+    with serving(children.__name__, *command, url=url, env=env, log=log) as server:
+        yield server

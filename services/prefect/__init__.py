@@ -1,0 +1,1 @@
+"""Prefect: its server, sessions, schedules, and running jobs as tasks."""

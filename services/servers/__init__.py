@@ -1,1 +1,0 @@
-"""Child processes, the Prefect and MLflow servers, and the scheduler."""

@@ -1,1 +1,0 @@
-"""The MLflow client, and what a run logs."""

@@ -1,0 +1,94 @@
+"""Feeding jobs to whatever runs them, and collecting each one's result or failure."""
+
+import queue
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from ...errors import RunError
+from ...evaluation.cross_validation import Failure
+from ...progress import progress
+from .jobs import Job
+from .pool import JobFailedError, JobInputError, WorkerDiedError, WorkerPool
+
+RETRIES_AFTER_A_DEATH = 2
+_POLL_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Executor:
+    submit: Callable[[Job], Any]  # returns a future
+    count_slots: Callable[[], int]  # how many jobs it can run at once; raises if it has gone for good
+
+
+def dispatch(jobs: list[Job], executor: Executor) -> Iterator[tuple[int, Any]]:
+    """Yield each job's position with its result or a `Failure`, as the jobs end.
+
+    Once a method has failed on a table, its other jobs there get the same failure without being run.
+    """
+    waiting = deque(range(len(jobs)))
+    failures: dict[tuple[str, str], Failure] = {}
+    finished: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
+    n_running = 0
+    with progress.counting(len(jobs)) as advance:
+        while waiting or n_running:
+            # One more than fits, so that no core idles.
+            if waiting and n_running <= executor.count_slots():
+                index = waiting.popleft()
+                outcome: Any = failures.get(_method_and_table(jobs[index]))
+                if outcome is None:
+                    future = executor.submit(jobs[index])
+                    future.add_done_callback(lambda done, index=index: finished.put((index, done)))
+                    n_running += 1
+                    continue
+            else:
+                index, future = _next_finished(finished, executor)
+                n_running -= 1
+                outcome = _outcome(future)
+                if isinstance(outcome, Failure):
+                    failures.setdefault(_method_and_table(jobs[index]), outcome)
+            yield index, outcome
+            advance(jobs[index].label)
+
+
+def run_without_prefect(
+    jobs: list[Job], pool: WorkerPool, cores: int, time_limit: float | None = None
+) -> list[Any]:
+    """Each job's result or a `Failure`, with no server and no cache."""
+
+    def run(job: Job) -> Any:
+        for _ in range(RETRIES_AFTER_A_DEATH):
+            with suppress(WorkerDiedError):
+                return pool.run(job, time_limit)
+        return pool.run(job, time_limit)
+
+    cores = pool.count_workers(jobs, cores)
+    with ThreadPoolExecutor(cores) as threads, pool.stopped_on_error():
+        outcomes = dict(dispatch(jobs, Executor(lambda job: threads.submit(run, job), lambda: cores)))
+    return [outcomes[index] for index in range(len(jobs))]
+
+
+def _method_and_table(job: Job) -> tuple[str, str]:
+    return job.recipe.method, job.snapshot.digest
+
+
+def _next_finished(finished: "queue.SimpleQueue[tuple[int, Any]]", executor: Executor) -> tuple[int, Any]:
+    while True:
+        try:
+            return finished.get(timeout=_POLL_SECONDS)
+        except queue.Empty:
+            executor.count_slots()
+
+
+def _outcome(future: Any) -> Any:
+    try:
+        return future.result()
+    except (JobFailedError, WorkerDiedError) as error:
+        return Failure(str(error), is_input_error=isinstance(error, JobInputError))
+    except Exception as error:
+        if type(error).__name__ == "KilledWorker":  # By name, since Dask is optional.
+            return Failure("it took down several Dask workers, perhaps for lack of memory")
+        raise RunError(f"A task could not be run: {type(error).__name__}: {error}") from error
