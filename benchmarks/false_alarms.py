@@ -13,7 +13,7 @@ import numpy as np
 
 from lafs.config.run import RunConfig
 from lafs.io.dataset import read_dataset
-from lafs.services.intake import propose_roles
+from lafs.pipeline.intake import propose_roles
 from lafs.validation.checks import column_warnings
 from lafs.validation.findings import leaking_columns
 from lafs.validation.late_labels import check_late_labels

@@ -73,7 +73,7 @@ def plain_loop(job: str) -> None:
     from lafs.evaluation.comparison import compare
     from lafs.evaluation.fold import evaluate_fold
     from lafs.evaluation.recipe import Recipe, select_subsets, train_model
-    from lafs.services.intake import read_and_plan
+    from lafs.pipeline.intake import read_and_plan
 
     plan = read_and_plan(load_config(job))
     config = plan.config

@@ -30,7 +30,7 @@ def init(
     """Write a commented config for a table."""
     from ..config.loading import load_config
     from ..io.atomic import atomic_write
-    from ..services.intake import propose_roles, read_and_plan
+    from ..pipeline.intake import propose_roles, read_and_plan
 
     config = load_config(data, flags)
     output = output or Path(f"{config.model_name}.yaml")

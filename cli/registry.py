@@ -82,7 +82,7 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Score a table with the champion."""
-    from ..services.intake import load_read_settings
+    from ..pipeline.intake import load_read_settings
     from ..services.mlflow.registry.predict import predict_file
 
     source = load_read_settings(data, flags)

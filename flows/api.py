@@ -5,6 +5,9 @@ Each imports what it needs only once it runs, since imports change the environme
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
@@ -135,16 +138,27 @@ def compare(data: Any, **config: Any) -> "ComparisonResult":
     --------
     >>> lafs.compare(customers, target="churn", methods=["lafs", "mi"]).leaderboard  # doctest: +SKIP
     """
-    from ..services.intake import load_run_config, read_and_plan
+    from ..pipeline.intake import load_run_config, read_and_plan
 
     checked = load_run_config(data, config)
     if checked.dask:
         raise InputError("The key 'dask' needs Prefect, which lafs.compare does not use. Call lafs.run.")
     plan = read_and_plan(checked, data)
 
-    from ..services.local_comparison import compare_locally
+    from ..pipeline.stages import run_stages
+    from ..pipeline.table import StoredTable
+    from ..results import summarise_comparison
+    from ..services.expectations.validation import report_findings, validate_dataset
+    from ..services.workers.dispatch import run_in_pool
+    from ..services.workers.pool import worker_pool
 
-    return compare_locally(plan)
+    findings = validate_dataset(plan.dataset, plan.config).findings
+    report_findings(findings)
+    with TemporaryDirectory(prefix="lafs-") as scratch, worker_pool(Path(scratch)) as pool:
+        table = StoredTable.write(plan.dataset, pool.folder)
+        run_jobs = partial(run_in_pool, pool, plan.config.n_jobs)
+        cross_validation, explanation, findings = run_stages(plan.config, table, findings, run_jobs)
+    return summarise_comparison(plan.config, plan.dataset, cross_validation, explanation, findings)
 
 
 @_public_call()
@@ -194,7 +208,7 @@ def predict(
     >>> customers.join(lafs.predict("churn", customers))  # doctest: +SKIP
     """
     from ..io.dataset import is_frame
-    from ..services.intake import load_read_settings
+    from ..pipeline.intake import load_read_settings
     from ..services.mlflow.registry.predict import predict_frame
 
     source = load_read_settings(data, reading)

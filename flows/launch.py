@@ -18,7 +18,7 @@ from ..services.workspace.paths import Workspace
 
 if TYPE_CHECKING:
     from ..experiments.settings import BenchmarkConfig
-    from ..services.workspace.snapshots import Snapshot
+    from ..pipeline.table import Snapshot
     from ..tasks.benchmark import BenchmarkSummary
 
 
@@ -27,7 +27,6 @@ class FlowInputs(NamedTuple):
 
     config: RunConfig
     snapshot: "Snapshot"
-    folds_file: str
 
 
 @contextmanager
@@ -42,20 +41,19 @@ def launch(
     name = "LAFS"
     try:
         with early_server() as server:
-            from ..services.intake import load_run_config, read_and_plan
-            from ..services.workers.evaluator import warm_up_workers
-            from ..services.workspace.snapshots import store_folds, store_snapshot
+            from ..pipeline.intake import load_run_config, read_and_plan
+            from ..services.workers.dispatch import warm_up_workers
+            from ..services.workspace.snapshots import store_table
 
             config = load_run_config(data, overrides)
             name = config.model_name
             plan = read_and_plan(config, data)
             with session(owns_caller=owns_caller, started=server):
                 _check_model_writable(name)
-                inputs = FlowInputs(plan.config, store_snapshot(plan.dataset), store_folds(plan.folds))
-                n_columns = len(plan.dataset.names)
+                config, table, first_fold = plan.config, store_table(plan.dataset), plan.folds[0]
                 del plan  # From here on the table is read from its snapshot.
-                warm_up_workers(inputs.config, inputs.snapshot, inputs.folds_file, n_columns)
-                yield inputs
+                warm_up_workers(config, table, first_fold)
+                yield FlowInputs(config, table.snapshot)
     except Exception as error:
         if notify:
             notify_failure(name, error)

@@ -6,15 +6,16 @@ from pathlib import Path
 from prefect import flow
 
 from ..config.run import RunConfig
+from ..pipeline.table import Snapshot
 from ..progress import progress
 from ..results import RetrainResult
 from ..services.environment import process_state_restored
 from ..services.mlflow.client import mlflow_client
+from ..services.mlflow.lineage import training_run
 from ..services.mlflow.registry.lock import locked
 from ..services.mlflow.registry.versions import CHAMPION, Registry
-from ..services.run_context import open_run_context
 from ..services.webhook import failure_reason
-from ..services.workspace.snapshots import Snapshot
+from ..services.workspace.snapshots import open_table
 from ..tasks.promote import (
     apply_decision,
     judge_challenger,
@@ -31,28 +32,30 @@ from .run import train_challenger
 
 
 @lafs_flow("lafs-retrain")
-def retrain_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> RetrainResult:
+def retrain_flow(config: RunConfig, snapshot: Snapshot) -> RetrainResult:
     registry = Registry(mlflow_client(), config.model_name)
     with locked(registry, "retraining"):
         earlier_result = record_if_unchanged(registry, config, snapshot)
         if earlier_result is not None:
             return earlier_result
-        with open_run_context(config, snapshot, folds_file) as context:
-            champion_version = registry.alias(CHAMPION)
-            findings = validate_table(context, find_drift(context, registry, champion_version))
-            favoured = read_champion_features(registry, champion_version)
-            cross_validation, explanation, version, findings = train_challenger(context, findings, favoured)
+        table = open_table(snapshot)
+        with training_run(config, table) as run:
+            champion = registry.alias(CHAMPION)
+            findings = validate_table(config, table, run, find_drift(config, table, registry, champion))
+            cross_validation, explanation, findings, version = train_challenger(
+                config, table, run, findings, read_champion_features(registry, champion)
+            )
             judgement = judge_challenger(
-                context, registry, cross_validation, findings, version, champion_version
+                config, table, registry, cross_validation, findings, version, champion
             )
             decision = apply_decision(registry, judgement.decision)
-            log_feature_changes(context, decision)
+            log_feature_changes(run, decision)
             findings = [*judgement.warnings, *findings]
             timeline = read_timeline(registry)
             run_result = write_report(
-                context, cross_validation, explanation, findings, version, decision, timeline
+                config, table, run, cross_validation, explanation, findings, version, decision, timeline
             )
-            return log_decision(context, run_result, decision)
+            return log_decision(run, run_result, decision)
 
 
 @flow(name="lafs-scheduled-retrain")

@@ -1,17 +1,21 @@
 """The pipeline: validate, select and score in each fold, compare, select on all rows, explain, register."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ..config.run import RunConfig
-from ..evaluation.cross_validation import CrossValidation, recipes_to_compare
+from ..evaluation.cross_validation import CrossValidation
 from ..explanation.explanation import Explanation
+from ..pipeline import stages
+from ..pipeline.table import Snapshot, StoredTable
 from ..results import RunResult
-from ..services.run_context import RunContext, open_run_context
-from ..services.workspace.snapshots import Snapshot
-from ..tasks.compare import compare_methods, log_comparison
-from ..tasks.cross_validate import cross_validate, select_on_all_rows, try_larger_sizes
-from ..tasks.explain import explain_columns, measure_columns
-from ..tasks.register import register_challenger, train_final_model
+from ..services.mlflow.lineage import training_run
+from ..services.mlflow.runs import Run
+from ..services.workspace.snapshots import open_table
+from ..tasks.compare import log_comparison, log_failures
+from ..tasks.jobs import run_as_tasks
+from ..tasks.register import explain_columns, register_challenger, train_final_model
 from ..tasks.report import write_report
 from ..tasks.validate import validate_table
 from ..validation.findings import Finding
@@ -21,30 +25,39 @@ from .base import lafs_flow
 class TrainedVersion(NamedTuple):
     cross_validation: CrossValidation
     explanation: Explanation
-    version: int | None  # None if nothing beats chance
     findings: list[Finding]  # about the table, the features and the registered model
+    version: int | None  # None if nothing beats chance
 
 
 @lafs_flow("lafs-run")
-def run_flow(config: RunConfig, snapshot: Snapshot, folds_file: str) -> RunResult:
-    with open_run_context(config, snapshot, folds_file) as context:
-        findings = validate_table(context, drift=[])
-        cross_validation, explanation, version, findings = train_challenger(context, findings, favoured=[])
-        return write_report(context, cross_validation, explanation, findings, version)
+def run_flow(config: RunConfig, snapshot: Snapshot) -> RunResult:
+    table = open_table(snapshot)
+    with training_run(config, table) as run:
+        findings = validate_table(config, table, run, drift=[])
+        cross_validation, explanation, findings, version = train_challenger(config, table, run, findings)
+        return write_report(config, table, run, cross_validation, explanation, findings, version)
 
 
-def train_challenger(context: RunContext, findings: list[Finding], favoured: list[str]) -> TrainedVersion:
-    """The steps that a run and a retraining share. The selection on all rows prefers `favoured` columns."""
-    outcomes = cross_validate(context, recipes_to_compare(context.config, len(context.dataset.names)))
-    cross_validation = compare_methods(context, outcomes)
-    cross_validation = try_larger_sizes(context, cross_validation)
-    log_comparison(context, cross_validation)
-    selection = select_on_all_rows(context, cross_validation, favoured)
-    measurements = measure_columns(context, cross_validation, selection, findings)
-    predictor = train_final_model(context, cross_validation, selection)
-    explanation = explain_columns(context, cross_validation, selection, predictor, measurements)
+def train_challenger(
+    config: RunConfig,
+    table: StoredTable,
+    run: Run,
+    findings: list[Finding],
+    champion_features: Sequence[str] = (),
+) -> TrainedVersion:
+    """The steps that a run and a retraining share. Each job of a stage is a task of its own."""
+    run_jobs = partial(run_as_tasks, config, config.n_jobs)
+    folds = stages.split(config, table)
+    outcomes = stages.cross_validate(config, table, folds, run_jobs)
+    log_failures(run, outcomes)
+    cross_validation = stages.compare_methods(config, table, folds, outcomes, run_jobs)
+    log_comparison(table, run, cross_validation)
+    selection = stages.select_features(config, table, cross_validation, run_jobs, champion_features)
+    measurements = stages.measure_columns(config, table, cross_validation, selection, findings, run_jobs)
     findings = [*findings, *measurements.findings]
+    predictor = train_final_model(config, table, cross_validation, selection)
+    explanation = explain_columns(config, table, run, cross_validation, selection, predictor, measurements)
     if predictor is None:
-        return TrainedVersion(cross_validation, explanation, None, findings)
-    version, model_findings = register_challenger(context, cross_validation, selection, predictor)
-    return TrainedVersion(cross_validation, explanation, version, [*findings, *model_findings])
+        return TrainedVersion(cross_validation, explanation, findings, None)
+    version, model_findings = register_challenger(config, table, run, cross_validation, selection, predictor)
+    return TrainedVersion(cross_validation, explanation, [*findings, *model_findings], version)

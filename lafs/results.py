@@ -11,12 +11,14 @@ from .data.dataset import Dataset
 from .data.target import Task
 from .evaluation.cross_validation import CrossValidation
 from .evaluation.discovery import discovery_sentences
+from .evaluation.verdict import verdict_sentences
 from .explanation.explanation import Explanation
 from .models.spec import ModelSpec
 from .promotion.decision import Decision
 from .promotion.figures import label_figures
 from .promotion.history import Timeline
 from .report.page import render_report
+from .validation.findings import Finding, messages
 
 _NOTEBOOK_HEIGHT = 720  # pixels
 
@@ -160,14 +162,15 @@ def summarise_comparison(
     dataset: Dataset,
     cross_validation: CrossValidation,
     explanation: Explanation,
-    warnings: list[str],
+    findings: list[Finding],
     decision: Decision | None = None,
     timeline: Timeline | None = None,
 ) -> ComparisonResult:
     """The result of a comparison, with its report."""
     comparison = cross_validation.comparison
     features = explanation.features
-    headline, *details = comparison.verdict()
+    warnings = messages(findings, "warning")
+    headline, *details = verdict_sentences(comparison)
     doubts = explanation.doubts() if comparison.beats_chance else []
     verdict = [headline, *doubts, *details]
     verdict += discovery_sentences(config, dataset, cross_validation, len(features))

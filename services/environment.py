@@ -1,13 +1,12 @@
 """The process's environment and logging, which LAFS changes only for the length of a call."""
 
-import ctypes
 import gc
 import logging
 import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 # The dependencies read these when they are imported or used. A user's own setting wins.
 LIBRARY_DEFAULTS = {
@@ -107,16 +106,6 @@ def collect_garbage_as_usual() -> None:
     """End `collect_garbage_rarely` once the imports are done. What exists by now is never swept."""
     gc.freeze()
     gc.set_threshold(_USUAL_GC_THRESHOLD)
-
-
-def return_unused_memory() -> None:
-    """Give back to the system what Python, Arrow and the C library would keep for later use."""
-    import pyarrow
-
-    gc.collect()
-    pyarrow.default_memory_pool().release_unused()
-    with suppress(AttributeError, OSError, TypeError):  # Only glibc has this.
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager

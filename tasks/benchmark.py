@@ -8,19 +8,20 @@ import pandas as pd
 
 from ..data.target import Target
 from ..evaluation.cross_validation import Failure
-from ..evaluation.planning import count_cores
+from ..evaluation.results import Fold
 from ..experiments.plot import plot_summary
 from ..experiments.settings import BenchmarkConfig
 from ..experiments.summary import MEASURES, as_markdown, measure_run, measures_in
 from ..experiments.tables import real_tables, simulated_tables
 from ..io.atomic import atomic_write
 from ..io.writing import write_csv
+from ..pipeline.jobs import FoldJob, Job
+from ..pipeline.table import Snapshot
 from ..progress import progress
 from ..services.mlflow.runs import Run
-from ..services.workers.jobs import Job
-from ..services.workspace.snapshots import Snapshot, store_folds, store_snapshot
+from ..services.workspace.snapshots import store_table
 from .base import lafs_task
-from .cross_validate import run_as_prefect_tasks
+from .jobs import run_as_tasks
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class TableSplit:
     table: str
     repetition: int
     snapshot: Snapshot
-    folds_file: str  # It holds this split alone, so that its cache key does not depend on the others.
+    fold: Fold
     tested: Target
     ks: list[int]
     relevant: list[int]
@@ -38,7 +39,7 @@ class TableSplit:
     def job(self, config: BenchmarkConfig, method: str) -> Job:
         recipe = config.recipe(method, self.ks, self.repetition)
         description = f"on {self.table}, run {self.repetition + 1}"
-        return Job(self.snapshot, recipe, self.folds_file, description=description)
+        return FoldJob(self.snapshot, recipe, description, self.fold, time_limit=config.time_limit)
 
 
 @dataclass(frozen=True)
@@ -53,16 +54,15 @@ class BenchmarkSummary:
 
 @lafs_task
 def prepare_splits(config: BenchmarkConfig, files: dict[str, Path]) -> list[TableSplit]:
-    """Store each table and each of its splits."""
+    """Store each table, and list its splits."""
     tables = real_tables(config, files) if config.experiment == "real" else simulated_tables(config)
     splits = []
     for table in tables:
-        snapshot = store_snapshot(table.dataset)
+        snapshot = store_table(table.dataset).snapshot
         for repetition, fold in table.folds.items():
-            folds_file = store_folds([fold])
             tested = table.dataset.target.take(fold.test)
             splits.append(
-                TableSplit(table.name, repetition, snapshot, folds_file, tested, table.ks, table.relevant)
+                TableSplit(table.name, repetition, snapshot, fold, tested, table.ks, table.relevant)
             )
     return splits
 
@@ -77,7 +77,7 @@ def run_splits(config: BenchmarkConfig, splits: list[TableSplit]) -> pd.DataFram
     ]
     jobs = [split.job(config, method) for split, method in planned]
     progress.say(f"Running {len(jobs):,} tasks. If they are stopped, the same command carries on.")
-    outcomes = run_as_prefect_tasks(jobs, config, count_cores(config.n_jobs))
+    outcomes = run_as_tasks(config, config.n_jobs, jobs)
     rows: list[dict[str, Any]] = []
     for (split, method), outcome in zip(planned, outcomes, strict=True):
         case = {"table": split.table, "method": method, "repetition": split.repetition}

@@ -7,12 +7,13 @@ from typing import cast
 import numpy as np
 
 from ..config.run import RunConfig
-from ..data.digest import dtype_digest
 from ..errors import RunError
 from ..evaluation.comparison import out_of_fold
 from ..evaluation.cross_validation import CrossValidation, find_failures
 from ..evaluation.results import Fold, FoldResult
 from ..evaluation.splits import split_units
+from ..pipeline import stages
+from ..pipeline.table import Snapshot, StoredTable
 from ..promotion import policy
 from ..promotion.bootstrap import CandidatePredictions, Sample
 from ..promotion.decision import Decision
@@ -26,25 +27,19 @@ from ..services.mlflow.registry.history import load_timeline
 from ..services.mlflow.registry.lock import locked
 from ..services.mlflow.registry.production import put_into_effect
 from ..services.mlflow.registry.versions import CHAMPION, Registry
-from ..services.mlflow.runs import name_params
+from ..services.mlflow.runs import Run, name_params
 from ..services.prefect.announcements import announce
-from ..services.run_context import RunContext
 from ..services.workspace.paths import Workspace
-from ..services.workspace.snapshots import Snapshot, load_snapshot, store_folds
 from ..validation.findings import Finding
 from .base import lafs_task
-from .cross_validate import cross_validate
+from .jobs import run_as_tasks
 
 
 @lafs_task
 def record_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapshot) -> RetrainResult | None:
     """The last retraining's result, if it had this data and config and ran to its end."""
     fingerprint = policy.fingerprint(config, snapshot.digest)
-    history = registry.history()
-    version = policy.find_unchanged_version(history, fingerprint)
-    if version is None and history:  # An earlier LAFS may have made the last decision.
-        by_dtypes = policy.fingerprint(config, dtype_digest(load_snapshot(snapshot)))
-        version = policy.find_unchanged_version(history, by_dtypes)
+    version = policy.find_unchanged_version(registry.history(), fingerprint)
     if version is None or needs_replacing(registry):
         return None
     try:
@@ -75,7 +70,8 @@ def read_champion_features(registry: Registry, champion_version: int | None) -> 
 
 @lafs_task
 def judge_challenger(
-    context: RunContext,
+    config: RunConfig,
+    table: StoredTable,
     registry: Registry,
     cross_validation: CrossValidation,
     findings: list[Finding],
@@ -85,16 +81,16 @@ def judge_challenger(
     """The gate's decision about the challenger. Nothing is stored yet."""
     if version is None:
         return Judgement(policy.decide_without_signal(champion_version), [])
-    config = context.config
-    dataset = context.dataset
+    dataset = table.dataset
     candidates = CandidatePredictions.of(
         cross_validation.comparison, cross_validation.folds, cross_validation.results, len(dataset)
     )
     challenger = Challenger(version, registry.record(version), candidates, findings)
     champion = None if champion_version is None else load_champion(registry, champion_version)
     sample = Sample(dataset.target, split_units(dataset, config.folds), dataset.weights, config.seed)
-    judgement = judge(dataset, sample, challenger, champion, config, partial(_refit, context, champion))
-    fingerprint = policy.fingerprint(config, context.snapshot.digest)
+    refit = partial(_refit, config, table, cross_validation.folds, champion)
+    judgement = judge(dataset, sample, challenger, champion, config, refit)
+    fingerprint = policy.fingerprint(config, table.snapshot.digest)
     return replace(judgement, decision=replace(judgement.decision, fingerprint=fingerprint))
 
 
@@ -109,12 +105,12 @@ def apply_decision(registry: Registry, decision: Decision) -> Decision:
 
 
 @lafs_task
-def log_feature_changes(context: RunContext, decision: Decision) -> None:
+def log_feature_changes(run: Run, decision: Decision) -> None:
     """Put on the run how its features differ from those of the champion before it."""
     if decision.previous is not None and decision.version is not None:
         added = name_params("features_added", decision.added)
         removed = name_params("features_removed", decision.removed)
-        context.run.log(params=added | removed)
+        run.log(params=added | removed)
 
 
 @lafs_task
@@ -124,17 +120,20 @@ def read_timeline(registry: Registry) -> Timeline:
 
 
 def _refit(
-    context: RunContext, champion: Champion | None, record: VersionRecord, folds: list[Fold] | None
+    config: RunConfig,
+    table: StoredTable,
+    run_folds: list[Fold],
+    champion: Champion | None,
+    record: VersionRecord,
+    folds: list[Fold] | None,
 ) -> np.ndarray | None:
-    """Out-of-fold predictions of a version's recipe on these folds or today's, or None if it fails."""
+    """Out-of-fold predictions of a version's recipe on these folds or the run's, or None if it fails."""
     assert champion is not None
-    dataset = context.dataset
-    n_columns = len(dataset.names)
-    recipe = policy.recipe_of(record, dataset.names, context.config, champion.predictor)
-    if folds is not None:
-        context = RunContext(context.config, context.snapshot, store_folds(folds), context.run)
-    outcomes = cross_validate(context, [recipe])
+    folds = run_folds if folds is None else folds
+    recipe = policy.recipe_of(record, table.names, config, champion.predictor)
+    run_jobs = partial(run_as_tasks, config, config.n_jobs)
+    outcomes = stages.cross_validate(config, table, folds, run_jobs, [recipe])
     if find_failures(outcomes):
         return None
     results = cast(list[FoldResult], outcomes[record.method])
-    return out_of_fold(context.folds, results, min(record.k, n_columns), len(dataset))
+    return out_of_fold(folds, results, min(record.k, len(table.names)), table.n_rows)

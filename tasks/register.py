@@ -1,32 +1,52 @@
-"""Training the final model, and registering it with its features."""
+"""Training the final model, explaining its features, and registering it."""
 
+from ..config.run import RunConfig
 from ..evaluation.cross_validation import CrossValidation
 from ..evaluation.recipe import Selection
+from ..explanation.explanation import Explanation, explain_selection
+from ..explanation.measurements import Measurements
 from ..models.predictor import Predictor
+from ..pipeline import stages
+from ..pipeline.table import StoredTable
+from ..promotion.formats import to_json
 from ..services.expectations.validation import report_findings
 from ..services.mlflow.registry.csv_losses import find_csv_losses
 from ..services.mlflow.registry.registration import register_version
-from ..services.run_context import RunContext
-from ..services.workers.evaluator import train_final
+from ..services.mlflow.runs import Run
 from ..validation.findings import Finding
 from .base import lafs_task
 
+train_final_model = lafs_task(stages.train_final_model)
+
 
 @lafs_task
-def train_final_model(
-    context: RunContext, cross_validation: CrossValidation, selection: Selection
-) -> Predictor | None:
-    """Train on all rows, with the chosen features if there are any."""
-    return train_final(context.config, context.dataset, cross_validation.comparison, selection)
+def explain_columns(
+    config: RunConfig,
+    table: StoredTable,
+    run: Run,
+    cross_validation: CrossValidation,
+    selection: Selection,
+    predictor: Predictor | None,
+    measurements: Measurements,
+) -> Explanation:
+    """Explain every column, and store the table where the version will look for it."""
+    comparison = cross_validation.comparison
+    explanation = explain_selection(config, table.dataset, comparison, selection, predictor, measurements)
+    run.log_text("version/explanation.json", to_json(explanation.table.to_json()))
+    return explanation
 
 
 @lafs_task
 def register_challenger(
-    context: RunContext, cross_validation: CrossValidation, selection: Selection, predictor: Predictor
+    config: RunConfig,
+    table: StoredTable,
+    run: Run,
+    cross_validation: CrossValidation,
+    selection: Selection,
+    predictor: Predictor,
 ) -> tuple[int, list[Finding]]:
     """Register the model as `@challenger`, and return its version and warnings."""
-    config = context.config
-    dataset = context.dataset
+    dataset = table.dataset
     chosen = cross_validation.comparison.chosen
     columns = selection.subsets[chosen.k]
     feature_set = {
@@ -36,15 +56,15 @@ def register_challenger(
         "k": len(columns),
         "features": predictor.features,
         "importances": selection.importances[columns].tolist(),
-        "data_digest": context.snapshot.digest,
+        "data_digest": table.snapshot.digest,
     }
-    context.run.log_json("feature_set.json", feature_set)
+    run.log_json("feature_set.json", feature_set)
     version = register_version(
-        context.run.client,
+        run.client,
         name=config.model_name,
-        run_id=context.run.id,
+        run_id=run.id,
         dataset=dataset,
-        data_digest=context.snapshot.digest,
+        data_digest=table.snapshot.digest,
         config=config.redacted(),
         comparison=cross_validation.comparison,
         predictor=predictor,

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -15,15 +14,6 @@ MAX_EXACT_INTEGER = 2**53  # in a float64
 
 def table_digest(dataset: Dataset) -> str:
     """Return a hash of the values. A number counts as the float64 that a CSV file gives for it."""
-    return _digest(dataset, _with_float_numbers)
-
-
-def dtype_digest(dataset: Dataset) -> str:
-    """Return the hash that also follows the numbers' dtypes, as an earlier LAFS stored it in decisions."""
-    return _digest(dataset, lambda block: block)
-
-
-def _digest(dataset: Dataset, normalise: Callable[[pd.DataFrame], pd.DataFrame]) -> str:
     # Every byte that is hashed here is part of the stored digests.
     target = dataset.target
     roles = pd.DataFrame(dataset.roles)
@@ -35,7 +25,7 @@ def _digest(dataset: Dataset, normalise: Callable[[pd.DataFrame], pd.DataFrame])
     digest = hashlib.sha256(json.dumps([about_target, dataset.names, role_names], default=str).encode())
     n_block_rows = max(1, MAX_BLOCK_CELLS // max(1, len(dataset.names)))
     for start in range(0, len(dataset), n_block_rows):
-        digest.update(_row_hashes(normalise(dataset.features.iloc[start : start + n_block_rows])))
+        digest.update(_row_hashes(_with_float_numbers(dataset.features.iloc[start : start + n_block_rows])))
     digest.update(_row_hashes(roles))
     return digest.hexdigest()[:32]
 

@@ -17,8 +17,7 @@ from .scoring import Scoring
 from .splits import split_units
 from .statistics.bootstrap import affordable_resamples, bootstrap_scores
 from .statistics.choice import bias_corrected_score, choose
-from .statistics.significance import Estimate, corrected_estimate, holm
-from .verdict import SIGNIFICANCE, verdict_sentences
+from .statistics.significance import SIGNIFICANCE, Estimate, corrected_estimate, holm
 
 # The resamples of the bias correction. Fewer than the gate's will do, since only their mean is used.
 _MIN_RESAMPLES = 20
@@ -103,10 +102,6 @@ class Comparison:
             chosen = candidate is self.chosen and self.has_features
             rows.append({"method": candidate.method, "k": candidate.k, **defined, "chosen": chosen})
         return rows
-
-    def verdict(self) -> list[str]:
-        """The outcome in plain sentences."""
-        return verdict_sentences(self)
 
 
 def compare(

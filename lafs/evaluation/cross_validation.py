@@ -1,5 +1,6 @@
 """From each method's outcomes on the folds to the comparison of the methods that finished."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -71,14 +72,13 @@ def recipes_to_compare(config: RunConfig, n_columns: int) -> list[Recipe]:
     ]
 
 
+def first_failure(outcomes: Iterable[Any]) -> Failure | None:
+    return next((outcome for outcome in outcomes if isinstance(outcome, Failure)), None)
+
+
 def find_failures(outcomes: FoldOutcomes) -> dict[str, Failure]:
     """A failure of each method that has one."""
-    return {
-        method: outcome
-        for method, by_fold in outcomes.items()
-        for outcome in by_fold
-        if isinstance(outcome, Failure)
-    }
+    return {method: failure for method, by_fold in outcomes.items() if (failure := first_failure(by_fold))}
 
 
 def compare_outcomes(

@@ -1,5 +1,6 @@
 """What cross-validation produces."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,10 @@ class Fold:
     repeat: int
     train: np.ndarray
     test: np.ndarray
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(np.concatenate([[len(self.train)], self.train, self.test])).hexdigest()
 
 
 @dataclass(frozen=True)

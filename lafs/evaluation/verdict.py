@@ -1,15 +1,12 @@
 """A comparison in plain words."""
 
 import math
-from typing import TYPE_CHECKING
 
+from .comparison import Comparison, PairedTest
 from .metrics import METRICS
 from .results import ALL_COLUMNS
+from .statistics.significance import SIGNIFICANCE
 
-if TYPE_CHECKING:
-    from .comparison import Comparison, PairedTest
-
-SIGNIFICANCE = 0.05
 _MIN_STABILITY = 0.4  # The verdict warns of a lower one.
 
 
@@ -44,7 +41,7 @@ def format_p(p: float) -> str:
     return f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
-def verdict_sentences(comparison: "Comparison") -> list[str]:
+def verdict_sentences(comparison: Comparison) -> list[str]:
     """What was chosen, how it compares with the alternatives, and what to beware of."""
     chosen = comparison.chosen
     failures = [f"Failed, and not compared: {', '.join(comparison.failures)}."] if comparison.failures else []
@@ -64,7 +61,7 @@ def verdict_sentences(comparison: "Comparison") -> list[str]:
     return [*sentences, *failures]
 
 
-def _describe_no_signal(comparison: "Comparison") -> list[str]:
+def _describe_no_signal(comparison: Comparison) -> list[str]:
     metric = comparison.deciding_metric
     best = comparison.candidates[0]
     chance = "" if metric.chance is None else f" Chance scores {metric.chance:g}."
@@ -76,7 +73,7 @@ def _describe_no_signal(comparison: "Comparison") -> list[str]:
     ]
 
 
-def _describe_feature_sets(comparison: "Comparison") -> list[str]:
+def _describe_feature_sets(comparison: Comparison) -> list[str]:
     """For each list of the user's own, whether changing to the chosen set is worth it."""
     chosen = comparison.chosen
     sentences = []
@@ -98,7 +95,7 @@ def _describe_feature_sets(comparison: "Comparison") -> list[str]:
     return sentences
 
 
-def _describe_score(comparison: "Comparison") -> list[str]:
+def _describe_score(comparison: Comparison) -> list[str]:
     chosen = comparison.chosen
     metric = comparison.metric
     estimate = comparison.estimate(chosen)
@@ -119,7 +116,7 @@ def _describe_score(comparison: "Comparison") -> list[str]:
     return sentences
 
 
-def _describe_alternatives(comparison: "Comparison") -> list[str]:
+def _describe_alternatives(comparison: Comparison) -> list[str]:
     """The paired tests against all columns and against the best other method."""
     sentences = []
     for test in comparison.tests:
@@ -135,7 +132,7 @@ def _describe_alternatives(comparison: "Comparison") -> list[str]:
     return sentences
 
 
-def _describe_test(subject: str, test: "PairedTest", metric: str) -> str:
+def _describe_test(subject: str, test: PairedTest, metric: str) -> str:
     start = f"{subject} scores {format_score(test.other.means[metric], metric)}"
     if math.isnan(test.p):
         return f"{start}; too few folds have a score to test the difference."
@@ -150,7 +147,7 @@ def _describe_test(subject: str, test: "PairedTest", metric: str) -> str:
     return f"{start}: the chosen set is {difference} {side}, {noise} ({p})."
 
 
-def _describe_choice(comparison: "Comparison") -> list[str]:
+def _describe_choice(comparison: Comparison) -> list[str]:
     """Why the top score was passed over, if it was, and the score corrected for the optimism of choosing."""
     chosen = comparison.chosen
     metric = comparison.metric

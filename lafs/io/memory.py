@@ -1,5 +1,7 @@
-"""How much memory is free, on the machine and within a container's limit."""
+"""How much memory is free, on the machine and within a container's limit, and giving some back."""
 
+import ctypes
+import gc
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -34,6 +36,16 @@ def free_memory(root: Path = Path("/")) -> int:
         with suppress(OSError, ValueError):  # It sets no limit.
             free = min(free, _free_in_cgroup(folder, files))
     return free
+
+
+def return_unused_memory() -> None:
+    """Give back to the system what Python, Arrow and the C library would keep for later use."""
+    import pyarrow
+
+    gc.collect()
+    pyarrow.default_memory_pool().release_unused()
+    with suppress(AttributeError, OSError, TypeError):  # Only glibc has this.
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _own_cgroups(root: Path) -> Iterator[tuple[Path, _CgroupFiles]]:

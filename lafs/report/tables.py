@@ -8,8 +8,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..evaluation.comparison import Comparison
 from ..evaluation.results import FoldResult
-from ..evaluation.statistics.significance import Estimate
-from ..evaluation.verdict import SIGNIFICANCE
+from ..evaluation.statistics.significance import SIGNIFICANCE, Estimate
 from ..explanation.drop_loss import DropLoss
 from ..explanation.explanation import Explanation
 

@@ -1,30 +1,45 @@
 """A run's table as an MLflow dataset: its schema, its size and where its snapshot is."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from mlflow import entities
 
+from ...config.run import RunConfig
 from ...data.dataset import Dataset
-from ..workspace.paths import Workspace
-from ..workspace.snapshots import Snapshot
+from ...pipeline.table import StoredTable
+from .client import mlflow_client
+from .runs import Run, parent_run
 from .signature import mlflow_type
 
 # MLflow fetches the schema whenever it reads the run, so that of a very wide table is cut.
 MAX_SCHEMA_LENGTH = 100_000
 
 
-def training_input(name: str, dataset: Dataset, snapshot: Snapshot) -> entities.DatasetInput:
-    """The dataset input of a run that trains on this snapshot."""
+@contextmanager
+def training_run(config: RunConfig, table: StoredTable) -> Iterator[Run]:
+    """Start the MLflow run that trains on this table. It ends as finished, failed or killed on leaving."""
+    with parent_run(mlflow_client(), config.model_name, config.redacted()) as run:
+        shape = {"rows": table.n_rows, "columns": len(table.names)}
+        run.log(params={"data_digest": table.snapshot.digest, **shape, "task": table.dataset.target.task})
+        run.log_dataset(training_input(config.model_name, table))
+        yield run
+
+
+def training_input(name: str, table: StoredTable) -> entities.DatasetInput:
+    """The dataset input of a run that trains on this table."""
+    dataset = table.dataset
     columns = _column_specs(dataset)
     n_rows, n_features = dataset.features.shape
     profile = {"num_rows": n_rows, "num_elements": n_rows * (n_features + 1), "target": dataset.target_name}
     if len(columns) <= n_features:
         profile["columns_not_in_schema"] = n_features + 1 - len(columns)
-    source = {"uri": (Workspace.current().snapshots / snapshot.file).as_uri()}
+    source = {"uri": table.path.as_uri()}
     described = entities.Dataset(
         name,
-        snapshot.digest,
+        table.snapshot.digest,
         source_type="local",
         source=json.dumps(source),
         schema=json.dumps({"mlflow_colspec": columns}),

@@ -17,10 +17,10 @@ from prefect_dask import DaskTaskRunner
 
 from ...config.run import ExecutionSettings
 from ...errors import RunError
+from ...pipeline.jobs import Job
 from ..code_version import source_version
 from ..workers.children import LOOPBACK
 from ..workers.dispatch import Executor
-from ..workers.jobs import Job
 from ..workers.pool import WorkerPool
 from ..workspace.paths import Workspace
 
@@ -62,9 +62,9 @@ class PoolOnDaskWorker:
     def __init__(self, plugin_name: str) -> None:
         self.plugin_name = plugin_name
 
-    def run(self, job: Job, time_limit: float | None) -> Any:
+    def run(self, job: Job) -> Any:
         plugin: Any = get_worker().plugins[self.plugin_name]
-        return plugin.pool.run(job, time_limit)
+        return plugin.pool.run(job)
 
 
 @contextmanager
@@ -106,8 +106,7 @@ def dask_executor(task: Task, settings: ExecutionSettings, cores: int, files: se
             return threads
 
         def submit(job: Job) -> Any:
-            parameters = {"job": job, "pool": PoolOnDaskWorker(name), "time_limit": settings.time_limit}
-            return runner.submit(task, parameters)
+            return runner.submit(task, {"job": job, "pool": PoolOnDaskWorker(name)})
 
         yield Executor(submit, count_slots)
 

@@ -9,22 +9,23 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from ...config.run import ExecutionSettings
 from ...evaluation.cross_validation import Failure
+from ...evaluation.planning import count_cores
+from ...pipeline.jobs import Job
 from ...progress import progress
 from ..workers.dispatch import Executor, dispatch
-from ..workers.jobs import Job
 from ..workers.pool import current_pool
-from ..workspace.cache import load_result, save_result
+from ..workspace.cache import cache_key, load_result, save_result
 
 
 def run_cached(
-    jobs: list[Job], settings: ExecutionSettings, cores: int, *, compute: Task, record_reuse: Task
+    jobs: list[Job], settings: ExecutionSettings, n_jobs: int, *, compute: Task, record_reuse: Task
 ) -> list[Any]:
     """Each job's result or a `Failure`.
 
-    The task `compute(job, pool, time_limit)` runs for each job that is not in the cache, and
+    The task `compute(job, pool)` runs for each job that is not in the cache, and
     `record_reuse(job)` for each that is.
     """
-    results: list[Any] = [load_result(job.key, job.result_type) for job in jobs]
+    results: list[Any] = [load_result(cache_key(job), job.result_type) for job in jobs]
     uncached = []
     for index, job in enumerate(jobs):
         if results[index] is None:
@@ -38,32 +39,32 @@ def run_cached(
         return results
 
     to_run = [jobs[index] for index in uncached]
-    with _open_executor(to_run, compute, settings, cores) as executor:
+    with _open_executor(to_run, compute, settings, count_cores(n_jobs)) as executor:
         for position, outcome in dispatch(to_run, executor):
             results[uncached[position]] = outcome
             if not isinstance(outcome, Failure):
-                save_result(to_run[position].key, outcome)
+                save_result(cache_key(to_run[position]), outcome)
     return results
 
 
 def _open_executor(
     jobs: list[Job], task: Task, settings: ExecutionSettings, cores: int
 ) -> AbstractContextManager[Executor]:
-    if settings.dask is None:
-        return _local_executor(task, settings, current_pool().count_workers(jobs, cores))
+    if settings.dask is None or not all(job.may_use_cluster for job in jobs):
+        return _local_executor(task, current_pool().count_workers(jobs, cores))
     from .dask_cluster import dask_executor
 
-    return dask_executor(task, settings, cores, {file for job in jobs for file in job.files})
+    return dask_executor(task, settings, cores, {job.snapshot.file for job in jobs})
 
 
 @contextmanager
-def _local_executor(task: Task, settings: ExecutionSettings, cores: int) -> Iterator[Executor]:
+def _local_executor(task: Task, cores: int) -> Iterator[Executor]:
     """Each thread only waits for a worker process, which uses one core."""
     pool = current_pool()
     with ThreadPoolTaskRunner(max_workers=cores) as runner:  # type: ignore[var-annotated]
 
         def submit(job: Job) -> Any:
-            return runner.submit(task, {"job": job, "pool": pool, "time_limit": settings.time_limit})
+            return runner.submit(task, {"job": job, "pool": pool})
 
         with pool.stopped_on_error():
             yield Executor(submit, lambda: cores)

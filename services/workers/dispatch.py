@@ -8,11 +8,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from ...config.run import RunConfig
 from ...errors import RunError
-from ...evaluation.cross_validation import Failure
+from ...evaluation.cross_validation import Failure, recipes_to_compare
+from ...evaluation.planning import count_cores
+from ...evaluation.results import Fold
+from ...pipeline.jobs import FoldJob, Job
+from ...pipeline.table import StoredTable
 from ...progress import progress
-from .jobs import Job
-from .pool import JobFailedError, JobInputError, WorkerDiedError, WorkerPool
+from ..workspace.cache import cache_key, is_cached
+from .pool import JobFailedError, JobInputError, WorkerDiedError, WorkerPool, current_pool
 
 RETRIES_AFTER_A_DEATH = 2
 _POLL_SECONDS = 5
@@ -54,18 +59,27 @@ def dispatch(jobs: list[Job], executor: Executor) -> Iterator[tuple[int, Any]]:
             advance(jobs[index].label)
 
 
-def run_without_prefect(
-    jobs: list[Job], pool: WorkerPool, cores: int, time_limit: float | None = None
-) -> list[Any]:
+def warm_up_workers(config: RunConfig, table: StoredTable, first_fold: Fold) -> None:
+    """Start the current pool's workers ahead of the folds, unless those are cached or go to Dask."""
+    recipes = recipes_to_compare(config, len(table.names))
+    jobs: list[Job] = [FoldJob(table.snapshot, recipe, "fold 1", first_fold) for recipe in recipes]
+    uncached = [job for job in jobs if not is_cached(cache_key(job))]
+    if uncached and config.dask is None:
+        pool = current_pool()
+        n_jobs = len(uncached) * config.folds * config.repeats
+        pool.warm_up(uncached, min(n_jobs, pool.count_workers(uncached, count_cores(config.n_jobs))))
+
+
+def run_in_pool(pool: WorkerPool, n_jobs: int, jobs: list[Job]) -> list[Any]:
     """Each job's result or a `Failure`, with no server and no cache."""
 
     def run(job: Job) -> Any:
         for _ in range(RETRIES_AFTER_A_DEATH):
             with suppress(WorkerDiedError):
-                return pool.run(job, time_limit)
-        return pool.run(job, time_limit)
+                return pool.run(job)
+        return pool.run(job)
 
-    cores = pool.count_workers(jobs, cores)
+    cores = pool.count_workers(jobs, count_cores(n_jobs))
     with ThreadPoolExecutor(cores) as threads, pool.stopped_on_error():
         outcomes = dict(dispatch(jobs, Executor(lambda job: threads.submit(run, job), lambda: cores)))
     return [outcomes[index] for index in range(len(jobs))]

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,11 +23,13 @@ from loky.backend.context import LokyContext
 from loky.process_executor import ShutdownExecutorError
 
 from ...errors import InputError
-from ..environment import collect_garbage_as_usual, collect_garbage_rarely, environment, return_unused_memory
+from ...io.memory import return_unused_memory
+from ..environment import collect_garbage_as_usual, collect_garbage_rarely, environment
 from .capacity import count_affordable_workers
 
 if TYPE_CHECKING:
-    from .jobs import Job
+    from ...pipeline.jobs import Job
+    from ...pipeline.table import Snapshot, StoredTable
 
 MAX_REASON_LENGTH = 300
 _PARENT_POLL_SECONDS = 0.2
@@ -59,7 +62,7 @@ class WorkerPool:
     """
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder  # where the jobs' snapshots and folds are
+        self.folder = folder  # where the jobs' snapshots are
         self.is_stopped = False
         self._affordable: int | None = None
         self._lock = threading.Lock()
@@ -73,35 +76,33 @@ class WorkerPool:
         The first answer stands, since the workers that then start take memory themselves.
         """
         if self._affordable is None and cores > 1:
-            from ..workspace.snapshots import count_cells  # late, since it loads pandas
-
-            n_cells = max(count_cells(snapshot, self.folder) for snapshot in {job.snapshot for job in jobs})
+            n_cells = max(_open_table(each, self.folder).n_cells for each in {job.snapshot for job in jobs})
             self._affordable = count_affordable_workers(cores, n_cells)
         return min(cores, self._affordable or 1)
 
     def warm_up(self, jobs: list["Job"], n_workers: int) -> None:
         """Start workers, and let them prepare for these jobs without waiting. `run` reports any failure."""
         workers = [self._borrow() for _ in range(n_workers)]
-        if jobs[0].is_large(self.folder):
+        if _open_table(jobs[0].snapshot, self.folder).is_large:
             jobs = jobs[:1]  # See `_borrow_for`.
         for worker in workers:
             with suppress(BrokenExecutor):
                 for job in jobs:
-                    worker.submit(_prepare, job, self.folder)
+                    worker.submit(_prepare, job)
         self._idle.extend(workers)
 
-    def run(self, job: "Job", time_limit: float | None) -> Any:
+    def run(self, job: "Job") -> Any:
         """The job's result. Raises JobFailedError or WorkerDiedError."""
         worker = self._borrow_for(job)
         try:
-            worker.submit(_prepare, job, self.folder).result()
-            result = worker.submit(_run, job, self.folder).result(time_limit)
+            worker.submit(_prepare, job).result()
+            result = worker.submit(_run, job, self.folder).result(job.time_limit)
         except JobFailedError:
             self._idle.append(worker)
             raise
         except TimeoutError:
             self._discard(worker)
-            raise JobFailedError(f"it exceeded the time limit of {time_limit:g} s") from None
+            raise JobFailedError(f"it exceeded the time limit of {job.time_limit:g} s") from None
         except (BrokenExecutor, ShutdownExecutorError):
             self._discard(worker)
             if self.is_stopped:
@@ -130,7 +131,8 @@ class WorkerPool:
         """On a large table each method gets a new process, free of the memory of other methods' libraries."""
         method = job.recipe.method
         worker = self._borrow()
-        if self._last_method.setdefault(worker, method) != method and job.is_large(self.folder):
+        is_large = _open_table(job.snapshot, self.folder).is_large
+        if self._last_method.setdefault(worker, method) != method and is_large:
             self._discard(worker)
             return self._borrow_for(job)
         return worker
@@ -216,23 +218,30 @@ def _exit_with_parent(parent: int) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _prepare(job: "Job", folder: Path) -> None:
+@lru_cache(maxsize=1)
+def _open_table(snapshot: "Snapshot", folder: Path) -> "StoredTable":
+    from ...pipeline.table import StoredTable  # late, so that the servers start before pandas loads
+
+    return StoredTable(snapshot, folder)
+
+
+def _prepare(job: "Job") -> None:
     collect_garbage_rarely()
-    _call(job.prepare, folder)
+    _call(job.prepare)
     collect_garbage_as_usual()
 
 
 def _run(job: "Job", folder: Path) -> Any:
     try:
-        return _call(job.run, folder)
+        return _call(lambda: job.run(_open_table(job.snapshot, folder)))
     finally:
         return_unused_memory()  # before the next `_prepare` exempts this job's garbage from collection
 
 
-def _call(function: Callable[[Path], Any], folder: Path) -> Any:
+def _call(function: Callable[[], Any]) -> Any:
     """Runs in the worker. A method's own exception may not survive pickling, so ours replaces it."""
     try:
-        return function(folder)
+        return function()
     except Exception as error:
         reason = f"{type(error).__name__}: {error}".partition("\n")[0][:MAX_REASON_LENGTH]
         if isinstance(error, InputError):

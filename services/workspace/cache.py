@@ -9,15 +9,17 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...config.user_code import code_digest, describe
-from ...evaluation.recipe import Recipe
 from ...io.atomic import atomic_write
+from ...pipeline.jobs import Job
 from ..code_version import COMPUTING_LIBRARIES, library_versions, source_version
 from .paths import Workspace
 
 T = TypeVar("T")
 
 
-def cache_key(recipe: Recipe, *parts: Any) -> str:
+def cache_key(job: Job) -> str:
+    recipe = job.recipe
+    parts = [type(job).__name__, job.snapshot.digest, *job.other_inputs]
     versions = [library_versions().get(name) for name in COMPUTING_LIBRARIES]
     settings = vars(recipe) | {"model": describe(recipe.model)}
     user_code = [code_digest(recipe.method), code_digest(recipe.model)]

@@ -6,7 +6,7 @@ import pandas as pd
 from lafs.config.data import DataSettings
 from lafs.data import digest
 from lafs.data.dataset import Dataset
-from lafs.data.digest import dtype_digest, table_digest
+from lafs.data.digest import table_digest
 from lafs.data.target import parse_target
 from lafs.io.dataset import read_dataset
 
@@ -36,7 +36,7 @@ def test_a_table_has_one_digest_in_every_format_and_block_size(tmp_path, monkeyp
         settings = {"id": "key", "weight": "weight", "task": task}
         datasets = [read_dataset(DataSettings(data=path, **settings)) for path in sorted(tmp_path.iterdir())]
         datasets.append(read_dataset(DataSettings(data="frame", **settings), TABLE))
-        from_csv = dtype_digest(datasets[0])
+        from_csv = table_digest(datasets[0])
         assert set(map(table_digest, datasets)) == {from_csv}
         with monkeypatch.context() as patch:
             patch.setattr(digest, "MAX_BLOCK_CELLS", 1)
@@ -45,7 +45,6 @@ def test_a_table_has_one_digest_in_every_format_and_block_size(tmp_path, monkeyp
 
 def test_stored_digests_stay_as_they_are():
     dataset = Dataset(pd.DataFrame({"a": [1, 2], "b": [0.5, 1]}), parse_target(["u", "v"]), "y")
-    assert dtype_digest(dataset) == "2f96af2503c624ea39ba5b5eba553128"
     assert table_digest(dataset) == "42653b77c2c655130bb1f7b0032967a8"
 
 

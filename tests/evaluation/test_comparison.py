@@ -12,6 +12,7 @@ from lafs.evaluation.metrics import METRICS, built_in_metrics
 from lafs.evaluation.results import Fold, FoldResult
 from lafs.evaluation.scoring import Scoring
 from lafs.evaluation.splits import make_folds
+from lafs.evaluation.verdict import verdict_sentences
 
 FEATURES = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 8))).rename(columns=str)
 NUMBERS = Dataset(FEATURES, Target("regression", np.linspace(0, 50, 200)), "y")
@@ -58,7 +59,7 @@ def test_paired_tests_and_their_wording():
     assert tests["b"].gain.t == pytest.approx(3 / (0.45 * 2.5) ** 0.5)
     assert tests["all"].gain.mean == pytest.approx(-2.9)
     assert tests["random"].p == pytest.approx(3 * tests["random"].gain.p)
-    text = " ".join(comparison.verdict())
+    text = " ".join(verdict_sentences(comparison))
     assert "4 of 8 columns, selected by a" in text
     assert "all columns scores 0.5: the chosen set is 2.9 worse, more than noise" in text
     assert "b, scores 6.4: the chosen set is 3 better, more than noise" in text
@@ -73,7 +74,7 @@ def test_paired_tests_and_their_wording():
 def test_pins(pins, expected):
     comparison = compare(NUMBERS, FOLDS, RESULTS, failures={}, scoring=by("rmse"), **pins)
     assert (comparison.chosen.method, comparison.chosen.k) == expected
-    assert "pinned" in " ".join(comparison.verdict())
+    assert "pinned" in " ".join(verdict_sentences(comparison))
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,7 @@ def test_folds_without_a_score_are_left_out_of_the_mean():
     scores = comparison.chosen.fold_scores["auc"]
     assert np.isnan(scores).sum() == 4
     assert comparison.chosen.means["auc"] == pytest.approx(np.nanmean(scores))
-    assert comparison.verdict()[0].startswith("Nothing beats chance")
+    assert verdict_sentences(comparison)[0].startswith("Nothing beats chance")
 
 
 def test_f1_decides_when_no_fold_has_an_auc():
@@ -148,7 +149,7 @@ def test_tolerance_chooses_the_smallest_size_near_all_columns(tolerance, k, stil
     results = {"all": sized({8: 1}), "a": sized({2: 6, 4: 3, 6: 2})}
     comparison = compare(NUMBERS, FOLDS, results, failures={}, scoring=by("rmse"), tolerance=tolerance)
     assert (comparison.chosen.k, comparison.loses_to_all_columns()) == (k, still_loses)
-    assert ("No size that was tried" in " ".join(comparison.verdict())) == still_loses
+    assert ("No size that was tried" in " ".join(verdict_sentences(comparison))) == still_loses
 
 
 def test_auto_passes_over_a_size_that_is_worse_than_all_columns_in_every_fold():
@@ -173,5 +174,7 @@ def test_a_feature_set_is_compared_and_wins_only_if_it_is_pinned(today, advice):
     keys = {"failures": {}, "scoring": by("rmse"), "feature_sets": ["today"]}
     comparison = compare(NUMBERS, FOLDS, results, **keys)
     assert comparison.chosen.method == "a"
-    assert advice in comparison.verdict()[1]
-    assert "your set 'today'" in compare(NUMBERS, FOLDS, results, method="today", **keys).verdict()[0]
+    assert advice in verdict_sentences(comparison)[1]
+    assert (
+        "your set 'today'" in verdict_sentences(compare(NUMBERS, FOLDS, results, method="today", **keys))[0]
+    )

@@ -7,40 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from lafs.evaluation.cross_validation import compare_outcomes, recipes_to_compare
-from lafs.explanation.explanation import explain_selection
-from lafs.services.intake import load_run_config, read_and_plan
-from lafs.services.workers.evaluator import run_final_selection, run_fold_jobs, train_final
-from lafs.services.workers.explainer import measure_columns
-from lafs.services.workspace.snapshots import store_folds, store_snapshot
+from lafs.pipeline.intake import load_run_config, read_and_plan
+from lafs.pipeline.stages import run_stages
+from lafs.pipeline.table import StoredTable
 
 
-def explain(frame, run_job=lambda job, folder: job.run(folder), **settings):
+def explain(frame, run_job=lambda job, table: job.run(table), **settings):
     """Return the run's plan, its cross-validation and its explanation."""
     plan = read_and_plan(load_run_config(frame, {"target": "y", "n_jobs": 1, **settings}), frame)
-    config = plan.config
-    dataset = plan.dataset
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        snapshot = store_snapshot(dataset, folder)
-        folds_file = store_folds(plan.folds, folder)
-
-        def run_jobs(jobs):
-            return [run_job(job, folder) for job in jobs]
-
-        recipes = recipes_to_compare(config, len(dataset.names))
-        outcomes = run_fold_jobs(snapshot, recipes, folds_file, len(plan.folds), run_jobs)
-        folds = compare_outcomes(config, dataset, plan.folds, outcomes)
-        selection = run_final_selection(snapshot, config, folds.comparison, len(dataset.names), run_jobs)
-        measurements = measure_columns(
-            config, lambda: dataset, snapshot, folds_file, folds, selection, set(), run_jobs, folder
-        )
-    predictor = train_final(config, dataset, folds.comparison, selection)
-    return (
-        plan,
-        folds,
-        explain_selection(config, dataset, folds.comparison, selection, predictor, measurements),
-    )
+        table = StoredTable.write(plan.dataset, Path(scratch))
+        outcome = run_stages(plan.config, table, [], lambda jobs: [run_job(job, table) for job in jobs])
+    return plan, *outcome[:2]
 
 
 def planted(task="classification", n_rows=3000, seed=0):

@@ -7,7 +7,7 @@ import pytest
 from lafs.errors import InputError
 from lafs.evaluation.cross_validation import Failure
 from lafs.explanation.columns import ColumnTable
-from lafs.services.workers.explanation_jobs import RefitJob, RelatednessJob
+from lafs.pipeline.jobs import RefitJob, RelatednessJob
 from tests.explanation.explaining import explain, planted
 
 QUICK = {"folds": 3, "model_params": {"n_estimators": 40}}
@@ -126,8 +126,8 @@ def test_without_signal_no_feature_is_praised():
 
 @pytest.mark.parametrize("failing", [RefitJob, RelatednessJob])
 def test_a_failed_measurement_leaves_a_note_and_no_figure(failing):
-    def run_job(job, folder):
-        return Failure("it ran out of memory") if isinstance(job, failing) else job.run(folder)
+    def run_job(job, table):
+        return Failure("it ran out of memory") if isinstance(job, failing) else job.run(table)
 
     frame = planted("regression", 300)[["up", "noise_0", "y"]]
     table = explain(frame, run_job, methods=["mi"], k=1, model="linear")[2].table

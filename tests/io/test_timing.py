@@ -13,9 +13,9 @@ from lafs.errors import InputError
 from lafs.evaluation.splits import make_folds
 from lafs.io.dataset import read_dataset
 from lafs.models.inner_folds import InnerFolds
+from lafs.pipeline.intake import propose_roles
+from lafs.pipeline.table import StoredTable
 from lafs.promotion.rows import TrainingRows
-from lafs.services.intake import propose_roles
-from lafs.services.workspace.snapshots import load_snapshot, store_snapshot
 
 DAY = 86_400
 START = pd.Timestamp("2025-01-06")
@@ -130,7 +130,7 @@ def test_a_known_subjects_later_rows_are_new_to_the_champion():
 
 def test_the_gap_reaches_the_workers_and_their_cache(tmp_path):
     dataset = read(panel(4), id="who")
-    loaded = load_snapshot(store_snapshot(dataset, tmp_path), tmp_path)
+    loaded = StoredTable.write(dataset, tmp_path).read()
     assert (loaded.gap, loaded.is_panel, loaded.order_is_duration) == (dataset.gap, True, True)
     assert table_digest(dataset) != table_digest(read(panel(4), id="who", gap=0))
 

@@ -21,7 +21,7 @@ from lafs.services.mlflow.registry import lock as registry_lock
 from lafs.services.mlflow.registry.champion import load_champion
 from lafs.services.mlflow.registry.versions import Registry
 from lafs.services.workspace.paths import Workspace
-from lafs.services.workspace.snapshots import store_snapshot
+from lafs.services.workspace.snapshots import store_table
 
 
 def artifacts(registry, version):
@@ -82,7 +82,7 @@ def test_a_champion_without_a_summary_falls_back_on_its_snapshot_and_then_its_pr
     assert (from_profile.rows, from_profile.target, list(from_profile.columns)) == (60, None, dataset.names)
 
     snapshots = Workspace.current().snapshots
-    file = store_snapshot(dataset).file
+    file = store_table(dataset).snapshot.file
     (snapshots / file).rename(snapshots / "digest-0.arrow")
     from_snapshot = load_champion(registry, version).summary
     assert (from_snapshot.columns, from_snapshot.target) == (stored.columns, stored.target)

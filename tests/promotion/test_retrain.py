@@ -21,13 +21,11 @@ import lafs
 from lafs.cli.main import app
 from lafs.config.data import ReadSettings
 from lafs.config.loading import load_config
-from lafs.data.digest import dtype_digest
 from lafs.errors import InputError
 from lafs.promotion.decision import Decision
 from lafs.services.mlflow.registry.predict import predict_file
 from lafs.services.prefect.backlog import settle_backlog
 from lafs.services.webhook import notify_decision, notify_failure
-from lafs.services.workspace import snapshots
 
 CONFIG = """
 name: churn
@@ -278,13 +276,10 @@ def test_a_retraining_keeps_the_champions_column_among_near_copies(retrain):
     assert retrain(rows, methods="lafs")["decision"] == "unchanged"
 
 
-def test_a_table_is_unchanged_under_its_stored_digest_and_in_another_format(retrain, monkeypatch):
+def test_a_table_is_unchanged_in_another_format(retrain):
     rows = table(200).assign(count=np.arange(200) % 7)
     rows.to_parquet("rows.parquet")
     settings = yaml.safe_load(CONFIG)
     del settings["data"]
-    with monkeypatch.context() as patch:
-        patch.setattr(snapshots, "table_digest", dtype_digest)
-        assert lafs.retrain("rows.parquet", **settings).decision == "promoted"
-    assert lafs.retrain("rows.parquet", **settings).decision == "unchanged"
+    assert lafs.retrain("rows.parquet", **settings).decision == "promoted"
     assert retrain(rows)["decision"] == "unchanged"

@@ -14,6 +14,7 @@ from lafs.evaluation.cross_validation import CrossValidation
 from lafs.evaluation.recipe import Recipe, Selection, train_model
 from lafs.evaluation.results import FoldResult
 from lafs.evaluation.splits import make_folds
+from lafs.evaluation.verdict import verdict_sentences
 from lafs.explanation.drop_loss import DropLoss
 from lafs.explanation.explanation import explain_selection
 from lafs.explanation.measurements import Measurements, plan_explanation
@@ -89,7 +90,7 @@ def report(names=tuple("abcdefgh"), task="classification", ks=(2, 4), methods=("
             dataset=dataset,
             model="xgboost",
             cross_validation=cross_validation,
-            verdict=comparison.verdict(),
+            verdict=verdict_sentences(comparison),
             explanation=explanation,
             **arguments,
         )

@@ -6,7 +6,7 @@ from lafs.services.cleaning import clean_workspace
 from lafs.services.mlflow.addresses import describe_registry
 from lafs.services.mlflow.client import experiment_id, mlflow_client
 from lafs.services.mlflow.registry.registration import register_version
-from lafs.services.workspace.snapshots import store_snapshot
+from lafs.services.workspace.snapshots import store_table
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def train_on(make_dataset, train):
     def train_on(seed):
         """Store a table, register a version on it that has no alias, and return the table's file name."""
         dataset = make_dataset(60, seed=seed)
-        snapshot = store_snapshot(dataset)
+        snapshot = store_table(dataset).snapshot
         trained = train(dataset, ["x0"])
         client = mlflow_client()
         register_version(
@@ -45,7 +45,7 @@ def test_a_table_stays_until_every_registry_has_let_it_go(
     other = f"sqlite:///{shutil.copy(workspace.mlflow_db, tmp_path / 'other.db')}"
     own = train_on(0)
     both = train_on(1)
-    store_snapshot(make_dataset(60, seed=3))
+    store_table(make_dataset(60, seed=3))
     monkeypatch.setenv(variable, other)
     train_on(1)
     theirs = train_on(2)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
+SIGNIFICANCE = 0.05
+
 
 @dataclass(frozen=True)
 class Estimate:

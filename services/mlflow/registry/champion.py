@@ -8,8 +8,7 @@ from ....promotion.policy import find_earlier_champion
 from ....promotion.reference import Champion, EarlierChampion
 from ....promotion.table_summary import TableSummary
 from ....promotion.version import VersionRecord
-from ...workspace.paths import Workspace
-from ...workspace.snapshots import Snapshot, load_snapshot
+from ...workspace.snapshots import find_table
 from .versions import CHAMPION, Registry
 
 
@@ -54,7 +53,6 @@ def _load_summary(registry: Registry, version: int, record: VersionRecord) -> Ta
     """The stored summary. For a version without one, that of its snapshot, or else what its profile tells."""
     with suppress(RunError), registry.downloaded(version, "version/table.npz") as path:
         return TableSummary.load(path)
-    for file in Workspace.current().snapshots.glob(f"{record.data_digest}-*.arrow"):
-        with suppress(OSError, ValueError):  # It is damaged, or `lafs clean` has just removed it.
-            return TableSummary.of(load_snapshot(Snapshot(digest=record.data_digest, file=file.name)))
+    if (dataset := find_table(record.data_digest)) is not None:
+        return TableSummary.of(dataset)
     return TableSummary.from_profile(registry.stored_json(version, "profile"), record.rows)

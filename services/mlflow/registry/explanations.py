@@ -2,10 +2,8 @@
 
 import json
 
-from ....data.dataset import Dataset
 from ....explanation.columns import ColumnTable
-from ...workspace.paths import Workspace
-from ...workspace.snapshots import Snapshot, load_snapshot
+from ...workspace.snapshots import find_table
 from .production import open_registry
 from .versions import CHALLENGER, CHAMPION, Registry
 
@@ -33,10 +31,5 @@ def _explain_from_records(registry: Registry, version: int) -> ColumnTable:
         config=record.config,
         names=list(registry.stored_json(version, "profile")["columns"]),
         reader_notes=reader_notes,
-        dataset=_find_training_table(record.data_digest),
+        dataset=find_table(record.data_digest),
     )
-
-
-def _find_training_table(digest: str) -> Dataset | None:
-    path = next(Workspace.current().snapshots.glob(f"{digest}-*.arrow"), None)
-    return None if path is None else load_snapshot(Snapshot(digest=digest, file=path.name))

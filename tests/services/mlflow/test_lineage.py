@@ -8,17 +8,16 @@ import pandas as pd
 
 from lafs.services.mlflow.client import experiment_id, mlflow_client
 from lafs.services.mlflow.lineage import MAX_SCHEMA_LENGTH, training_input
-from lafs.services.workspace.snapshots import Snapshot, store_snapshot
+from lafs.services.workspace.snapshots import store_table
 
 
 def test_lineage_leads_to_the_snapshot_also_after_a_move(workspace, make_dataset, tmp_path, monkeypatch):
     dataset = make_dataset(4)
     features = pd.DataFrame({"age": [1, 2, None, 4], "city": pd.Categorical([*"abab"]), "flag": True})
     dataset = replace(dataset, features=features)
-    snapshot = store_snapshot(dataset)
     client = mlflow_client()
     run_id = client.create_run(experiment_id(client, "churn")).info.run_id
-    client.log_inputs(run_id, [training_input("churn", dataset, snapshot)])
+    client.log_inputs(run_id, [training_input("churn", store_table(dataset))])
 
     moved = shutil.move(workspace.home, tmp_path / "a new plåce")
     monkeypatch.setenv("LAFS_HOME", str(moved))
@@ -35,7 +34,7 @@ def test_lineage_leads_to_the_snapshot_also_after_a_move(workspace, make_dataset
 
 def test_the_schema_of_a_wide_table_is_cut_and_says_so(workspace, make_dataset):
     dataset = replace(make_dataset(4), features=pd.DataFrame(np.zeros((4, 10_000))).add_prefix("gene"))
-    logged = training_input("genes", dataset, Snapshot(digest="digest", file="file")).dataset
+    logged = training_input("genes", store_table(dataset)).dataset
     n_listed = len(json.loads(logged.schema)["mlflow_colspec"])
     assert n_listed + json.loads(logged.profile)["columns_not_in_schema"] == 10_001
     assert len(logged.schema) < 1.1 * MAX_SCHEMA_LENGTH

@@ -12,10 +12,10 @@ from lafs.data.target import parse_target
 from lafs.evaluation.fold import evaluate_fold
 from lafs.evaluation.recipe import Recipe
 from lafs.evaluation.results import Fold
-from lafs.services.workers import capacity, jobs
+from lafs.pipeline import jobs, table
+from lafs.pipeline.table import StoredTable
+from lafs.services.workers import capacity
 from lafs.services.workers.pool import WorkerPool, worker_pool
-from lafs.services.workspace import snapshot_reader
-from lafs.services.workspace.snapshots import load_snapshot, store_folds, store_snapshot
 
 N_ROWS = 200
 ORDER = np.random.default_rng(0).permutation(N_ROWS)
@@ -35,15 +35,15 @@ def make_dataset(is_mixed):
 
 @pytest.fixture(autouse=True)
 def low_limits(monkeypatch):
-    monkeypatch.setattr(jobs, "MAX_KEPT_CELLS", 0)
-    monkeypatch.setattr(snapshot_reader, "MAX_CELLS_AT_ONCE", 2 * N_ROWS)
+    monkeypatch.setattr(table, "MAX_KEPT_CELLS", 0)
+    monkeypatch.setattr(table, "MAX_CELLS_AT_ONCE", 2 * N_ROWS)
 
 
 @pytest.mark.parametrize("is_mixed", [False, True])
 def test_a_part_of_a_snapshot_has_its_rows_and_columns_in_the_order_asked(tmp_path, is_mixed):
     dataset = make_dataset(is_mixed)
     names = dataset.names[:0:-1]
-    part = load_snapshot(store_snapshot(dataset, tmp_path), tmp_path, FOLD.train, names)
+    part = StoredTable.write(dataset, tmp_path).read(FOLD.train, names)
     expected = dataset.take(FOLD.train)
     pd.testing.assert_frame_equal(part.features, expected.features[names])
     np.testing.assert_array_equal(part.target.values, expected.target.values)
@@ -55,8 +55,8 @@ def test_a_part_of_a_snapshot_has_its_rows_and_columns_in_the_order_asked(tmp_pa
 def test_a_job_that_reads_only_its_rows_predicts_as_on_the_whole_table(tmp_path, is_mixed, method):
     dataset = make_dataset(is_mixed)
     recipe = Recipe.of(RunConfig(data="table.csv", k=[3]), method)
-    job = jobs.Job(store_snapshot(dataset, tmp_path), recipe, store_folds([FOLD], tmp_path))
-    found = job.run(tmp_path)
+    stored = StoredTable.write(dataset, tmp_path)
+    found = jobs.FoldJob(stored.snapshot, recipe, "", FOLD).run(stored)
     expected = evaluate_fold(dataset, FOLD, recipe)
     np.testing.assert_equal(found.subsets, expected.subsets)
     np.testing.assert_equal(found.predictions, expected.predictions)
@@ -69,7 +69,7 @@ def test_fewer_workers_start_when_memory_is_short_and_it_is_said_once(
 ):
     monkeypatch.setattr(capacity, "free_memory", lambda: int(room_for * capacity.WORKER_BYTES))
     recipe = Recipe.of(RunConfig(data="table.csv", k=[3]), "mi")
-    job = jobs.Job(store_snapshot(make_dataset(False), tmp_path), recipe)
+    job = jobs.Job(StoredTable.write(make_dataset(False), tmp_path).snapshot, recipe, "")
     pool = WorkerPool(tmp_path)
     assert pool.count_workers([job], 4) == pool.count_workers([job], 4) == expected
     assert capsys.readouterr().err.count(f"Starting {expected} of 4 workers") == (expected < 4)
@@ -80,15 +80,12 @@ def test_each_method_gets_a_new_process_only_on_a_large_table(
     tmp_path, monkeypatch, max_kept_cells, n_processes
 ):
     class ProcessIdJob(jobs.Job):
-        def prepare(self, folder):
-            pass
-
-        def run(self, folder):
+        def run(self, table):
             return os.getpid()
 
-    monkeypatch.setattr(jobs, "MAX_KEPT_CELLS", max_kept_cells)
-    snapshot = store_snapshot(make_dataset(False), tmp_path)
+    monkeypatch.setattr(table, "MAX_KEPT_CELLS", max_kept_cells)
+    snapshot = StoredTable.write(make_dataset(False), tmp_path).snapshot
     with worker_pool(tmp_path) as pool:
-        ids = [pool.run(ProcessIdJob(snapshot, Recipe(name, [], 0)), None) for name in ("mi", "mi", "all")]
+        ids = [pool.run(ProcessIdJob(snapshot, Recipe(name, [], 0), "")) for name in ("mi", "mi", "all")]
     assert ids[0] == ids[1]
     assert len(set(ids)) == n_processes

@@ -9,11 +9,12 @@ from lafs.data.dataset import Dataset
 from lafs.data.schema import TableSchema
 from lafs.data.target import parse_target
 from lafs.evaluation.recipe import Recipe
-from lafs.evaluation.results import FoldResult
+from lafs.evaluation.results import Fold, FoldResult
 from lafs.io.atomic import atomic_write
-from lafs.services.workers.jobs import Job
-from lafs.services.workspace.cache import load_result, save_result
-from lafs.services.workspace.snapshots import Snapshot, load_snapshot, store_snapshot
+from lafs.pipeline.jobs import FoldJob, RelatednessJob, SelectionJob
+from lafs.pipeline.table import Snapshot
+from lafs.services.workspace.cache import cache_key, load_result, save_result
+from lafs.services.workspace.snapshots import store_table
 
 SCHEMA = TableSchema.from_json({"version": 1, "decimal": ","})
 FEATURES = pd.DataFrame(
@@ -38,7 +39,7 @@ TARGETS = [
 def test_a_snapshot_gives_back_the_same_table(workspace, target):
     groups, weights = np.array(list("aabb")), np.arange(4.0)
     stored = Dataset(FEATURES, target, "y", groups=groups, weights=weights, notes=["n"], schema=SCHEMA)
-    loaded = load_snapshot(store_snapshot(stored))
+    loaded = store_table(stored).read()
     pd.testing.assert_frame_equal(loaded.features, FEATURES)
     for field in ("task", "values", "classes", "event"):
         np.testing.assert_array_equal(getattr(loaded.target, field), getattr(target, field))
@@ -48,27 +49,34 @@ def test_a_snapshot_gives_back_the_same_table(workspace, target):
 
 def test_the_digest_follows_the_values_alone(workspace):
     dataset = Dataset(FEATURES, TARGETS[0], "y")
-    assert store_snapshot(replace(dataset, notes=["other"])).digest == store_snapshot(dataset).digest
+    assert (
+        store_table(replace(dataset, notes=["other"])).snapshot.digest == store_table(dataset).snapshot.digest
+    )
     changed = [
         replace(dataset, features=FEATURES.assign(small=[1, 2, 3, 4])),
         replace(dataset, features=FEATURES.rename(columns={"gaps": "holes"})),
         replace(dataset, target=parse_target(["y", "x", "x", "y"])),
         replace(dataset, weights=np.arange(4.0)),
     ]
-    assert len({store_snapshot(each).digest for each in [dataset, *changed]}) == 5
+    assert len({store_table(each).snapshot.digest for each in [dataset, *changed]}) == 5
 
 
 def test_a_jobs_key_follows_data_recipe_and_fold():
-    job = Job(Snapshot(digest="a", file="f"), Recipe("mi", [2]), "folds", 0)
+    job = FoldJob(
+        Snapshot(digest="a", file="f"), Recipe("mi", [2]), "", Fold(0, np.arange(3), np.arange(3, 6))
+    )
+    on_all_rows = SelectionJob(job.snapshot, job.recipe, "")
     others = [
         replace(job, snapshot=Snapshot(digest="b", file="f")),
         replace(job, recipe=Recipe("mi", [2], seed=1)),
         replace(job, recipe=Recipe("mrmr", [2])),
-        replace(job, folds_file="other"),
-        replace(job, fold_index=1),
+        replace(job, fold=Fold(0, np.arange(4), np.arange(4, 6))),
+        replace(job, without=["x"]),
+        on_all_rows,
+        RelatednessJob(job.snapshot, job.recipe, ""),
     ]
-    assert len({each.key for each in [job, *others]}) == 6
-    assert replace(job, threads=8).key == job.key
+    assert len({cache_key(each) for each in [job, *others]}) == 8
+    assert cache_key(replace(on_all_rows, threads=8, time_limit=1)) == cache_key(on_all_rows)
 
 
 def test_a_damaged_cache_entry_is_a_miss_and_never_a_wrong_result(workspace):

@@ -1,0 +1,235 @@
+"""The stages, in the order of a run. Slow work becomes jobs, and the caller's `run_jobs` says where they run.
+
+A stage holds no reference to `table.dataset` while jobs run, so that a large table can be released.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..config.run import RunConfig
+from ..errors import RunError, format_names
+from ..evaluation.cross_validation import (
+    CrossValidation,
+    Failure,
+    FoldOutcomes,
+    compare_outcomes,
+    find_failures,
+    first_failure,
+    plan_larger_size,
+    recipes_to_compare,
+    with_size_scored,
+)
+from ..evaluation.planning import count_cores
+from ..evaluation.rechecks import Recheck, RecheckOutcome, describe_recheck, plan_rechecks
+from ..evaluation.recipe import Recipe, Selection, train_model
+from ..evaluation.results import Fold
+from ..evaluation.splits import make_folds
+from ..explanation.explanation import Explanation, explain_selection
+from ..explanation.measurements import Measurements, plan_explanation, score_refits
+from ..models.predictor import Predictor
+from ..progress import progress
+from ..validation.findings import Finding, leaking_columns
+from .jobs import FoldJob, Job, RefitJob, RelatednessJob, RunJobs, SelectionJob
+from .table import StoredTable
+
+
+def split(config: RunConfig, table: StoredTable) -> list[Fold]:
+    """The folds that every method shares."""
+    return make_folds(table.dataset, config.folds, config.repeats, config.seed)
+
+
+def cross_validate(
+    config: RunConfig,
+    table: StoredTable,
+    folds: list[Fold],
+    run_jobs: RunJobs,
+    recipes: list[Recipe] | None = None,
+) -> FoldOutcomes:
+    """Run each recipe, by default the config's, on each fold. A method that fails gets a warning."""
+    recipes = recipes or recipes_to_compare(config, len(table.names))
+    jobs: list[Job] = [
+        FoldJob(table.snapshot, recipe, f"fold {number}", fold, time_limit=config.time_limit)
+        for recipe in recipes
+        for number, fold in enumerate(folds, 1)
+    ]
+    progress.say(f"Cross-validating {', '.join(recipe.method for recipe in recipes)}.")
+    outcomes = _run_by_method(jobs, table, run_jobs)
+    for method, failure in find_failures(outcomes).items():
+        progress.warn(f"{method} failed: {failure.reason}")
+    return outcomes
+
+
+def compare_methods(
+    config: RunConfig, table: StoredTable, folds: list[Fold], outcomes: FoldOutcomes, run_jobs: RunJobs
+) -> CrossValidation:
+    """Choose a method and a size. With `k: auto`, score larger sizes while all columns are clearly better."""
+    cross_validation = compare_outcomes(config, table.dataset, folds, outcomes)
+    while plan := plan_larger_size(cross_validation, table.names):
+        k, subsets = plan
+        progress.say(f"All columns score better, so trying k = {k:,} with {', '.join(subsets)}.")
+        jobs: list[Job] = [
+            FoldJob(
+                table.snapshot,
+                Recipe.of(config, method).with_columns(columns),
+                f"k={k}, fold {index + 1}",
+                folds[index],
+                time_limit=config.time_limit,
+            )
+            for method, by_fold in subsets.items()
+            for index, columns in enumerate(by_fold)
+        ]
+        scored = _run_by_method(jobs, table, run_jobs)
+        for method, failure in find_failures(scored).items():
+            progress.warn(f"No size from {k:,} on was compared, since {method} failed: {failure.reason}")
+            return cross_validation
+        for method, by_fold in scored.items():
+            pairs = zip(cross_validation.results[method], by_fold, strict=True)
+            outcomes = outcomes | {method: [with_size_scored(result, k, new) for result, new in pairs]}
+        cross_validation = compare_outcomes(config, table.dataset, folds, outcomes)
+    return cross_validation
+
+
+def select_features(
+    config: RunConfig,
+    table: StoredTable,
+    cross_validation: CrossValidation,
+    run_jobs: RunJobs,
+    champion_features: Sequence[str] = (),
+) -> Selection:
+    """The chosen method's selection on all rows, which is empty if there is no signal.
+
+    The champion's features add to the config's `prefer`. No fold may do that: they were chosen on its rows.
+    There is no time limit: by now the method has shown that it finishes.
+    """
+    chosen = cross_validation.comparison.chosen
+    if not cross_validation.comparison.has_features:
+        return Selection(np.zeros(len(table.names)), {chosen.k: np.array([], int)}, {chosen.k: 0.0}, [])
+    prefer = [*config.prefer, *(name for name in champion_features if name in table.names)]
+    config = config.model_copy(update={"prefer": list(dict.fromkeys(prefer))})
+    recipe = Recipe.of(config, chosen.method, len(table.names))
+    job = SelectionJob(table.snapshot, recipe, "on all rows", threads=count_cores(config.n_jobs))
+    (selection,) = _run([job], table, run_jobs)
+    if isinstance(selection, Failure):
+        raise RunError(f"{chosen.method} failed on all rows: {selection.reason}")
+    return selection
+
+
+def measure_columns(
+    config: RunConfig,
+    table: StoredTable,
+    cross_validation: CrossValidation,
+    selection: Selection,
+    findings: list[Finding],
+    run_jobs: RunJobs,
+) -> Measurements:
+    """Measure each column's q-value and each feature's drop loss, and recheck a score that may not hold.
+
+    A failure leaves a note, and no figure.
+    """
+    comparison = cross_validation.comparison
+    plan = plan_explanation(table.dataset, cross_validation, selection)
+    recipe = Recipe.of(config, comparison.chosen.method)
+    refit_jobs = {
+        refit.fold_index: RefitJob(
+            table.snapshot,
+            recipe.with_columns(refit.columns),
+            f"without each feature, fold {refit.fold_index + 1}",
+            refit.fold,
+            list(refit.removals.values()),
+        )
+        for refit in plan.refits
+        if refit.removals
+    }
+    q_value_job = RelatednessJob(table.snapshot, Recipe("q-values", ks=[], seed=config.seed), "on all rows")
+    progress.say("Explaining the columns.")
+    relatedness, *refits = _run([q_value_job, *refit_jobs.values()], table, run_jobs)
+
+    q_values = {}
+    drop_losses = {}
+    failures = []
+    if isinstance(relatedness, Failure):
+        failures.append(f"The columns have no q-values, since their test failed: {relatedness.reason}")
+    else:
+        q_values = dict(zip(table.names, relatedness.q_values.tolist(), strict=True))
+    if failure := first_failure(refits):
+        failures.append(f"The features have no drop losses, since a refit failed: {failure.reason}")
+    else:
+        drop_losses = score_refits(
+            table.dataset, comparison, plan, dict(zip(refit_jobs, refits, strict=True))
+        )
+    caveats = [relatedness.caveat] if q_values and relatedness.caveat else []
+
+    mean_losses = {name: loss.mean for name, loss in drop_losses.items()}
+    leaks = leaking_columns(findings)
+    rechecked = []
+    for recheck in plan_rechecks(config, table.dataset, cross_validation, plan.features, leaks, mean_losses):
+        outcome = _run_recheck(recheck, recipe, table, cross_validation, run_jobs)
+        if isinstance(outcome, Failure):
+            suspects = format_names(recheck.suspects)
+            failures.append(f"The score could not be checked for {suspects}: {outcome.reason}")
+        elif outcome is not None:
+            rechecked.append(outcome)
+    for sentence in failures:
+        progress.warn(sentence)
+    return Measurements(plan, q_values, drop_losses, [*failures, *caveats], rechecked)
+
+
+def train_final_model(
+    config: RunConfig, table: StoredTable, cross_validation: CrossValidation, selection: Selection
+) -> Predictor | None:
+    """The model on all rows, trained in this process with all its cores. None if there are no features."""
+    chosen = cross_validation.comparison.chosen
+    if not cross_validation.comparison.has_features:
+        return None
+    recipe = Recipe.of(config, chosen.method)
+    threads = count_cores(config.n_jobs)
+    return train_model(table.dataset, recipe, selection.subsets[chosen.k], threads, config.threshold)
+
+
+def run_stages(
+    config: RunConfig, table: StoredTable, findings: list[Finding], run_jobs: RunJobs
+) -> tuple[CrossValidation, Explanation, list[Finding]]:
+    """Every stage after validation, with nothing logged. It adds the rechecks' findings to those given."""
+    folds = split(config, table)
+    outcomes = cross_validate(config, table, folds, run_jobs)
+    cross_validation = compare_methods(config, table, folds, outcomes, run_jobs)
+    selection = select_features(config, table, cross_validation, run_jobs)
+    measurements = measure_columns(config, table, cross_validation, selection, findings, run_jobs)
+    predictor = train_final_model(config, table, cross_validation, selection)
+    comparison = cross_validation.comparison
+    explanation = explain_selection(config, table.dataset, comparison, selection, predictor, measurements)
+    return cross_validation, explanation, [*findings, *measurements.findings]
+
+
+def _run_recheck(
+    recheck: Recheck, recipe: Recipe, table: StoredTable, cross_validation: CrossValidation, run_jobs: RunJobs
+) -> RecheckOutcome | Failure | None:
+    """None if no column is left to select from."""
+    comparison = cross_validation.comparison
+    adapted = recheck.adapt(recipe, comparison.chosen.k, table.names)
+    if adapted is None:
+        return None
+    how = "forward in time" if recheck.time_column else "without the suspects"
+    jobs: list[Job] = [
+        FoldJob(table.snapshot, adapted, f"{how}, fold {number}", fold, recheck.without)
+        for number, fold in enumerate(recheck.folds, 1)
+    ]
+    results = _run(jobs, table, run_jobs)
+    if failure := first_failure(results):
+        return failure
+    predictions = [next(iter(result.predictions.values())) for result in results]
+    return describe_recheck(recheck, table.dataset, predictions, comparison.deciding_metric)
+
+
+def _run(jobs: list[Job], table: StoredTable, run_jobs: RunJobs) -> list[Any]:
+    table.release()
+    return run_jobs(jobs)
+
+
+def _run_by_method(jobs: list[Job], table: StoredTable, run_jobs: RunJobs) -> dict[str, list[Any]]:
+    by_method: dict[str, list[Any]] = {}
+    for job, outcome in zip(jobs, _run(jobs, table, run_jobs), strict=True):
+        by_method.setdefault(job.recipe.method, []).append(outcome)
+    return by_method
