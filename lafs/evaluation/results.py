@@ -19,7 +19,7 @@ class Fold:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(np.concatenate([[len(self.train)], self.train, self.test])).hexdigest()
+        return hashlib.sha256(np.concatenate([[len(self.train)], self.train, self.test]).tobytes()).hexdigest()
 
 
 @dataclass(frozen=True)
