@@ -19,7 +19,8 @@ class Fold:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(np.concatenate([[len(self.train)], self.train, self.test]).tobytes()).hexdigest()
+        rows = np.concatenate([[len(self.train)], self.train, self.test])
+        return hashlib.sha256(rows.tobytes()).hexdigest()
 
 
 @dataclass(frozen=True)
