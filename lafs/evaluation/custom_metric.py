@@ -20,6 +20,7 @@ from ..data.target import Target
 from ..data.values import as_text
 from ..errors import InputError, format_names
 from ..models.named_labels import labels_named_by_metric, spelt_as_named
+from ..models.private_apis import scorer_function
 from .metrics import METRICS, Metric
 from .scorers import BinaryRule, Scorer, predicted_classes
 
@@ -45,8 +46,7 @@ class _UserFunction:
     @property
     def takes_weights(self) -> bool:
         # A scorer passes any keyword on, so only the function inside it can tell.
-        function = getattr(self.function, "_score_func", self.function)
-        return "sample_weight" in inspect.signature(function).parameters
+        return "sample_weight" in inspect.signature(scorer_function(self.function)).parameters
 
     def make_scorer(self, target: Target, predictions: np.ndarray) -> Scorer:
         def score_once(weights: np.ndarray) -> float:
@@ -213,7 +213,7 @@ def _short_name(given: Any) -> str:
     if isinstance(given, str):
         name = re.split("[.:]", given)[-1]
     else:
-        name = getattr(getattr(given, "_score_func", given), "__name__", "metric")
+        name = getattr(scorer_function(given), "__name__", "metric")
     name = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_") or "metric"
     return f"own_{name}" if name in METRICS or name in _LEADERBOARD_FIELDS else name
 

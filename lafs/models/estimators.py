@@ -23,12 +23,12 @@ from .encoding import Encoding
 from .inner_folds import InnerFolds
 from .losses import Loss, standardised
 from .named_labels import labels_named_by_estimator, spelt_as_named
-from .parts import all_parts, steps_of, takes_any_keyword, without_search
+from .parts import all_parts, parameter_error, steps_of, takes_any_keyword, without_search
 from .routing import check_routing, fit_routed
 from .scorers import EstimatorScorer, numeric_frame, typed_frame
 from .transforms import Preparation, weighted_quantiles
 
-TEXT_DTYPES = ("category", "object", "str")  # in order of preference
+TEXT_DTYPES = ("category", "object", "str")  # The first that a pipeline picks is used.
 ESTIMATOR_TYPES = {"classification": "classifier", "regression": "regressor"}
 
 
@@ -77,11 +77,8 @@ def check_estimator(estimator: Any, dataset: Dataset, has_weights: bool) -> None
     if task != "classification" and not hasattr(estimator, "predict") and not is_open:
         raise InputError(f"{name} has no predict method. Choose a model for {task}.")
     for part in all_parts(estimator):
-        if hasattr(part, "_parameter_constraints"):
-            try:
-                part._validate_params()
-            except ValueError as error:
-                raise InputError(str(error)) from None
+        if message := parameter_error(part):
+            raise InputError(message)
     check_routing(estimator, has_weights, has_groups=dataset.groups is not None)
     _own_labels(estimator, dataset.target)
 

@@ -13,14 +13,15 @@ import numpy as np
 from ..data.values import as_text
 from ..errors import InputError, format_names
 from .parts import all_parts, flattened
+from .private_apis import scorer_function, scorer_keywords
 
 _LABEL_KEYWORDS = ("pos_label", "labels")
 
 
 def labels_named_by_metric(metric: Any) -> list[Any]:
     """Return the labels in the keywords of a scorer, a partial function or a function's defaults."""
-    keywords = dict(getattr(metric, "_kwargs", {}))
-    function = getattr(metric, "_score_func", metric)
+    keywords = scorer_keywords(metric)
+    function = scorer_function(metric)
     if isinstance(function, partial):
         keywords = function.keywords | keywords
     elif inspect.isfunction(function):

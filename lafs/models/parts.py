@@ -1,10 +1,11 @@
 """Looking inside the user's estimator."""
 
 import inspect
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sklearn.model_selection._search import BaseSearchCV
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 
@@ -38,7 +39,25 @@ def steps_of(estimator: Any) -> list[Any]:
 
 def without_search(estimator: Any) -> Any:
     """Return the estimator that a search tunes, or else the estimator itself."""
-    return without_search(estimator.estimator) if isinstance(estimator, BaseSearchCV) else estimator
+    is_search = hasattr(estimator, "estimator") and hasattr(estimator, "return_train_score")
+    return without_search(estimator.estimator) if is_search else estimator
+
+
+def parameter_error(part: Any) -> str | None:
+    """Return scikit-learn's complaint about the part's own parameters, if it has one.
+
+    It checks them only in `fit`, but before it looks at the data, so a fit on nothing finds it at no cost.
+    """
+    fit = getattr(type(part), "fit", None)
+    if isinstance(part, Pipeline) or not getattr(fit, "__module__", "").startswith("sklearn."):
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            clone(part).fit(None, None)
+    except Exception as error:  # Any other complaint is about the absent data.
+        if f"parameter of {type(part).__name__} must be" in str(error):
+            return str(error)
+    return None
 
 
 def takes_any_keyword(function: Any) -> bool:

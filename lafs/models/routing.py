@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import PredefinedSplit, check_cv
+from sklearn.model_selection import KFold, PredefinedSplit, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
@@ -28,7 +28,16 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..selectors.wrapped import CV_PARAMETERS
 from .inner_folds import InnerFolds, Split
-from .parts import all_parts, children, flattened, steps_of, takes_any_keyword, without_search
+from .parts import (
+    all_parts,
+    children,
+    flattened,
+    parameter_error,
+    steps_of,
+    takes_any_keyword,
+    without_search,
+)
+from .private_apis import scorer_function
 
 DEFAULT_FOLDS = 5
 STACKS = (StackingClassifier, StackingRegressor)
@@ -139,9 +148,9 @@ def _request(part: Any, metadata: dict[str, np.ndarray]) -> Iterator[tuple[str, 
         for method in ("fit", "score"):
             if not hasattr(consumer, f"set_{method}_request"):
                 continue
-            # A router's public `get_metadata_routing` mixes its own requests with those of its parts.
-            requests = getattr(consumer._get_metadata_request(), method).requests
-            if consumer is not part and "sample_weight" in signature(consumer._score_func).parameters:
+            # The base class's method, since a router's own mixes in the requests of its parts.
+            requests = getattr(BaseEstimator.get_metadata_routing(consumer), method).requests
+            if consumer is not part and "sample_weight" in signature(scorer_function(consumer)).parameters:
                 requests = {"sample_weight": None} | requests  # An older scorer lists nothing by itself.
             asked = {name: request for name, request in requests.items() if name in metadata}
             yield from ((alias, name) for name, alias in asked.items() if isinstance(alias, str))
@@ -187,7 +196,7 @@ def _fit_keywords(estimator: Any, metadata: dict[str, np.ndarray], is_last: bool
 
 def _takes_splitter(part: Any) -> bool:
     """Before version 1.9, a TargetEncoder takes only a number."""
-    return "cv_object" in getattr(part, "_parameter_constraints", {}).get("cv", ["cv_object"])
+    return not isinstance(part, TargetEncoder) or parameter_error(TargetEncoder(cv=KFold())) is None
 
 
 def _needs_partition(part: Any) -> bool:
@@ -225,9 +234,8 @@ class _RunSplitter:
         """`row_positions` tells which training rows these are, where an outer search has taken some."""
         rows = np.arange(len(self.folds.units)) if row_positions is None else row_positions
         splitter = check_cv(self.stored_as, y, classifier=self.has_classes)
-        if X is not None and np.shape(X)[0] != len(
-            rows
-        ):  # They were resampled, or their positions were not passed on.
+        # They were resampled, or their positions were not passed on.
+        if X is not None and np.shape(X)[0] != len(rows):
             return splitter.split(X, y)
         folds = self.folds.take(rows)
         if splitter is not self.stored_as:

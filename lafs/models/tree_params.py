@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import InputError, suggest
 from .encoding import Encoding
+from .private_apis import lightgbm_aliases
 
 XGBOOST_ALIASES = {
     "eta": "learning_rate",
@@ -126,10 +127,7 @@ def _under_main_names(library: str, params: Mapping[str, Any]) -> dict[str, Any]
 def _main_names(library: str) -> dict[str, str]:
     """Map each name that the library knows to the parameter's main name."""
     if library == "lightgbm":
-        from lightgbm.basic import _ConfigAliases
-
-        aliases = _ConfigAliases._get_all_param_aliases()
-        return {alias: name for name in aliases for alias in aliases[name]}
+        return {alias: name for name, aliases in lightgbm_aliases().items() for alias in aliases}
     import xgboost
 
     names = [*xgboost.XGBRegressor().get_params(), *XGBOOST_NATIVE_NAMES]

@@ -4,7 +4,9 @@ import pandas as pd
 import pytest
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from lafs.data.dataset import Dataset
 from lafs.data.target import parse_target
@@ -65,6 +67,19 @@ def test_objectives_must_suit_the_task(library):
     check(library, params)
     with pytest.raises(InputError, match="does not suit"):
         check(library, params, "regression")
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (make_pipeline(StandardScaler(with_mean="yes"), Ridge()), "'with_mean' parameter of StandardScaler"),
+        (GridSearchCV(Ridge(alpha=-1), {}), "'alpha' parameter of Ridge"),
+        (GridSearchCV(Ridge(), {}, scoring="r3"), "'scoring' parameter of GridSearchCV"),
+    ],
+)
+def test_a_bad_parameter_of_any_part_is_refused(model, message):
+    with pytest.raises(InputError, match=message):
+        check(model, {}, "regression")
 
 
 def test_parameters_without_effect_are_named():
