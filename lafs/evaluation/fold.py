@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
-from .recipe import Recipe, select_subsets, train_model
+from .recipe import Recipe, prepare_training, select_subsets
 from .results import ALL_COLUMNS, Fold, FoldResult
 
 
@@ -18,10 +19,7 @@ def evaluate_fold(dataset: Dataset, fold: Fold, recipe: Recipe) -> FoldResult:
 
 
 def evaluate_split(
-    training: Dataset,
-    read_test_rows: Callable[[np.ndarray], pd.DataFrame],
-    recipe: Recipe,
-    may_empty_training: bool = False,
+    training: Dataset, read_test_rows: Callable[[np.ndarray], pd.DataFrame], recipe: Recipe
 ) -> FoldResult:
     """Like `evaluate_fold`, for a caller that need not hold the whole table.
 
@@ -29,7 +27,6 @@ def evaluate_split(
     do not depend on the machine.
     """
     selection = select_subsets(training, recipe)
-    free_features = may_empty_training and recipe.method == ALL_COLUMNS  # whose one model is their last use
     predictions = {}
     train_seconds = {}
     for k, columns in selection.subsets.items():
@@ -40,7 +37,10 @@ def evaluate_split(
             train_seconds[k] = 0.0
             continue
         start = time.process_time()
-        model = train_model(training, recipe, columns, free_features=free_features)
+        fit = prepare_training(training, recipe, columns)
+        if recipe.method == ALL_COLUMNS:  # Its one model has encoded the rows, so a large frame can go.
+            training = replace(training, features=pd.DataFrame())
+        model = fit()
         train_seconds[k] = time.process_time() - start
         predictions[k] = model.scores(read_test_rows(columns))
     return FoldResult(selection.importances, selection.subsets, predictions, selection.seconds, train_seconds)

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,7 +16,7 @@ from ..data.time_order import in_time_order
 from ..data.weights import apply_class_weight
 from ..engine.discovery.dependence import DiscoveryWarning
 from ..errors import InputError, format_names
-from ..models.fitting import fit_model
+from ..models.fitting import prepare_fit
 from ..models.predictor import Predictor
 from ..models.routing import give_inner_folds
 from ..models.spec import ModelSpec
@@ -182,19 +183,24 @@ def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Select
     return Selection(largest.feature_importances_, subsets, seconds, interactions)
 
 
-def train_model(
+def train_model(dataset: Dataset, recipe: Recipe, columns: np.ndarray, **options: Any) -> Predictor:
+    """Fit the recipe's model on the columns at these positions. The options are `prepare_training`'s."""
+    return prepare_training(dataset, recipe, columns, **options)()
+
+
+def prepare_training(
     dataset: Dataset,
     recipe: Recipe,
     columns: np.ndarray,
+    *,
     threads: int = 1,
     threshold: float | None = None,
-    free_features: bool = False,
     quick: bool = False,
-) -> Predictor:
-    """Fit the recipe's model on the columns at these positions. `free_features` is as for `fit_model`."""
+) -> Callable[[], Predictor]:
+    """`prepare_fit` for the recipe's model, on the columns at these positions."""
     if not np.array_equal(columns, np.arange(dataset.features.shape[1])):
         dataset = replace(dataset, features=dataset.features.iloc[:, columns])
-    return fit_model(
+    return prepare_fit(
         ModelSpec(recipe.model, recipe.model_params),
         dataset,
         weights=recipe.row_weights(dataset.target, dataset.weights),
@@ -202,6 +208,5 @@ def train_model(
         threads=threads,
         positive=recipe.positive,
         threshold=threshold,
-        free_features=free_features,
         quick=quick,
     )

@@ -164,7 +164,7 @@ def _test_against_chance(
             else pd.DataFrame(table.X[:, columns].toarray()).add_prefix("f")
         )
         training = replace(training, features=selected.iloc[fold.train].reset_index(drop=True))
-        model = train_model(training, recipe, np.arange(len(columns)), threads)
+        model = train_model(training, recipe, np.arange(len(columns)), threads=threads)
         predictions.append(model.scores(selected.iloc[fold.test]))
         if beats_chance(dataset.target, folds[:count], [predictions], units, dataset.order):
             return True

@@ -1,10 +1,11 @@
 """From a model's spec and training rows to a `Predictor`."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..data.dataset import Dataset
 from ..data.target import Target
@@ -22,7 +23,12 @@ from .spec import PAPER_MODEL, ModelSpec, check_model
 from .tree_params import TreeParams
 
 
-def fit_model(
+def fit_model(spec: ModelSpec, dataset: Dataset, **options: Any) -> Predictor:
+    """Fit a model on all rows and columns of a dataset. The options are those of `prepare_fit`."""
+    return prepare_fit(spec, dataset, **options)()
+
+
+def prepare_fit(
     spec: ModelSpec,
     dataset: Dataset,
     *,
@@ -31,10 +37,11 @@ def fit_model(
     threads: int = 1,
     positive: Any = None,
     threshold: float | None = None,
-    free_features: bool = False,
     quick: bool = False,
-) -> Predictor:
-    """Fit a model on all rows and columns of a dataset.
+) -> Callable[[], Predictor]:
+    """Check and encode a dataset, and return the function that fits the model on it.
+
+    For a built-in model that function does not hold `dataset.features`, so the caller can free them first.
 
     Parameters
     ----------
@@ -50,46 +57,33 @@ def fit_model(
         Of two classes, the one that `threshold` and monotone constraints refer to. By default the second.
     threshold : float, optional
         The probability of `positive` from which it is predicted. By default the more probable class is.
-    free_features : bool, default=False
-        Let a built-in model empty `dataset.features` once it has encoded them, which frees their memory.
     quick : bool, default=False
         Grow the built-in trees on one inner split only. That is several times faster, and a little worse.
-
-    Returns
-    -------
-    Predictor
     """
     target = dataset.target
     classes = [] if target.classes is None else target.classes.tolist()
     positive = _positive_label(classes, positive, threshold)
     if weights is not None:
         weights = check_weights(weights, "weights", len(dataset))
-    scorer: Scorer
+    fit: Callable[[], Scorer]
     if not spec.is_built_in:
         from .estimators import fit_estimator, make_estimator
 
         check_model(spec, dataset, has_weights=weights is not None)
         encoding = Encoding.learn(dataset.features)
-        scorer = fit_estimator(make_estimator(spec.model, spec.params), encoding, dataset, weights, seed)
+        estimator = make_estimator(spec.model, spec.params)
+        fit = partial(fit_estimator, estimator, encoding, dataset, weights, seed)
     elif spec.model == PAPER_MODEL:
         encoding = Encoding.learn(dataset.features, paper.MAX_CATEGORIES)
-        matrix = _encode(encoding, dataset.features, free_features)
-        scorer = paper.fit_paper(matrix, encoding, target, weights, spec.params, seed, threads)
+        matrix = encoding.encode(dataset.features)
+        fit = partial(paper.fit_paper, matrix, encoding, target, weights, spec.params, seed, threads)
     else:
         encoding = Encoding.learn(dataset.features)
         folds = InnerFolds.of(dataset, seed)
-        matrix = _encode(encoding, dataset.features, free_features)
-        scorer = _fit_built_in(spec, encoding, matrix, target, folds, weights, threads, positive, quick)
+        matrix = encoding.encode(dataset.features)
+        fit = partial(_fit_built_in, spec, encoding, matrix, target, folds, weights, threads, positive, quick)
     threshold = None if threshold is None else float(threshold)
-    return Predictor(spec.name, scorer, encoding, target.task, classes, positive, threshold)
-
-
-def _encode(encoding: Encoding, features: pd.DataFrame, free_features: bool) -> np.ndarray:
-    matrix = encoding.encode(features)
-    if free_features:
-        # In place, since the callers hold the frame too, and in one step, since each `del` may copy the rest.
-        pd.DataFrame.__init__(features, index=features.index)
-    return matrix
+    return lambda: Predictor(spec.name, fit(), encoding, target.task, classes, positive, threshold)
 
 
 def _fit_built_in(

@@ -68,10 +68,9 @@ class FoldJob(Job):
     def run(self, table: StoredTable) -> FoldResult:
         names = [name for name in table.names if name not in self.without]
         return evaluate_split(
-            table.read(self.fold.train, names),
+            table.read(self.fold.train, names),  # Not kept in a variable, so that it can be freed.
             lambda columns: table.read_features(self.fold.test, [names[column] for column in columns]),
             self.recipe,
-            may_empty_training=table.is_large,
         )
 
 

@@ -184,8 +184,9 @@ def train_final_model(
     if not cross_validation.comparison.has_features:
         return None
     recipe = Recipe.of(config, chosen.method)
+    columns = selection.subsets[chosen.k]
     threads = count_cores(config.n_jobs)
-    return train_model(table.dataset, recipe, selection.subsets[chosen.k], threads, config.threshold)
+    return train_model(table.dataset, recipe, columns, threads=threads, threshold=config.threshold)
 
 
 def run_stages(

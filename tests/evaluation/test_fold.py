@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,9 @@ from lafs.evaluation.metrics import score
 from lafs.evaluation.planning import plan_run
 from lafs.evaluation.recipe import Recipe, select_subsets, train_model
 from lafs.evaluation.splits import make_folds
+from lafs.models import fitting, linear
+from lafs.pipeline import table as storage
+from lafs.pipeline.jobs import FoldJob
 
 
 def noise(rows, columns, seed=0):
@@ -52,6 +56,30 @@ def test_nothing_fitted_depends_on_the_test_rows(method):
     before, after = (evaluate_fold(table, fold, Recipe(method, [3, 13])) for table in (dataset, altered))
     np.testing.assert_allclose(before.importances, after.importances, atol=1e-5)
     np.testing.assert_array_equal(before.predictions[13][0], after.predictions[13][0])
+
+
+def test_a_large_tables_rows_are_freed_before_the_model_on_all_columns_is_fitted(tmp_path, monkeypatch):
+    monkeypatch.setattr(storage, "MAX_KEPT_CELLS", 0)
+    dataset = noise(40, 3)
+    stored = storage.StoredTable.write(dataset, tmp_path)
+    read_features = stored.read_features
+    frames = []
+    held_during_fit = []
+
+    def read_and_watch(*arguments):
+        frame = read_features(*arguments)
+        frames.append(weakref.ref(frame))
+        return frame
+
+    def fit_and_look(*arguments):
+        held_during_fit.extend(frame() is not None for frame in frames)
+        return linear.fit_linear(*arguments)
+
+    monkeypatch.setattr(stored, "read_features", read_and_watch)
+    monkeypatch.setattr(fitting, "fit_linear", fit_and_look)
+    fold = make_folds(dataset, 2, 1, 0)[0]
+    FoldJob(stored.snapshot, Recipe("all", [], model="linear"), "", fold).run(stored)
+    assert held_during_fit == [False]
 
 
 def test_class_weights_go_by_the_users_labels():
