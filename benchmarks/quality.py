@@ -20,8 +20,8 @@ from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 from lafs.data.dataset import Dataset
 from lafs.data.target import Target, parse_target
 from lafs.engine.rows import strata_of
+from lafs.evaluation.candidates import stability
 from lafs.evaluation.metrics import score
-from lafs.evaluation.statistics.stability import stability
 from lafs.models.fitting import fit_model
 from lafs.models.spec import PAPER_MODEL, ModelSpec
 

@@ -70,8 +70,14 @@ def _strata(target: Target, folds: int) -> np.ndarray:
     labels = target.values if target.event is None else target.event
     if target.task == "regression":
         bands = int(np.clip(len(target) // (_MIN_BAND_ROWS_PER_FOLD * folds), 1, _MAX_RESPONSE_BANDS))
-        labels = np.searchsorted(np.quantile(labels, np.arange(1, bands) / bands), labels)
+        return quantile_bins(labels, bands)
     return np.unique(labels, return_inverse=True)[1]
+
+
+def quantile_bins(values: np.ndarray, n_bins: int) -> np.ndarray:
+    """(n,) codes from 0 of bins of about equal size. Equal values share a bin, so there may be fewer."""
+    edges = np.quantile(values, np.arange(1, n_bins) / n_bins)
+    return np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
 
 
 def _assign_units(units: np.ndarray, strata: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:

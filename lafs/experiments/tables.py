@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from ..data.dataset import Dataset
+from ..data.target import Target
 from ..errors import InputError
 from ..evaluation.results import Fold
 from ..evaluation.sizes import default_sizes
 from ..evaluation.splits import make_folds
 from .settings import BenchmarkConfig
-from .simulations import SIMULATIONS
 from .sources import read_table
 
 
@@ -26,6 +27,31 @@ class Table:
     folds: dict[int, Fold]
     ks: list[int]
     relevant: list[int]  # the positions of the columns that decide the label, where they are known
+
+
+def simulate_xor(n: int, d: int, rng: np.random.Generator) -> tuple[Dataset, list[int]]:
+    """The label is the sign of three normal columns' product. Also returns their positions.
+
+    The positions are random, so that a method whose ties go to the first columns cannot seem to find them.
+    """
+    values = rng.normal(size=(n, d))
+    relevant = rng.choice(d, 3, replace=False)
+    return _labelled(values, values[:, relevant].prod(axis=1) > 0), relevant.tolist()
+
+
+def simulate_synth(n: int, d: int, rng: np.random.Generator) -> tuple[Dataset, list[int]]:
+    """A linear threshold on columns that all correlate 0.5. All matter a little, so none is listed."""
+    values = rng.normal(size=(n, 1)) + rng.normal(size=(n, d))
+    return _labelled(values, values @ rng.uniform(-1, 1, d) > 0), []
+
+
+# The paper's two simulated problems.
+SIMULATIONS = {"xor": simulate_xor, "synth": simulate_synth}
+
+
+def _labelled(values: np.ndarray, labels: np.ndarray) -> Dataset:
+    features = pd.DataFrame(values.astype(np.float32)).add_prefix("x")
+    return Dataset(features, Target("classification", labels.astype(int), np.arange(2)), "y")
 
 
 def simulated_tables(config: BenchmarkConfig) -> Iterator[Table]:

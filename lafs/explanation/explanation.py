@@ -16,7 +16,6 @@ from .interactions import InteractionTable, tabulate_interaction
 from .measurements import Measurements
 from .near_copies import NearCopies
 from .rejected import DEFAULT_FDR, explain_rejected
-from .support import count_folds
 
 MAX_PICTURED_INTERACTIONS = 4
 
@@ -105,7 +104,7 @@ def explain_selection(
     evidence = []
     for name in plan.features:
         drop_loss = measurements.drop_losses.get(name)
-        n_folds = count_folds(name, plan.subsets)
+        n_folds = sum(name in subset.matches for subset in plan.subsets)
         evidence.append(
             FeatureEvidence(
                 name=name,

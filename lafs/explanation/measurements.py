@@ -11,9 +11,17 @@ from ..evaluation.results import Fold
 from ..validation.findings import Finding
 from .drop_loss import DropLoss, Refits, estimate_drop_losses
 from .near_copies import NearCopies, find_near_copies
-from .support import FoldSubset, match_subset
 
 MAX_MEASURED_FEATURES = 50  # Each costs a model in every fold.
+
+
+@dataclass(frozen=True)
+class FoldSubset:
+    """What one fold selected, and how that bears on the final features."""
+
+    columns: list[str]
+    # For each final feature that the fold used: the feature itself, or the near-copies that stood in for it.
+    matches: dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -69,9 +77,26 @@ def plan_explanation(
     refits = []
     for index, (fold, subset) in enumerate(zip(cross_validation.folds, subsets, strict=True)):
         if fold.repeat == cross_validation.folds[0].repeat:
-            removals = {name: subset.carriers[name] for name in measured if name in subset.carriers}
+            removals = {name: subset.matches[name] for name in measured if name in subset.matches}
             refits.append(RefitPlan(index, fold, subset.columns, removals))
     return ExplanationPlan(features, measured, near_copies, subsets, refits)
+
+
+def match_subset(columns: list[str], features: list[str], near_copies: NearCopies) -> FoldSubset:
+    """Match a fold's columns to the final features.
+
+    >>> match_subset(["a", "b2", "z"], ["a", "b", "c"], {"b": [("b2", 0.99)]}).matches
+    {'a': ['a'], 'b': ['b2']}
+    """
+    selected = set(columns)
+    others = selected - set(features)
+    matches = {}
+    for feature in features:
+        own = [feature] if feature in selected else []
+        stand_ins = [name for name, _ in near_copies.get(feature, []) if name in others]
+        if own or stand_ins:
+            matches[feature] = own + stand_ins
+    return FoldSubset(columns, matches)
 
 
 def score_refits(

@@ -10,12 +10,11 @@ import pandas as pd
 from ..data.dataset import Dataset
 from ..data.target import Target
 from ..errors import InputError
-from .bins import bin_edges
 from .calibration import calibrate
 from .categories import encode_categories
 from .encoding import Encoding
 from .inner_folds import InnerFolds, Split
-from .libraries import GROWERS, Grower, Rows
+from .libraries import GROWERS, Grower, Rows, bin_edges
 from .linear_start import MAX_RIDGE_SIZE, Start, fit_linear_start
 from .losses import Loss
 from .objectives import Objective, make_objective

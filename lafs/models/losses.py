@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from ..data.responses import Cox
+from ..data.responses import MIN_LOG_HAZARD, Cox
 from ..data.target import Target
 from .transforms import probabilities
 
@@ -83,7 +83,7 @@ class Loss:
 
     def _log_at_risk(self, risks: np.ndarray) -> np.ndarray:
         """(n,) the log of the summed hazards of the rows that last at least as long."""
-        hazards = self.weights * np.exp(np.maximum(risks - risks.max(), -200))
+        hazards = self.weights * np.exp(np.maximum(risks - risks.max(), MIN_LOG_HAZARD))
         at_risk = np.bincount(self._time_ranks, hazards)[::-1].cumsum()[::-1]
         return np.log(at_risk)[self._time_ranks] + risks.max()
 

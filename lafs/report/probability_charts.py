@@ -12,6 +12,7 @@ from ..evaluation.comparison import out_of_fold
 from ..evaluation.cross_validation import CrossValidation
 from ..evaluation.metrics import has_prediction
 from ..evaluation.scorers import predicted_classes
+from ..evaluation.splits import quantile_bins
 from .charts import as_svg
 from .style import TEXT_COLOUR, style_axes
 
@@ -92,8 +93,7 @@ def _precision_recall(
 def _calibration(is_positive: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> Axes:
     """The share of positive rows against the mean probability, in bins of equal size."""
     n_bins = int(np.clip(len(probabilities) // MIN_ROWS_PER_BIN, 2, MAX_BINS))
-    edges = np.quantile(probabilities, np.arange(1, n_bins) / n_bins)
-    bins = np.unique(np.searchsorted(edges, probabilities), return_inverse=True)[1]
+    bins = quantile_bins(probabilities, n_bins)
     totals = np.bincount(bins, weights)
     predicted = np.bincount(bins, weights * probabilities) / totals
     observed = np.bincount(bins, weights * is_positive) / totals

@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
+from lafs.evaluation.candidates import selection_frequency, stability
 from lafs.evaluation.statistics.bootstrap import bootstrap_scores, resample_counts
 from lafs.evaluation.statistics.choice import bias_corrected_score, choose
 from lafs.evaluation.statistics.significance import corrected_estimate, friedman, holm
-from lafs.evaluation.statistics.stability import selection_frequency, stability
 
 
 @pytest.mark.parametrize("sign", [1, -1])

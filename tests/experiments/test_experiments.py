@@ -6,9 +6,8 @@ from sklearn.svm import LinearSVC
 from lafs.errors import InputError
 from lafs.experiments.plot import plot_summary
 from lafs.experiments.settings import load_benchmark
-from lafs.experiments.simulations import simulate_synth, simulate_xor
 from lafs.experiments.summary import MEASURES, as_markdown, summarise
-from lafs.experiments.tables import simulated_tables
+from lafs.experiments.tables import simulate_synth, simulate_xor, simulated_tables
 from lafs.selectors.registry import METHODS
 
 
