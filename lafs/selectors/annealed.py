@@ -18,7 +18,6 @@ from ..engine.elimination import Elimination, eliminate
 from ..engine.scan import Coverage
 from ..engine.settings import Settings
 from ..engine.sizing import choose_size
-from .arguments import ColumnFinder
 from .base import RankingSelector
 from .checks import Check, check_count, check_non_negative, check_rate, one_of
 from .docstrings import fill_docstring
@@ -116,9 +115,6 @@ class LAFSSelector(RankingSelector):
 
     _settings = Settings()  # the ablation benchmark replaces this
 
-    def _find_preferred(self, finder: ColumnFinder) -> np.ndarray:
-        return finder.mask(self.prefer, "prefer")
-
     def _make_splits(self, X: Any, target: Target, groups: Any, seed: int) -> np.ndarray | None:
         if self.k != "auto" or self.fdr is not None:
             return None
@@ -165,15 +161,15 @@ class LAFSSelector(RankingSelector):
         is_admitted = discoveries(self.q_values_, self.fdr, self._cap) | problem.forced
         return np.isin(problem.groups, problem.groups[is_admitted])
 
-    def _count_kept(self, problem: Problem, ranking: Ranking) -> int:
+    def _count_kept(self, problem: Problem) -> int:
         if self.fdr is None:
-            return super()._count_kept(problem, ranking)
+            return self._choose_k(problem) if self.k == "auto" else problem.k
         if self.q_values_.min() > self.fdr:
             warnings.warn(describe_no_discovery(self.q_values_, self.fdr), DiscoveryWarning, stacklevel=3)
         n_eligible = int(self._find_eligible(problem).sum())
         return min(n_eligible, self._cap or n_eligible)
 
-    def _choose_k(self, problem: Problem, ranking: Ranking) -> int:
+    def _choose_k(self, problem: Problem) -> int:
         def rank(part: Problem) -> np.ndarray:
             order = self._eliminate(part).ranking.order
             return order[np.argsort(~problem.forced[order], kind="stable")]
@@ -184,6 +180,6 @@ class LAFSSelector(RankingSelector):
             warnings.warn(
                 "There is no signal: no set of columns predicts the target better than chance on held-out "
                 "rows, so none is kept. Check the target, or give k as a number.",
-                stacklevel=3,
+                stacklevel=4,
             )
         return size

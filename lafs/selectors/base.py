@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 
 
 # As a dataclass, a subclass lists only its own parameters and gets the `__init__` that scikit-learn reads.
+# The defaults are also class attributes, so a pickle from before a parameter existed still works.
 @fill_docstring
 @dataclass(eq=False, repr=False)
 class RankingSelector(SelectorMixin, BaseEstimator):
@@ -84,17 +85,12 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     def _rank(self, problem: Problem) -> Ranking:
         """Return the order and the scores of the problem's columns."""
 
-    def _count_kept(self, problem: Problem, ranking: Ranking) -> int:
-        """Return how many columns to keep. `ranking` has the forced columns first and the groups gathered."""
-        return self._choose_k(problem, ranking) if self.k == "auto" else problem.k
-
-    def _choose_k(self, problem: Problem, ranking: Ranking) -> int:
-        """Return the size for k="auto"."""
-        raise InputError(f"{type(self).__name__} cannot choose k. Give a number, or use the method 'lafs'.")
-
-    def _find_preferred(self, finder: ColumnFinder) -> np.ndarray | None:
-        """Return `Problem.preferred`."""
-        return None
+    def _count_kept(self, problem: Problem) -> int:
+        """Return how many columns to keep, once `_rank` has run."""
+        if self.k == "auto":
+            name = type(self).__name__
+            raise InputError(f"{name} cannot choose k. Give a number, or use the method 'lafs'.")
+        return problem.k
 
     def _make_splits(self, X: Any, target: Target, groups: Any, seed: int) -> np.ndarray | None:
         """Return `Problem.splits`, for all rows of X."""
@@ -145,7 +141,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         problem, constant = self._build_problem(X, names, self._parse_target(y), sample_weight, groups)
         with blas_threads(problem.threads):
             ranking = _apply_constraints(self._rank(problem), problem, constant)
-            k = self._count_kept(problem, ranking)
+            k = self._count_kept(problem)
 
         self.n_features_in_ = len(ranking.order)
         self.__dict__.pop("feature_names_in_", None)
@@ -253,7 +249,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         finder = ColumnFinder(names, n_columns)
         kept = finder.mask(self.keep, "keep")
         column_groups = finder.groups(self.column_groups)
-        preferred = self._find_preferred(finder)
+        preferred = finder.mask(self.prefer, "prefer") if hasattr(self, "prefer") else None
         k = resolve_k(self.k, n_columns, int(kept.sum()))
         seed = resolve_seed(self.random_state)
         row_groups = row_group_codes(groups, n_rows)

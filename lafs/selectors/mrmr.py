@@ -100,12 +100,12 @@ def _greedy_order(
     scores = relevance
     unpicked = np.ones(len(owner), bool)
     forced = problem.forced[owner]
-    # Without this, the difference prefers a constant to a relevant column that overlaps with the picks.
+    # Without this, the difference ranks a constant above a relevant column that overlaps with the picks.
     relevant = relevance > 0
     picks: list[int] = []
     while len(picks) < problem.k:
-        for preferred in (forced, relevant, unpicked):
-            candidates = np.flatnonzero(unpicked & preferred)
+        for pool in (forced, relevant, unpicked):
+            candidates = np.flatnonzero(unpicked & pool)
             if len(candidates):
                 break
         pick = int(candidates[np.argmax(scores[candidates])])
