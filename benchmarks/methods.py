@@ -13,17 +13,17 @@ from lafs.selectors.design import best_of_inputs, build_design
 
 DEFAULT_METHODS = ["lafs", "rfe-lgbm", "lgbm-gain", "lafs-paper"]
 ABLATIONS: dict[str, dict[str, Any]] = {
-    "no-attention": {"attention_rate": 0, "prior": 0},
+    "no-attention": {"attention_rate": 0, "attention_prior": 0},
     "no-entropy": {"entropy_weight": 0},
     "no-annealing": {"steps_per_cut": 10**9},
     "no-curves": {"curves": False},
     "no-obs-update": {"max_obs_inputs": 0},
-    "no-prior": {"prior": 0},
+    "no-attention-prior": {"attention_prior": 0},
     "no-scan": {"scan_budget": 0, "scan_budget_per_cell": 0},
     "no-ensemble": {"members": 1, "hidden": 48},
     "no-teacher": {"tree_repeats": 0},
     "no-denoising": {"denoising": 0},
-    "no-credit": {"tree_credit": 0, "relevance_credit": 0},
+    "no-prior": {"tree_prior": 0, "relevance_prior": 0},
     "no-class-balance": {"class_balance": 0},
     "no-near-copies": {"min_copy_correlation": 2},
     "no-noise-test": {"noise_test": False},

@@ -1,4 +1,4 @@
-"""Train the network while dropping units, down to none. The order of dropping is the ranking."""
+"""Train the network while dropping column groups, down to none. The order of dropping is the ranking."""
 
 from collections.abc import Callable
 from functools import partial
@@ -21,13 +21,13 @@ MAX_GROWTH = 4
 
 class Progress(NamedTuple):
     step: int
-    units: int
+    units: int  # the column groups left, under the name that `history_` has
     loss: float
     entropy: float
 
 
-class Path(NamedTuple):
-    order: np.ndarray  # (q,) forced units first, then from the last to be dropped to the first
+class EliminationPath(NamedTuple):
+    order: np.ndarray  # (q,) forced groups first, then from the last to be dropped to the first
     dropped_at: np.ndarray  # (q,) steps
     peak_saliency: np.ndarray  # (q,)
     history: list[Progress]
@@ -43,12 +43,12 @@ def choose_trainer(device: str) -> Callable[..., Trainer]:
     return partial(TorchTrainer, device=choose_device(device))
 
 
-def units_left(progress: float, n_units: int, settings: Settings) -> int:
-    """Return how many free units are left: all during the warm-up, then geometrically fewer, then none."""
+def groups_left(progress: float, n_groups: int, settings: Settings) -> int:
+    """Return how many free groups are left: all during the warm-up, then geometrically fewer, then none."""
     if progress >= 1:
         return 0
     share = max(0, (progress - settings.warm_up) / (1 - settings.warm_up)) ** settings.schedule_exponent
-    return round((n_units + 2) * (3 / (n_units + 2)) ** share) - 2
+    return round((n_groups + 2) * (3 / (n_groups + 2)) ** share) - 2
 
 
 def plan_batches(weights: np.ndarray, settings: Settings, rng: np.random.Generator) -> list[Batch]:
@@ -67,19 +67,19 @@ def anneal(
     make_trainer: Callable[..., Trainer],
     settings: Settings,
     rng: np.random.Generator,
-) -> Path:
-    """Drop every unit that is not forced."""
+) -> EliminationPath:
+    """Drop every group that is not forced."""
     objective = guidance.objective
-    n_units = len(guidance.logits)
+    n_groups = len(guidance.logits)
     batches = plan_batches(guidance.weights, settings, rng)
     trainer = make_trainer(inputs, guidance.logits, objective, len(batches[0].rows), settings, rng)
-    pruner = Pruner(inputs, guidance.bonus, guidance.credit, settings)
+    pruner = Pruner(inputs, guidance.bonus, guidance.prior, settings)
     n_steps = len(batches)
     n_free = int(np.isfinite(guidance.bonus).sum())
-    active = np.arange(n_units)
+    active = np.arange(n_groups)
     dropped: list[int] = []
-    dropped_at = np.full(n_units, n_steps)
-    peak_saliency = np.zeros(n_units)
+    dropped_at = np.full(n_groups, n_steps)
+    peak_saliency = np.zeros(n_groups)
     history = []
 
     for start in range(0, n_steps, settings.steps_per_cut):
@@ -88,7 +88,7 @@ def anneal(
         pruner.observe(sensitivity)
         loss = objective.losses(output, batches[step - 1].rows).mean()
         history.append(Progress(step, len(active), float(loss), float(entr(trainer.attention()).sum())))
-        count = n_free - len(dropped) - units_left(step / n_steps, n_free, settings)
+        count = n_free - len(dropped) - groups_left(step / n_steps, n_free, settings)
         if count <= 0:
             continue
         gated = trainer.weights.first * trainer.gates()
@@ -96,7 +96,7 @@ def anneal(
         peak_saliency[active] = np.maximum(peak_saliency[active], cut.saliency)
         dropped += active[cut.dropped].tolist()
         dropped_at[active[cut.dropped]] = step
-        active = active[cut.units]
+        active = active[cut.groups]
         if step < n_steps:
-            trainer.shrink(cut.units, cut.inputs, gated)
-    return Path(np.r_[active, dropped[::-1]], dropped_at, peak_saliency, history)
+            trainer.shrink(cut.groups, cut.inputs, gated)
+    return EliminationPath(np.r_[active, dropped[::-1]], dropped_at, peak_saliency, history)

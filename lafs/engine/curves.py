@@ -1,4 +1,4 @@
-"""The curves through which a source may act, and the evidence for each on its own."""
+"""The curves through which a feature may act, and the evidence for each on its own."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from .compiling import kernel
-from .encoding import LEVELS, Sources, blocks, look_up
+from .encoding import LEVELS, EncodedFeatures, blocks, look_up
 from .settings import Settings
 
 CURVES = 4  # a line, a bend, and the two SHAPES that fit best
@@ -25,7 +25,7 @@ SHAPES = np.vstack([STEPS, WAVES]).astype(np.float32)
 
 @dataclass(frozen=True)
 class Curves:
-    """For each of s sources, 4 functions of its level that are centred and uncorrelated on the table."""
+    """For each of s features, 4 functions of its level that are centred and uncorrelated on the table."""
 
     heights: np.ndarray  # (4, s, LEVELS)
     variance: np.ndarray  # (4, s)
@@ -36,17 +36,17 @@ class Curves:
 
 @kernel("void(u1[:, ::1], f4[:, ::1], f4[:, :, ::1])")
 def add_by_level(levels: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
-    """Add (m, n) values to the (m, s, LEVELS) sums over the rows at each level of each source."""
-    n_sources, n_rows = levels.shape
+    """Add (m, n) values to the (m, s, LEVELS) sums over the rows at each level of each feature."""
+    n_features, n_rows = levels.shape
     for i in range(len(values)):
-        # Several sources take turns, since a run of equal levels makes each addition wait for the last.
-        for start in range(0, n_sources - 3, 4):
+        # Several features take turns, since a run of equal levels makes each addition wait for the last.
+        for start in range(0, n_features - 3, 4):
             for row in range(n_rows):
                 value = values[i, row]
                 for offset in range(4):
-                    source = np.uint64(start + offset)
-                    sums[i, source, levels[source, row]] += value
-        for leftover in range(n_sources - n_sources % 4, n_sources):
+                    feature = np.uint64(start + offset)
+                    sums[i, feature, levels[feature, row]] += value
+        for leftover in range(n_features - n_features % 4, n_features):
             for row in range(n_rows):
                 sums[i, leftover, levels[leftover, row]] += values[i, row]
 
@@ -62,17 +62,19 @@ def straighten(typical: np.ndarray, shares: np.ndarray, rank_share: float) -> np
     return (1 - rank_share) * z / np.sqrt(SOFT_CLIP**2 + z * z) + rank_share * RANKS
 
 
-def fit_curves(sources: Sources, residuals: np.ndarray, weights: np.ndarray, settings: Settings) -> Curves:
-    """Return each source's curves, and their evidence against the (n, R) residuals."""
-    n_sources = len(sources.levels)
+def fit_curves(
+    features: EncodedFeatures, residuals: np.ndarray, weights: np.ndarray, settings: Settings
+) -> Curves:
+    """Return each feature's curves, and their evidence against the (n, R) residuals."""
+    n_features = len(features.levels)
     weights = weights / weights.sum()
-    sums = np.zeros((1 + residuals.shape[1], n_sources, LEVELS), np.float32)
-    add_by_level(sources.levels, np.array([weights, *(weights * residuals.T)], np.float32), sums)
-    heights = np.zeros((CURVES, n_sources, LEVELS), np.float32)
-    variance = np.zeros((CURVES, n_sources), np.float32)
-    explained = np.zeros((CURVES, n_sources), np.float32)
-    for block in blocks(n_sources, 8 * LEVELS):
-        line = LINE_HEIGHT * straighten(sources.typical[block], sums[0, block], settings.rank_share)
+    sums = np.zeros((1 + residuals.shape[1], n_features, LEVELS), np.float32)
+    add_by_level(features.levels, np.array([weights, *(weights * residuals.T)], np.float32), sums)
+    heights = np.zeros((CURVES, n_features, LEVELS), np.float32)
+    variance = np.zeros((CURVES, n_features), np.float32)
+    explained = np.zeros((CURVES, n_features), np.float32)
+    for block in blocks(n_features, 8 * LEVELS):
+        line = LINE_HEIGHT * straighten(features.typical[block], sums[0, block], settings.rank_share)
         fitted = _fit_in_turn(line, sums[0, block], sums[1:, block], CURVES if settings.curves else 1)
         heights[:, block], variance[:, block], explained[:, block] = fitted
 
@@ -122,7 +124,7 @@ def _fit_in_turn(
 
 
 def read_curves(
-    curves: Curves, levels: np.ndarray, curve: np.ndarray | int, source: np.ndarray
+    curves: Curves, levels: np.ndarray, curve: np.ndarray | int, feature: np.ndarray
 ) -> np.ndarray:
-    """Return (p, n) the values on the table's rows of p pairs of a curve and a source."""
-    return look_up(curves.heights[curve, source], levels, source)
+    """Return (p, n) the values on the table's rows of p pairs of a curve and a feature."""
+    return look_up(curves.heights[curve, feature], levels, feature)

@@ -1,6 +1,6 @@
-"""The whole engine: encode the table, survey its units, anneal, and turn the path into a ranking.
+"""The whole engine: encode the table, survey its column groups, anneal, and turn the path into a ranking.
 
-Shapes: n rows, d columns, s sources, q units.
+Shapes: n rows, d columns, s features, q column groups.
 """
 
 from contextlib import nullcontext
@@ -13,7 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from ..data.problem import Problem, Ranking
 from ..data.responses import weights_of
-from .annealing import Path, Progress, anneal, choose_trainer
+from .annealing import EliminationPath, Progress, anneal, choose_trainer
+from .column_groups import ColumnGroups, column_priority, find_groups
 from .compiling import load_kernels
 from .curves import LINE
 from .encoding import encode
@@ -26,8 +27,7 @@ from .rows import thin_rows
 from .scan import Coverage, Product
 from .screening import screen_sparse, shortlist
 from .settings import Settings
-from .survey import Survey, survey_units
-from .units import Units, column_priority, find_units
+from .survey import Survey, survey_groups
 
 MIN_ROWS = 20_000  # a table is never thinned below this
 MIN_SETTLED = 50  # near-copies are settled for the best k places, within these bounds
@@ -66,22 +66,22 @@ def eliminate(problem: Problem, device: str, settings: Settings) -> Elimination:
     columns = screen_sparse(
         problem, residuals, weights, max(width, int(settings.max_cells / 2 / len(weights)))
     )
-    units = find_units(problem, encode(problem, columns, residuals, weights, rng))
+    groups = find_groups(problem, encode(problem, columns, residuals, weights, rng))
     problem = replace(problem, values=problem.values[:0].copy())  # Frees the thinned copy, now encoded.
-    if units.forced.all():
+    if groups.forced.all():
         ranking = Ranking(np.arange(n_columns), problem.forced * 1.0)
         return Elimination(ranking, np.zeros(n_columns, int), [], [], [], [])
 
-    survey = survey_units(units, residuals, weights, settings, rng)
-    needed = survey.is_factor | survey.is_unmasked | units.preferred
-    chosen = shortlist(survey.relevance, units.forced, needed, width)
-    path = _anneal_shortlist(problem, units, survey, chosen, objective, device, settings, rng)
-    order, n_signal = _apply_noise_test(path, units, survey, chosen, settings)
-    settled, groups = settle_near_copies(
+    survey = survey_groups(groups, residuals, weights, settings, rng)
+    needed = survey.is_factor | survey.is_unmasked | groups.preferred
+    chosen = shortlist(survey.relevance, groups.forced, needed, width)
+    path = _anneal_shortlist(problem, groups, survey, chosen, objective, device, settings, rng)
+    order, n_signal = _apply_noise_test(path, groups, survey, chosen, settings)
+    settled, copy_sets = settle_near_copies(
         order,
         int(np.clip(problem.k, MIN_SETTLED, MAX_SETTLED)),
-        _describe_candidates(units, survey),
-        units.sources.levels,
+        _describe_candidates(groups, survey),
+        groups.features.levels,
         survey.curves,
         residuals,
         weights,
@@ -89,96 +89,98 @@ def eliminate(problem: Problem, device: str, settings: Settings) -> Elimination:
     )
 
     place = np.argsort(settled)
-    importance = np.sort(path.peak_saliency)[::-1] * (np.arange(len(units)) < n_signal)
-    column_order = np.lexsort((column_priority(problem), -units.to_columns(len(units) - place)))
+    importance = np.sort(path.peak_saliency)[::-1] * (np.arange(len(groups)) < n_signal)
+    column_order = np.lexsort((column_priority(problem), -groups.to_columns(len(groups) - place)))
     return Elimination(
-        ranking=Ranking(column_order, units.to_columns(importance[place])),
-        dropped_at=units.to_columns(path.dropped_at[order][place]),
+        ranking=Ranking(column_order, groups.to_columns(importance[place])),
+        dropped_at=groups.to_columns(path.dropped_at[order][place]),
         history=path.history,
-        interactions=_name_interactions(survey.scan.products, units.sources.column),
-        near_copies=_name_near_copies(groups, settled, units, column_priority(problem)),
+        interactions=_name_interactions(survey.scan.products, groups.features.column),
+        near_copies=_name_near_copies(copy_sets, settled, groups, column_priority(problem)),
         coverage=survey.scan.coverage,
     )
 
 
 def _anneal_shortlist(
     problem: Problem,
-    units: Units,
+    groups: ColumnGroups,
     survey: Survey,
     chosen: np.ndarray,
     objective: Objective,
     device: str,
     settings: Settings,
     rng: np.random.Generator,
-) -> Path:
-    """Anneal the `chosen` (q,) units, and return a path for all, with the others last by relevance."""
-    n_units = len(units)
+) -> EliminationPath:
+    """Anneal the `chosen` (q,) groups, and return a path for all, with the others last by relevance."""
+    n_groups = len(groups)
     number_in_shortlist = np.where(chosen, chosen.cumsum() - 1, -1)
     inputs = build_inputs(
-        units.sources.levels, number_in_shortlist[units.of_source], survey.curves, survey.hidden_products
+        groups.features.levels, number_in_shortlist[groups.of_feature], survey.curves, survey.hidden_products
     )
     # These operations are too small to share, and threads would wait long for a busy core.
     with threadpool_limits(1, "blas") if problem.threads > 1 else nullcontext():
-        guidance = guide(problem, units, survey, chosen, inputs, objective, settings, rng)
+        guidance = guide(problem, groups, survey, chosen, inputs, objective, settings, rng)
         path = anneal(inputs, guidance, choose_trainer(device), settings, rng)
 
-    dropped_at = np.zeros(n_units, int)
+    dropped_at = np.zeros(n_groups, int)
     dropped_at[chosen] = path.dropped_at
-    peak_saliency = np.zeros(n_units)
+    peak_saliency = np.zeros(n_groups)
     peak_saliency[chosen] = path.peak_saliency
     left_out = np.flatnonzero(~chosen)
     left_out = left_out[np.argsort(-survey.relevance[left_out], kind="stable")]
-    return Path(np.r_[np.flatnonzero(chosen)[path.order], left_out], dropped_at, peak_saliency, path.history)
+    return EliminationPath(
+        np.r_[np.flatnonzero(chosen)[path.order], left_out], dropped_at, peak_saliency, path.history
+    )
 
 
 def _apply_noise_test(
-    path: Path, units: Units, survey: Survey, chosen: np.ndarray, settings: Settings
+    path: EliminationPath, groups: ColumnGroups, survey: Survey, chosen: np.ndarray, settings: Settings
 ) -> tuple[np.ndarray, int]:
-    """Return the order with any pure noise last, and the number of units before the noise."""
-    asked = np.flatnonzero(chosen[units.of_source])
-    shared = shared_evidence(units.sources.levels, survey.curves, survey.scan.products, asked)
-    clear = units.forced | survey.is_unmasked | is_clear(np.maximum(survey.relevance, units.best(shared)))
-    unclear_sources = ~clear[units.of_source]
+    """Return the order with any pure noise last, and the number of groups before the noise."""
+    asked = np.flatnonzero(chosen[groups.of_feature])
+    shared = shared_evidence(groups.features.levels, survey.curves, survey.scan.products, asked)
+    clear = groups.forced | survey.is_unmasked | is_clear(np.maximum(survey.relevance, groups.best(shared)))
+    unclear_features = ~clear[groups.of_feature]
     n_spared = max(
-        count_weak_effects(survey.curves.evidence[LINE, unclear_sources]),
-        count_weak_effects(survey.conditional_curves.evidence[LINE, unclear_sources]),
+        count_weak_effects(survey.curves.evidence[LINE, unclear_features]),
+        count_weak_effects(survey.conditional_curves.evidence[LINE, unclear_features]),
     )
     if not settings.noise_test or np.isinf(n_spared):
-        return path.order, len(units)
-    temptation = np.where(units.preferred, 0, survey.relevance)
-    return demote_noise(path.order, clear, path.peak_saliency, temptation, int(n_spared))
+        return path.order, len(groups)
+    spurious_relevance = np.where(groups.preferred, 0, survey.relevance)
+    return demote_noise(path.order, clear, path.peak_saliency, spurious_relevance, int(n_spared))
 
 
-def _describe_candidates(units: Units, survey: Survey) -> Candidates:
+def _describe_candidates(groups: ColumnGroups, survey: Survey) -> Candidates:
     """A group of several columns is never exchanged."""
     relevance = survey.curves.relevance
-    by_relevance = np.lexsort((-relevance, units.of_source))
-    source = by_relevance[np.searchsorted(units.of_source, np.arange(len(units)))]
-    n_columns = np.bincount(units.of_column[units.of_column >= 0])
-    source[n_columns > 1] = -1
-    strength = np.sqrt(np.bincount(units.of_source, relevance - 1))
-    return Candidates(source, units.priority, strength, survey.is_factor)
+    by_relevance = np.lexsort((-relevance, groups.of_feature))
+    feature = by_relevance[np.searchsorted(groups.of_feature, np.arange(len(groups)))]
+    n_columns = np.bincount(groups.of_column[groups.of_column >= 0])
+    feature[n_columns > 1] = -1
+    strength = np.sqrt(np.bincount(groups.of_feature, relevance - 1))
+    return Candidates(feature, groups.priority, strength, survey.is_factor)
 
 
 def _name_interactions(products: list[Product], column: np.ndarray) -> list[Interaction]:
-    """Return each set of columns once, strongest first. `column` (s,) maps sources to columns."""
+    """Return each set of columns once, strongest first. `column` (s,) maps features to columns."""
     strongest: dict[tuple[int, ...], float] = {}
     for product in sorted(products, key=lambda product: -product.z):
-        strongest.setdefault(tuple(np.unique(column[list(product.sources)]).tolist()), product.z)
+        strongest.setdefault(tuple(np.unique(column[list(product.features)]).tolist()), product.z)
     return [Interaction(columns, z) for columns, z in strongest.items() if len(columns) > 1]
 
 
 def _name_near_copies(
-    groups: list[list[int]], order: np.ndarray, units: Units, priority: np.ndarray
+    copy_sets: list[list[int]], order: np.ndarray, groups: ColumnGroups, priority: np.ndarray
 ) -> list[tuple[int, ...]]:
-    """Return the groups of units as columns, with their exact copies, in the order of the ranking."""
-    leader = np.arange(len(units))
-    for group in groups:
-        leader[group] = group[0]
-    unit = np.maximum(units.of_column, units.copied)
-    is_single_column = np.bincount(units.of_column[units.of_column >= 0]) == 1
-    columns = np.flatnonzero((unit >= 0) & is_single_column[unit])
+    """Return the sets of near-copies as columns, with their exact copies, in the order of the ranking."""
+    leader = np.arange(len(groups))
+    for copies in copy_sets:
+        leader[copies] = copies[0]
+    group = np.maximum(groups.of_column, groups.copied)
+    is_single_column = np.bincount(groups.of_column[groups.of_column >= 0]) == 1
+    columns = np.flatnonzero((group >= 0) & is_single_column[group])
     columns = columns[np.argsort(priority[columns])]
-    leader_of_column = leader[unit[columns]]
-    sizes = np.bincount(leader_of_column, minlength=len(units))
+    leader_of_column = leader[group[columns]]
+    sizes = np.bincount(leader_of_column, minlength=len(groups))
     return [tuple(columns[leader_of_column == first].tolist()) for first in order[sizes[order] > 1]]

@@ -1,7 +1,7 @@
-"""Turn any column into sources: small integer levels that follow the quantiles of its values.
+"""Turn any column into encoded features: small integer levels that follow the quantiles of its values.
 
-A number is one source, with a second that marks where it is missing. A category is a mark for each of
-its frequent values and, when it has more, their cross-fitted mean residuals.
+A number is one feature, and a missing indicator. A category is an indicator for each of its frequent values
+and, when it has more, their cross-fitted mean residuals. In the engine, a feature is always an encoded one.
 """
 
 from collections.abc import Iterator
@@ -17,18 +17,18 @@ LEVELS = 2 * KNOTS + 1
 QUANTILES = np.linspace(0, 1, LEVELS).clip(0.5 / LEVELS, 1 - 0.5 / LEVELS)
 KNOT_ROWS = 1000
 BLOCK_CELLS = 2**18
-MARKED_CATEGORIES = 8
+MAX_INDICATORS = 8
 CROSS_FOLDS = 10
 
 
 @dataclass(frozen=True)
-class Sources:
+class EncodedFeatures:
     levels: np.ndarray  # (s, n) uint8, below LEVELS
     typical: np.ndarray  # (s, LEVELS) a typical value at each level
-    column: np.ndarray  # (s,) the position of each source's column in the table
+    column: np.ndarray  # (s,) the position of each feature's column in the table
 
-    def take(self, which: np.ndarray) -> "Sources":
-        return Sources(self.levels[which], self.typical[which], self.column[which])
+    def take(self, which: np.ndarray) -> "EncodedFeatures":
+        return EncodedFeatures(self.levels[which], self.typical[which], self.column[which])
 
 
 def blocks(count: int, cells_each: int) -> Iterator[slice]:
@@ -61,45 +61,45 @@ def to_levels(values: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.nd
 @kernel("void(f4[:, ::1], f4[:, ::1], u1[:, ::1], f4[:, ::1])")
 def fill_levels(values: np.ndarray, ordered: np.ndarray, levels: np.ndarray, typical: np.ndarray) -> None:
     """Fill `typical` with quantiles of the sorted sample, and `levels` by every second one as a knot."""
-    n_sources, n_rows = values.shape
+    n_features, n_rows = values.shape
     counts = np.empty(n_rows, np.int32)
-    for source in range(n_sources):
+    for feature in range(n_features):
         n_known = ordered.shape[1]
-        while n_known > 0 and np.isnan(ordered[source, n_known - 1]):
+        while n_known > 0 and np.isnan(ordered[feature, n_known - 1]):
             n_known -= 1
         for level in range(LEVELS):
-            typical[source, level] = ordered[source, int(n_known * QUANTILES[level])]
+            typical[feature, level] = ordered[feature, int(n_known * QUANTILES[level])]
         for row in range(n_rows):
             counts[row] = KNOTS
         level = 1
         while level < LEVELS:
-            knot = typical[source, level]
+            knot = typical[feature, level]
             repeats = np.int32(0)  # a column of few values has few distinct knots
-            while level < LEVELS and (repeats == 0 or typical[source, level] == knot):
+            while level < LEVELS and (repeats == 0 or typical[feature, level] == knot):
                 repeats += 1
                 level += 2
             for row in range(n_rows):
-                value = values[source, row]
+                value = values[feature, row]
                 counts[row] += np.int32(repeats) * (np.int32(value > knot) - np.int32(value < knot))
         for row in range(n_rows):
-            levels[source, row] = counts[row]
+            levels[feature, row] = counts[row]
 
 
-def look_up(tables: np.ndarray, levels: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    """Return (p, n) the entries of p tables (p, LEVELS) at the levels of their p sources."""
-    values = np.empty((len(sources), levels.shape[1]), np.float32)
-    fill_looked_up(tables, levels, np.ascontiguousarray(sources), values)
+def look_up(tables: np.ndarray, levels: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """Return (p, n) the entries of p tables (p, LEVELS) at the levels of their p features."""
+    values = np.empty((len(features), levels.shape[1]), np.float32)
+    fill_looked_up(tables, levels, np.ascontiguousarray(features), values)
     return values
 
 
 @kernel("void(f4[:, ::1], u1[:, ::1], i8[::1], f4[:, ::1])")
-def fill_looked_up(tables: np.ndarray, levels: np.ndarray, sources: np.ndarray, values: np.ndarray) -> None:
-    for j in range(len(sources)):
-        source_levels = levels[sources[j]]
+def fill_looked_up(tables: np.ndarray, levels: np.ndarray, features: np.ndarray, values: np.ndarray) -> None:
+    for j in range(len(features)):
+        feature_levels = levels[features[j]]
         table = tables[j]
-        source_values = values[j]
-        for row in range(len(source_levels)):
-            source_values[row] = table[source_levels[row]]
+        feature_values = values[j]
+        for row in range(len(feature_levels)):
+            feature_values[row] = table[feature_levels[row]]
 
 
 def main_directions(residuals: np.ndarray, count: int) -> np.ndarray:
@@ -117,9 +117,9 @@ def describe_categories(
     codes = np.nan_to_num(codes, nan=-1).astype(int) + 1
     counts = np.bincount(codes)
     frequent = np.argsort(-counts, kind="stable")[: (counts > 1).sum()]
-    marked = 1 if (counts > 0).sum() == 2 else MARKED_CATEGORIES
-    stand_ins = [codes == code for code in frequent[:marked]]
-    if len(frequent) > MARKED_CATEGORIES:
+    n_indicators = 1 if (counts > 0).sum() == 2 else MAX_INDICATORS
+    stand_ins = [codes == code for code in frequent[:n_indicators]]
+    if len(frequent) > MAX_INDICATORS:
         cells = codes * CROSS_FOLDS + folds
 
         def sum_in_other_folds(values: np.ndarray) -> np.ndarray:
@@ -137,8 +137,8 @@ def encode(
     residuals: np.ndarray,
     weights: np.ndarray,
     rng: np.random.Generator,
-) -> Sources:
-    """Return the sources of the given columns, without those that are constant."""
+) -> EncodedFeatures:
+    """Return the features of the given columns, without those that are constant."""
     n = len(weights)
     sample = np.sort(rng.permutation(n)[:KNOT_ROWS])
     folds = rng.permutation(n) % CROSS_FOLDS
@@ -166,7 +166,7 @@ def encode(
         has_missing = missing.any(1)
         if has_missing.any():
             add(missing[has_missing].astype(np.float32), positions[has_missing])
-    return Sources(*map(np.concatenate, zip(*parts, strict=True)))
+    return EncodedFeatures(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def read_columns(problem: Problem, columns: np.ndarray) -> np.ndarray:

@@ -102,18 +102,18 @@ def apply_attention(
     logits: np.ndarray, owner: np.ndarray, first: np.ndarray, attention: np.ndarray, gated: np.ndarray
 ) -> None:
     """Fill `attention` (q,) with the softmax, and `gated` (p, E * H) with the weights times their gates."""
-    n_units = len(logits)
+    n_groups = len(logits)
     largest = logits[0]
-    for u in range(n_units):
+    for u in range(n_groups):
         largest = max(largest, logits[u])
     total = ZERO
-    for u in range(n_units):
+    for u in range(n_groups):
         attention[u] = np.exp(logits[u] - largest)
         total += attention[u]
-    for u in range(n_units):
+    for u in range(n_groups):
         attention[u] /= total
     for j in range(len(owner)):
-        gate = np.float32(n_units) * attention[owner[j]]
+        gate = np.float32(n_groups) * attention[owner[j]]
         for h in range(first.shape[1]):
             gated[j, h] = gate * first[j, h]
 
@@ -191,20 +191,20 @@ def backward_attention(
     logit_gradient: np.ndarray,
 ) -> None:
     """Turn the gated weights' gradient into that of the weights, in place, and fill `logit_gradient` (q,)."""
-    n_units = len(attention)
-    for u in range(n_units):
+    n_groups = len(attention)
+    for u in range(n_groups):
         logit_gradient[u] = -entropy_weight * attention[u] * np.log(attention[u] + np.float32(1e-30))
     for j in range(len(owner)):
-        gate = np.float32(n_units) * attention[owner[j]]
+        gate = np.float32(n_groups) * attention[owner[j]]
         total = ZERO
         for h in range(gradient.shape[1]):
             total += gradient[j, h] * gated[j, h]
             gradient[j, h] *= gate
         logit_gradient[owner[j]] += total
     total = ZERO
-    for u in range(n_units):
+    for u in range(n_groups):
         total += logit_gradient[u]
-    for u in range(n_units):
+    for u in range(n_groups):
         logit_gradient[u] -= attention[u] * total
 
 

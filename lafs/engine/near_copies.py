@@ -2,7 +2,7 @@
 
 The network keeps whichever happens to fit the rows best, and that changes from sample to sample.
 
-Shapes: q units, n rows, m units that rank high or correlate with one that does, R residuals.
+Shapes: q column groups, n rows, m groups that rank high or correlate with one that does, R residuals.
 """
 
 from dataclasses import dataclass
@@ -12,26 +12,26 @@ import numpy as np
 from .curves import LINE, Curves, read_curves
 from .settings import Settings
 
-MAX_CANDIDATES = 16  # for each unit; those with the highest priority
+MAX_CANDIDATES = 16  # for each group; those with the highest priority
 MAX_SEARCH_ROWS = 400  # propose the candidates, which all rows then test
 SEARCH_SLACK = 0.05  # below the least correlation, for the error of so few rows
-MIN_CONTEXT = 20  # a unit is also compared given this many of the best others
+MIN_CONTEXT = 20  # a group is also compared given this many of the best others
 RIDGE = 0.02
-MIN_FACTOR_CORRELATION = 0.99  # for a factor of a product, whose worth no test of its line can show
+MIN_FACTOR_CORRELATION = 0.99  # for a factor of a product, whose value no test of its line can show
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """What the comparison needs to know about each of q units."""
+    """What the comparison needs to know about each of q column groups."""
 
-    source: np.ndarray  # the unit's most relevant source, or -1 if it cannot be exchanged
+    feature: np.ndarray  # the group's most relevant feature, or -1 if it cannot be exchanged
     priority: np.ndarray  # the lowest number wins
     strength: np.ndarray  # the z-score of all of its curves on their own
     is_factor: np.ndarray
 
 
 class LinearTests:
-    """Correlations and partial z-scores among the lines of m units."""
+    """Correlations and partial z-scores among the lines of m groups."""
 
     def __init__(self, lines: np.ndarray, residuals: np.ndarray, weights: np.ndarray) -> None:
         root_shares = np.sqrt(weights / weights.sum()).astype(np.float32)
@@ -71,62 +71,62 @@ def settle_near_copies(
     weights: np.ndarray,
     settings: Settings,
 ) -> tuple[np.ndarray, list[list[int]]]:
-    """Return the order, settled for its first `depth` places, and the groups of units, each by priority."""
+    """Return the order, settled for its first `depth` places, and each set of near-copies by priority."""
     neighbours = _find_neighbours(order[:depth], candidates, levels, curves, settings.min_copy_correlation)
     if not neighbours:
         return order, []
     members = np.unique(np.concatenate([order[:depth], *neighbours.values()]))
-    members = members[candidates.source[members] >= 0]
+    members = members[candidates.feature[members] >= 0]
     position = np.full(len(order), -1)
     position[members] = np.arange(len(members))
-    tests = LinearTests(read_curves(curves, levels, LINE, candidates.source[members]), residuals, weights)
+    tests = LinearTests(read_curves(curves, levels, LINE, candidates.feature[members]), residuals, weights)
 
     order = order.copy()
-    groups = []
-    is_grouped = np.zeros(len(order), bool)
+    copy_sets = []
+    is_in_set = np.zeros(len(order), bool)
     for place in range(min(depth, len(order))):
-        unit = order[place]
-        if unit not in neighbours:
+        group = order[place]
+        if group not in neighbours:
             continue
-        rivals = neighbours[unit][~np.isin(neighbours[unit], order[:place])]
-        correlation = tests.correlation[position[unit], position[rivals]]
-        least = MIN_FACTOR_CORRELATION if candidates.is_factor[unit] else settings.min_copy_correlation
-        shortfall = candidates.strength[unit] - candidates.strength[rivals]
+        rivals = neighbours[group][~np.isin(neighbours[group], order[:place])]
+        correlation = tests.correlation[position[group], position[rivals]]
+        least = MIN_FACTOR_CORRELATION if candidates.is_factor[group] else settings.min_copy_correlation
+        shortfall = candidates.strength[group] - candidates.strength[rivals]
         rivals = rivals[
             (abs(correlation) >= least) & _within_margin(shortfall, correlation, settings.copy_margin)
         ]
         for end in {place, min(max(place, MIN_CONTEXT), depth)}:
             if len(rivals):
-                context = position[np.setdiff1d(order[:end], [unit, *rivals], assume_unique=True)]
+                context = position[np.setdiff1d(order[:end], [group, *rivals], assume_unique=True)]
                 as_good = tests.is_as_good(
-                    position[unit], position[rivals], context[context >= 0], settings.copy_margin
+                    position[group], position[rivals], context[context >= 0], settings.copy_margin
                 )
                 rivals = rivals[as_good]
 
-        group = sorted([unit, *rivals], key=lambda member: candidates.priority[member])
-        order[order == group[0]] = unit
-        order[place] = group[0]
-        if not is_grouped[group[0]]:
-            groups.append([int(member) for member in group if not is_grouped[member]])
-            is_grouped[group] = True
-    return order, [group for group in groups if len(group) > 1]
+        copies = sorted([group, *rivals], key=lambda member: candidates.priority[member])
+        order[order == copies[0]] = group
+        order[place] = copies[0]
+        if not is_in_set[copies[0]]:
+            copy_sets.append([int(member) for member in copies if not is_in_set[member]])
+            is_in_set[copies] = True
+    return order, [copies for copies in copy_sets if len(copies) > 1]
 
 
 def _find_neighbours(
-    units: np.ndarray, candidates: Candidates, levels: np.ndarray, curves: Curves, min_correlation: float
+    groups: np.ndarray, candidates: Candidates, levels: np.ndarray, curves: Curves, min_correlation: float
 ) -> dict[int, np.ndarray]:
-    """Return, for each of the `units` that has any, the others that may correlate enough with it."""
-    eligible = np.flatnonzero(candidates.source >= 0)
+    """Return, for each of the `groups` that has any, the others that may correlate enough with it."""
+    eligible = np.flatnonzero(candidates.feature >= 0)
     eligible = eligible[np.argsort(candidates.priority[eligible])]
     step = -(-levels.shape[1] // MAX_SEARCH_ROWS)
-    lines = read_curves(curves, np.ascontiguousarray(levels[:, ::step]), LINE, candidates.source[eligible])
+    lines = read_curves(curves, np.ascontiguousarray(levels[:, ::step]), LINE, candidates.feature[eligible])
     lines = _normalise(lines)
-    asked = np.flatnonzero(np.isin(eligible, units))
+    asked = np.flatnonzero(np.isin(eligible, groups))
     is_close = abs(lines[asked] @ lines.T) >= min_correlation - SEARCH_SLACK
     is_close[np.arange(len(asked)), asked] = False
     return {
-        int(unit): eligible[close][:MAX_CANDIDATES]
-        for unit, close in zip(eligible[asked], is_close, strict=True)
+        int(group): eligible[close][:MAX_CANDIDATES]
+        for group, close in zip(eligible[asked], is_close, strict=True)
         if close.any()
     }
 

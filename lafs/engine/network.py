@@ -12,7 +12,7 @@ from .training import BETA_1, BETA_2, EPSILON, Batch, Trainer, Weights, split_he
 
 
 class AttentionEnsemble(nn.Module):
-    """Softmax attention over the units, in front of an ensemble of networks with one hidden layer.
+    """Softmax attention over the groups, in front of an ensemble of networks with one hidden layer.
 
     Shape
     -----

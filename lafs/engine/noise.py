@@ -1,6 +1,6 @@
-"""Tell when the weaker units are nothing but noise, and then keep their chance patterns out of the way.
+"""Tell when the weaker groups are nothing but noise, and then keep their chance patterns out of the way.
 
-Among pure noise the network prefers what happens to fit the training rows. A model trained on those
+Among pure noise the network favours what happens to fit the training rows. A model trained on those
 rows overfits exactly these columns, so they are the worst ones with which to fill a subset up to k.
 """
 
@@ -10,18 +10,18 @@ from .curves import LINE, Curves, read_curves
 from .scan import Product
 
 WEAK_EFFECT = 4  # what one is taken to add to a squared z-score
-MIN_SPARED = 5  # this many of the best unclear units keep their places
+MIN_SPARED = 5  # this many of the best unclear groups keep their places
 MIN_UNCLEAR = 30  # fewer cannot show that they are noise
 
 
 def shared_evidence(
     levels: np.ndarray, curves: Curves, products: list[Product], asked: np.ndarray
 ) -> np.ndarray:
-    """Return (s,) the evidence that the `asked` sources inherit by correlating with factors of products."""
+    """Return (s,) the evidence that the `asked` features inherit by correlating with factors of products."""
     evidence = np.zeros(len(levels))
     if products:
-        factors = np.concatenate([product.sources for product in products])
-        strength = np.concatenate([[product.z**2] * len(product.sources) for product in products])
+        factors = np.concatenate([product.features for product in products])
+        strength = np.concatenate([[product.z**2] * len(product.features) for product in products])
         lines = read_curves(curves, levels, LINE, asked)
         covariance = lines @ read_curves(curves, levels, LINE, factors).T / levels.shape[1]
         variances = np.outer(curves.variance[LINE, asked], curves.variance[LINE, factors])
@@ -44,10 +44,10 @@ def count_weak_effects(evidence: np.ndarray) -> float:
 
 
 def demote_noise(
-    order: np.ndarray, clear: np.ndarray, saliency: np.ndarray, temptation: np.ndarray, n_spared: int
+    order: np.ndarray, clear: np.ndarray, saliency: np.ndarray, spurious_relevance: np.ndarray, n_spared: int
 ) -> tuple[np.ndarray, int]:
-    """Return the order with the noise last, the least tempting of it first, and the count of other units."""
+    """Return the order with the noise last, the least relevant of it first, and the count of other groups."""
     unclear = ~clear[order] & (saliency[order] < saliency.max() / 2)
     spared, noise = np.split(order[unclear], [n_spared])
-    noise = noise[np.argsort(temptation[noise], kind="stable")]
+    noise = noise[np.argsort(spurious_relevance[noise], kind="stable")]
     return np.r_[order[~unclear], spared, noise], len(order) - len(noise)

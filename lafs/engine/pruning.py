@@ -1,4 +1,4 @@
-"""Decide which units to drop: those whose loss would change the network's output least.
+"""Decide which groups to drop: those whose loss would change the network's output least.
 
 Among many inputs, an input's saliency is its mean squared sensitivity times its variance. Among few, only
 the variance that the others cannot predict counts, and they take over its weights (Optimal Brain Surgeon).
@@ -13,29 +13,29 @@ from .compiling import kernel
 from .inputs import Inputs
 from .settings import Settings
 
-PRODUCT_SHARE = 0.5  # of a product's saliency counts for each of its units
+PRODUCT_SHARE = 0.5  # of a product's saliency counts for each of its groups
 
 
 class Cut(NamedTuple):
-    """Positions and masks are among the units and inputs that were active before the cut."""
+    """Positions and masks are among the groups and inputs that were active before the cut."""
 
-    dropped: np.ndarray  # units, the least useful first
-    units: np.ndarray  # mask of those that stay
+    dropped: np.ndarray  # groups, the least useful first
+    groups: np.ndarray  # mask of those that stay
     inputs: np.ndarray  # mask of those that stay
     saliency: np.ndarray  # (q,) before the cut: by how much the output would change, as a root mean square
 
 
 class Pruner:
-    """Shapes: p active inputs, q active units, B rows of a batch."""
+    """Shapes: p active inputs, q active groups, B rows of a batch."""
 
-    def __init__(self, inputs: Inputs, bonus: np.ndarray, credit: np.ndarray, settings: Settings) -> None:
-        """`bonus` and `credit` (q,) are as in `Guidance`."""
+    def __init__(self, inputs: Inputs, bonus: np.ndarray, prior: np.ndarray, settings: Settings) -> None:
+        """`bonus` and `prior` (q,) are as in `Guidance`."""
         self.settings = settings
         self.values = inputs.values
         self.bonus = bonus.astype(float)
-        self.credit = credit
-        self.live = np.arange(len(inputs.units))  # positions in `values`
-        self.units = inputs.units
+        self.prior = prior
+        self.live = np.arange(len(inputs.groups))  # positions in `values`
+        self.groups = inputs.groups
         self.variance = np.einsum("np,np->p", self.values, self.values).astype(float) / len(self.values)
         self.mean_square = np.zeros(len(self.live))  # of the sensitivities, as a moving average
         # With few inputs, these two (p, p) matrices take the place of the last two vectors.
@@ -60,27 +60,27 @@ class Pruner:
             self.mean_square += np.einsum("pb,pb->p", sensitivity, sensitivity) * ((1 - decay) / batch_size)
 
     def cut(self, count: int, gated: np.ndarray) -> Cut:
-        """Drop `count` units. The OBS update changes the (p, E * H) `gated` weights in place."""
+        """Drop `count` groups. The OBS update changes the (p, E * H) `gated` weights in place."""
         stays = np.ones(len(self.bonus), bool)
         kept = np.ones(len(self.live), bool)
         saliency = self._saliency(kept)
         if self.gram.size:
-            # One unit at a time, so that the last of several near-copies is seen to be needed.
+            # One group at a time, so that the last of several near-copies is seen to be needed.
             dropped = np.empty(count, int)
             for turn in range(count):
-                worth = self._saliency(kept) + self.bonus + self.credit * self._novelty(kept)
-                dropped[turn] = np.where(stays, worth, np.inf).argmin()
+                score = self._saliency(kept) + self.bonus + self.prior * self._novelty(kept)
+                dropped[turn] = np.where(stays, score, np.inf).argmin()
                 stays[dropped[turn]] = False
-                obs_update(dropped[turn], self.units, kept, self.precision, self.gram, gated)
+                obs_update(dropped[turn], self.groups, kept, self.precision, self.gram, gated)
             self.precision = self.precision.compress(kept, axis=0).compress(kept, axis=1)
             self.gram = self.gram.compress(kept, axis=0).compress(kept, axis=1)
         else:
-            dropped = np.argsort(saliency + self.bonus + self.credit, kind="stable")[:count]
+            dropped = np.argsort(saliency + self.bonus + self.prior, kind="stable")[:count]
             stays[dropped] = False
-            kept = stays[self.units].all(1)
-        self.units = (stays.cumsum() - 1)[self.units[kept]]
+            kept = stays[self.groups].all(1)
+        self.groups = (stays.cumsum() - 1)[self.groups[kept]]
         self.bonus = self.bonus[stays]
-        self.credit = self.credit[stays]
+        self.prior = self.prior[stays]
         self.live = self.live[kept]
         self.variance = self.variance[kept]
         self.mean_square = self.mean_square[kept]
@@ -91,43 +91,48 @@ class Pruner:
             squares = self.gram.diagonal() / np.maximum(self.precision.diagonal(), 1e-9)
         else:
             squares = self.mean_square * self.variance
-        return np.sqrt(self._sum_by_unit(squares, kept))
+        return np.sqrt(self._sum_by_group(squares, kept))
 
     def _novelty(self, kept: np.ndarray) -> np.ndarray:
-        """Return (q,) from 0, where the other units predict a unit almost wholly, to 1."""
+        """Return (q,) from 0, where the other groups predict a group almost wholly, to 1."""
         unpredictable = 1 / np.maximum(self.precision.diagonal(), 1e-9) - self.settings.ridge * self.variance
-        share = self._sum_by_unit(unpredictable, kept) / (self._sum_by_unit(self.variance, kept) + 1e-12)
-        return np.minimum(share / self.settings.full_credit_share, 1)
+        share = self._sum_by_group(unpredictable, kept) / (self._sum_by_group(self.variance, kept) + 1e-12)
+        return np.minimum(share / self.settings.full_prior_share, 1)
 
-    def _sum_by_unit(self, values: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    def _sum_by_group(self, values: np.ndarray, kept: np.ndarray) -> np.ndarray:
         totals = np.zeros(len(self.bonus))
-        add_by_unit(np.multiply(values, kept, dtype=float), self.units, totals)
+        add_by_group(np.multiply(values, kept, dtype=float), self.groups, totals)
         return totals
 
 
 @kernel("void(f8[::1], i8[:, ::1], f8[::1])")
-def add_by_unit(squares: np.ndarray, units: np.ndarray, totals: np.ndarray) -> None:
-    """Add each input's variance or squared saliency (p,) to the (q,) totals of its (p, 4) units."""
+def add_by_group(squares: np.ndarray, groups: np.ndarray, totals: np.ndarray) -> None:
+    """Add each input's variance or squared saliency (p,) to the (q,) totals of its (p, 4) groups."""
     for j in range(len(squares)):
         square = max(squares[j], 0.0)
-        n_units = 1
-        while n_units < units.shape[1] and units[j, n_units] != units[j, 0]:
-            n_units += 1
-        share = 1.0 if n_units == 1 else PRODUCT_SHARE
-        for position in range(n_units):
-            totals[units[j, position]] += share * square
+        n_groups = 1
+        while n_groups < groups.shape[1] and groups[j, n_groups] != groups[j, 0]:
+            n_groups += 1
+        share = 1.0 if n_groups == 1 else PRODUCT_SHARE
+        for position in range(n_groups):
+            totals[groups[j, position]] += share * square
 
 
 @kernel("void(i8, i8[:, ::1], b1[::1], f4[:, ::1], f4[:, ::1], f4[:, ::1])")
 def obs_update(
-    unit: int, units: np.ndarray, kept: np.ndarray, precision: np.ndarray, gram: np.ndarray, gated: np.ndarray
+    group: int,
+    groups: np.ndarray,
+    kept: np.ndarray,
+    precision: np.ndarray,
+    gram: np.ndarray,
+    gated: np.ndarray,
 ) -> None:
-    """Replace each input of a unit by its regression on the other inputs. The last four change in place."""
+    """Replace each input of a group by its regression on the other inputs. The last four change in place."""
     n_inputs = len(kept)
     for j in range(n_inputs):
         belongs = False
-        for position in range(units.shape[1]):
-            belongs |= units[j, position] == unit
+        for position in range(groups.shape[1]):
+            belongs |= groups[j, position] == group
         if not (belongs and kept[j]):
             continue
         kept[j] = False

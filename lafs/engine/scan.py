@@ -1,9 +1,9 @@
-"""Find products of two to four sources that explain what no source explains alone.
+"""Find products of two to four features that explain what no feature explains alone.
 
 A pure interaction gives the network no gradient to follow. A quick search (`search.py`) proposes
 candidates from millions of products, and all rows then test them.
 
-Shapes: n rows, s sources, m candidates, R residuals.
+Shapes: n rows, s features, m candidates, R residuals.
 """
 
 from dataclasses import dataclass
@@ -25,19 +25,19 @@ MAX_PRODUCTS = 12
 MAX_MAIN_EFFECTS = 100
 OVERHEAD_ROWS = 200  # trying a product costs about this many rows, whatever their number
 FALSE_ALARM_RATE = 0.02  # for each order, over all of its products
-PARTIAL_SHARE = 0.1  # of the budget, where it does not reach to all sources
+PARTIAL_SHARE = 0.1  # of the budget, where it does not reach to all features
 SOFT_SIGNS = np.tanh(np.linspace(-3, 3, LEVELS, dtype=np.float32))
 
 
 @dataclass(frozen=True)
 class Product:
-    sources: tuple[int, ...]
+    features: tuple[int, ...]
     z: float
     values: np.ndarray  # (n,) standardised
 
 
 class Coverage(NamedTuple):
-    """Products of `order` factors were tried among the `width` most relevant sources, on `rows` rows."""
+    """Products of `order` factors were tried among the `width` most relevant features, on `rows` rows."""
 
     order: int
     width: int
@@ -59,38 +59,38 @@ def scan(
     rng: np.random.Generator,
 ) -> Scan:
     """Return the significant products. `budget` bounds the products times the rows of each order."""
-    n_sources, n_rows = levels.shape
+    n_features, n_rows = levels.shape
     by_relevance = np.argsort(-curves.relevance, kind="stable")
     residuals = remove_main_effects(levels, curves, residuals.astype(np.float32), weights)
     directions = (weights[:, None] * main_directions(residuals, 2)).astype(np.float32)
     # The search gains most from the rows with large residuals, such as those of a rare class.
     by_promise = np.argsort(rng.exponential(size=n_rows) / ((directions**2).sum(1) + 1e-12))
-    plans = [plan_scan(n_rows, n_sources, order, budget * BUDGET_FACTORS[order]) for order in ORDERS]
+    plans = [plan_scan(n_rows, n_features, order, budget * BUDGET_FACTORS[order]) for order in ORDERS]
     plans = [plan for plan in plans if plan.width >= plan.order]
     min_z = {}
     for plan in plans:
-        sources = by_relevance[: plan.width]
+        features = by_relevance[: plan.width]
         rows = np.sort(by_promise[: plan.rows])
-        searched = levels[sources].take(rows, axis=1)
+        searched = levels[features].take(rows, axis=1)
         if plan.order == 2:
             candidates = best_pairs(to_factors(searched), directions[rows].T)
         else:
             candidates = best_sign_products(searched, directions[rows].T, plan.order, rng)
-        # Sources that were picked for their relevance count as a search of them all.
-        threshold = -ndtri(FALSE_ALARM_RATE / 2 / comb(n_sources, plan.order) / residuals.shape[1])
-        for candidate in np.sort(sources[candidates], axis=1).tolist():
+        # Features that were picked for their relevance count as a search of them all.
+        threshold = -ndtri(FALSE_ALARM_RATE / 2 / comb(n_features, plan.order) / residuals.shape[1])
+        for candidate in np.sort(features[candidates], axis=1).tolist():
             min_z[tuple(candidate)] = threshold
     products, residuals = confirm(min_z, levels, residuals, weights)
     return Scan(products, plans, residuals)
 
 
-def plan_scan(n_rows: int, n_sources: int, order: int, budget: float) -> Coverage:
-    """Cover every source if the budget allows, if need be on fewer rows; else only the most relevant."""
-    rows = int(budget / max(1, comb(n_sources, order))) - OVERHEAD_ROWS
+def plan_scan(n_rows: int, n_features: int, order: int, budget: float) -> Coverage:
+    """Cover every feature if the budget allows, if need be on fewer rows; else only the most relevant."""
+    rows = int(budget / max(1, comb(n_features, order))) - OVERHEAD_ROWS
     if rows >= min(n_rows, MIN_ROWS):
-        return Coverage(order, n_sources, min(n_rows, rows, MAX_ROWS))
+        return Coverage(order, n_features, min(n_rows, rows, MAX_ROWS))
     rows = min(n_rows, 3 * MIN_ROWS)
-    width = n_sources if order < max(ORDERS) else 0
+    width = n_features if order < max(ORDERS) else 0
     while width and (rows + OVERHEAD_ROWS) * comb(width, order) >= budget * PARTIAL_SHARE:
         width = int(0.95 * width)
     return Coverage(order, width, rows)
@@ -100,10 +100,10 @@ def remove_main_effects(
     levels: np.ndarray, curves: Curves, residuals: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Return the residuals of a ridge fit on the significant curves, which would mask or mimic products."""
-    curve, source = np.nonzero(curves.significant)
+    curve, feature = np.nonzero(curves.significant)
     count = min(len(weights) // 10, MAX_MAIN_EFFECTS)
-    best = np.argsort(-curves.evidence[curve, source], kind="stable")[:count]
-    main = read_curves(curves, levels, curve[best], source[best])
+    best = np.argsort(-curves.evidence[curve, feature], kind="stable")[:count]
+    main = read_curves(curves, levels, curve[best], feature[best])
     weighted = main * weights.astype(np.float32)
     gram = weighted @ main.T + (1 + 1e-4 * len(weights)) * np.eye(len(best))
     return residuals - main.T @ np.linalg.solve(gram, weighted @ residuals).astype(np.float32)
@@ -131,7 +131,7 @@ def confirm(
 
 
 def to_factors(levels: np.ndarray) -> np.ndarray:
-    """Return (s, n) soft signs about each source's middle, centred and brought near to unit variance."""
+    """Return (s, n) soft signs about each feature's middle, centred and brought near to unit variance."""
     factors = look_up(np.tile(SOFT_SIGNS, (len(levels), 1)), levels, np.arange(len(levels)))
     factors -= factors.mean(1, keepdims=True)
     factors /= np.sqrt(np.einsum("sn,sn->s", factors, factors) / levels.shape[1] + 0.1)[:, None]
@@ -140,12 +140,12 @@ def to_factors(levels: np.ndarray) -> np.ndarray:
 
 def multiply(levels: np.ndarray, candidates: list[tuple[int, ...]]) -> np.ndarray:
     """Return the (m, n) standardised products."""
-    sources = sorted({source for candidate in candidates for source in candidate})
-    factors = dict(zip(sources, to_factors(levels[sources]), strict=True))
+    features = sorted({feature for candidate in candidates for feature in candidate})
+    factors = dict(zip(features, to_factors(levels[features]), strict=True))
     values = np.ones((len(candidates), levels.shape[1]), np.float32)
     for product, candidate in zip(values, candidates, strict=True):
-        for source in candidate:
-            product *= factors[source]
+        for feature in candidate:
+            product *= factors[feature]
     values -= values.mean(1, keepdims=True)
     values /= np.sqrt(np.einsum("mn,mn->m", values, values) / levels.shape[1])[:, None] + 1e-6
     return values

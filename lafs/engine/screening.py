@@ -27,7 +27,7 @@ def screen_sparse(problem: Problem, residuals: np.ndarray, weights: np.ndarray, 
 
 
 def shortlist(relevance: np.ndarray, forced: np.ndarray, needed: np.ndarray, width: int) -> np.ndarray:
-    """Return a mask of the forced units and of `width` others: the `needed` ones, then the count relevant."""
+    """Return a mask of the forced groups and `width` others: the `needed` ones, then the most relevant."""
     chosen = forced.copy()
     chosen[np.lexsort((-relevance, ~needed, forced))[:width]] = True
     return chosen

@@ -1,9 +1,9 @@
 """Quick searches for the products that covary most with a residual.
 
-Pairs take a matrix product. Products of three or four sources are far more numerous, so each source is
+Pairs take a matrix product. Products of three or four features are far more numerous, so each feature is
 cut at its median to one bit a row: a product is then an exclusive or, which does 64 rows at once.
 
-Shapes: w sources, n rows, D directions of the residuals, m candidates.
+Shapes: w features, n rows, D directions of the residuals, m candidates.
 """
 
 from itertools import combinations
@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 from .compiling import kernel
 
 N_CANDIDATES = 48  # for each order and direction
-TILE = 128  # sources whose pairs are computed at once
+TILE = 128  # features whose pairs are computed at once
 WORD_BITS = 64
 
 
@@ -31,7 +31,7 @@ def best_pairs(factors: np.ndarray, directions: np.ndarray) -> np.ndarray:
             covariance = (factors[tile] * direction) @ factors[start + 1 :].T
             np.abs(covariance, out=covariance)
             corner = covariance[:, : len(covariance)]
-            corner[np.tri(len(corner), k=-1, dtype=bool)] = -1  # each source pairs with later ones only
+            corner[np.tri(len(corner), k=-1, dtype=bool)] = -1  # each feature pairs with later ones only
             partner[tile] = start + 1 + covariance.argmax(1)
             strength[tile] = covariance.max(1)
         best = np.argsort(-strength, kind="stable")[:N_CANDIDATES]
@@ -84,16 +84,16 @@ def search_tails(
     strength: np.ndarray,
     partner: np.ndarray,
 ) -> None:
-    """For each head and later source, find the still later `partner` whose product is the most lopsided."""
-    n_sources, n_words = signs.shape
+    """For each head and later feature, find the still later `partner` whose product is the most lopsided."""
+    n_features, n_words = signs.shape
     product = np.empty(n_words, np.int64)
     for head in range(len(head_signs)):
-        for second in range(first_tail[head], n_sources - 1):
+        for second in range(first_tail[head], n_features - 1):
             for word in range(n_words):
                 product[word] = head_signs[head, word] ^ signs[second, word]
             best_strength = -1
             best_partner = 0
-            for last in range(second + 1, n_sources):
+            for last in range(second + 1, n_features):
                 n_set = 0
                 for word in range(n_words):
                     differing = product[word] ^ signs[np.uint64(last), word]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 class Settings:
     # What reaches the network
     max_cells: float = 5e7  # a larger table is thinned
-    min_shortlist: int = 500  # units
+    min_shortlist: int = 500  # column groups
     max_shortlist: int = 2000
-    rank_share: float = 0.2  # of a source's line; the rest is its soft-clipped z-score
+    rank_share: float = 0.2  # of a feature's line; the rest is its soft-clipped z-score
     curves: bool = True
     scan_budget: float = 1e9  # products times rows, for each order; pairs get more
     scan_budget_per_cell: float = 125
@@ -17,10 +17,10 @@ class Settings:
     tree_repeats: int = 2  # of the teacher's trees; 0 means no teacher
     denoising: float = 0.9  # the teacher's share of the target, on a table that it cannot predict
     class_balance: float = 0.5  # 0 leaves the classes as they are, and 1 makes them equal
-    tree_credit: float = 1.0  # times the root of the variance that a unit's splits explain
-    relevance_credit: float = 0.7  # standard errors, times the logarithm of the relevance
+    tree_prior: float = 1.0  # times the root of the variance that a group's splits explain
+    relevance_prior: float = 0.7  # standard errors, times the logarithm of the relevance
     preference_bonus: float = 2.0  # standard errors
-    prior: float = 1.0  # scales the first attention logits
+    attention_prior: float = 1.0  # scales the first attention logits
     # Network and optimiser
     members: int = 2
     hidden: int = 24
@@ -39,7 +39,7 @@ class Settings:
     ema_decay: float = 0.6  # of the sensitivities, from one cut to the next
     max_obs_inputs: int = 256
     ridge: float = 0.05
-    full_credit_share: float = 0.25  # of a unit's variance that the others cannot predict
+    full_prior_share: float = 0.25  # of a group's variance that the others cannot predict
     # The ranking
     noise_test: bool = True
     min_copy_correlation: float = 0.95

@@ -1,9 +1,9 @@
-"""A reference model on all units, whose predictions are the target without most of its noise.
+"""A reference model on all groups, whose predictions are the target without most of its noise.
 
 It is a weighted mean of a ridge regression and of boosted trees. The network then selects against a mix
 of the target and these predictions, as in projection predictive selection (Piironen and Vehtari).
 
-Shapes: n rows, s sources, p inputs, C outputs, L penalties.
+Shapes: n rows, s features, p inputs, C outputs, L penalties.
 """
 
 from typing import NamedTuple
@@ -31,9 +31,9 @@ class Fit(NamedTuple):
     held_out: np.ndarray  # (C, n) each row's prediction by a model that was not fitted on it
 
 
-class Lesson(NamedTuple):
+class TeacherTargets(NamedTuple):
     targets: np.ndarray  # (C, n) denoised
-    explained: np.ndarray  # (s,) the share of the target's variance that the trees explain by each source
+    explained: np.ndarray  # (s,) the share of the target's variance that the trees explain by each feature
     influence: float  # from 0 to 1: how far the teacher is to be followed
 
 
@@ -45,7 +45,7 @@ def teach(
     weights: np.ndarray,
     settings: Settings,
     rng: np.random.Generator,
-) -> Lesson:
+) -> TeacherTargets:
     """Fit the teacher. The noisier the target is on held-out rows, the more of it the teacher replaces."""
     targets = objective.targets
     mean = np.average(targets, axis=1, weights=weights, keepdims=True).astype(np.float32)
@@ -73,7 +73,7 @@ def teach(
     influence = (1 - r2(predicted)) * float(np.interp(skill, (MIN_SKILL, FULL_SKILL), (0, 1)))
     mix = settings.denoising * influence
     explained = gain / (gain.sum() + 1e-30) * max(r2(trees.held_out), MIN_TREE_R2)
-    return Lesson(mix * fitted + (1 - mix) * targets, explained, influence)
+    return TeacherTargets(mix * fitted + (1 - mix) * targets, explained, influence)
 
 
 def fit_trees(

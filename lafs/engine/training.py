@@ -2,7 +2,7 @@
 
 `network.py` trains with torch's autograd: read it first. `fused.py` does the same arithmetic with Numba.
 
-Shapes: n rows, B rows of a batch, p inputs, q units, E members, H hidden neurons each, C outputs.
+Shapes: n rows, B rows of a batch, p inputs, q column groups, E members, H hidden neurons each, C outputs.
 """
 
 from abc import ABC, abstractmethod
@@ -18,7 +18,7 @@ from .settings import Settings
 BETA_1 = 0.9
 BETA_2 = 0.99
 EPSILON = 1e-12
-MAX_FULL_RATE_UNITS = 32  # with more units than this, the first layer learns more slowly
+MAX_FULL_RATE_GROUPS = 32  # with more groups than this, the first layer learns more slowly
 MIN_GATE = 1e-2  # bounds the weights that make up for a nearly closed gate
 NOISE_OFFSETS = 10_000  # each step reads one pool of noise from another place, which is cheaper than drawing
 
@@ -62,8 +62,8 @@ class Trainer(ABC):
         self.objective = objective
         self.settings = settings
         self.values = inputs.values
-        self.live = np.arange(len(inputs.units))  # (p,) positions in `values`
-        self.owner = inputs.units[:, 0].copy()  # (p,) the unit whose attention gates each input
+        self.live = np.arange(len(inputs.groups))  # (p,) positions in `values`
+        self.owner = inputs.groups[:, 0].copy()  # (p,) the group whose attention gates each input
         self.noise = rng.standard_normal(batch_size * len(self.live) + NOISE_OFFSETS, np.float32)
         self.noise *= settings.input_noise
         self.weights = _initial_weights(inputs, logits, objective.baseline, settings, rng)
@@ -89,7 +89,7 @@ class Trainer(ABC):
         settings = self.settings
         self.n_steps += 1
         correction = (1 - BETA_2**self.n_steps) ** 0.5 / (1 - BETA_1**self.n_steps)
-        slowing = min(1, (MAX_FULL_RATE_UNITS / len(self.weights.logits)) ** 0.5)
+        slowing = min(1, (MAX_FULL_RATE_GROUPS / len(self.weights.logits)) ** 0.5)
         return Rates(
             logits=settings.attention_rate * correction,
             first=settings.learning_rate * correction * slowing,
@@ -107,12 +107,12 @@ class Trainer(ABC):
         """Return (p, 1) the attention times q, so that even attention leaves the inputs as they are."""
         return len(self.weights.logits) * self.attention()[self.owner, None]
 
-    def shrink(self, units: np.ndarray, inputs: np.ndarray, gated: np.ndarray) -> None:
-        """Keep the masked units and inputs. Under the new attention, their weights act as `gated` does."""
-        self.owner = (units.cumsum() - 1)[self.owner[inputs]]
-        self.weights.logits = self.weights.logits[units]
+    def shrink(self, groups: np.ndarray, inputs: np.ndarray, gated: np.ndarray) -> None:
+        """Keep the masked groups and inputs. Under the new attention, their weights act as `gated` does."""
+        self.owner = (groups.cumsum() - 1)[self.owner[inputs]]
+        self.weights.logits = self.weights.logits[groups]
         self.weights.first = gated[inputs] / np.maximum(self.gates(), MIN_GATE)
-        self.mean.logits = self.mean.logits[units]
+        self.mean.logits = self.mean.logits[groups]
         self.mean.first = self.mean.first[inputs]
         self.live = self.live[inputs]
 

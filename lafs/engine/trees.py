@@ -1,6 +1,6 @@
-"""Small gradient-boosted trees on the sources' levels, for the teacher.
+"""Small gradient-boosted trees on the features' levels, for the teacher.
 
-Shapes: s sources, n rows, C outputs.
+Shapes: s features, n rows, C outputs.
 """
 
 from typing import NamedTuple
@@ -15,8 +15,8 @@ N_LEAVES = 2**DEPTH
 MAX_TREES = 30
 LEARNING_RATE = 0.25
 L2_PENALTY = 5.0
-SOURCE_SHARE = 0.3  # of the sources are tried at each depth of a tree
-MAX_SOURCES = 16
+FEATURE_SHARE = 0.3  # of the features are tried at each depth of a tree
+MAX_FEATURES = 16
 TREES_PER_CHECK = 5  # of the held-out loss
 MIN_TREES = 10
 PATIENCE = 10  # trees
@@ -25,7 +25,7 @@ N_BINS = 49  # equals encoding.LEVELS, which a cached kernel must not import
 
 class Boosted(NamedTuple):
     predictions: np.ndarray  # (C, n)
-    gain: np.ndarray  # (s,) by how much each source's splits lowered the training loss
+    gain: np.ndarray  # (s,) by how much each feature's splits lowered the training loss
 
 
 def boost(
@@ -42,8 +42,8 @@ def boost(
     levels = levels.take(rows, axis=1)
     weights = weights[rows].astype(np.float32)
     targets = objective.targets.take(train, axis=1)
-    n_tried = int(np.clip(round(SOURCE_SHARE * len(levels)), 1, MAX_SOURCES))
-    # Shuffled like a deck of cards, so that every source is tried about equally often.
+    n_tried = int(np.clip(round(FEATURE_SHARE * len(levels)), 1, MAX_FEATURES))
+    # Shuffled like a deck of cards, so that every feature is tried about equally often.
     n_draws = MAX_TREES * DEPTH * n_tried
     decks = rng.permuted(np.tile(np.arange(len(levels)), (n_draws // len(levels) + 1, 1)), axis=1)
     tried = decks.ravel()[:n_draws].reshape(MAX_TREES, DEPTH, n_tried)
@@ -91,7 +91,7 @@ def grow_tree(
     left_hessian = np.empty(N_BINS, np.float32)
     scores = np.empty(N_BINS, np.float32)
     split_gain = np.empty(N_LEAVES, np.float32)
-    split_source = np.empty(N_LEAVES, np.uint64)
+    split_feature = np.empty(N_LEAVES, np.uint64)
     split_level = np.empty(N_LEAVES, np.uint8)
     for row in range(len(gradient)):
         derivatives[row] = complex(gradient[row], hessian[row])
@@ -101,14 +101,14 @@ def grow_tree(
         n_nodes = 1 << depth
         for node in range(n_nodes):
             split_gain[node] = 0
-            split_source[node] = 0
+            split_feature[node] = 0
             split_level[node] = N_BINS  # sends every row to the left
         for position in range(tried.shape[1]):
-            source = np.uint64(tried[depth, position])
+            feature = np.uint64(tried[depth, position])
             for cell in range(n_nodes * N_BINS):
                 sums[cell] = 0
             for row in range(len(gradient)):
-                sums[np.uint64(leaf[row] * N_BINS + levels[source, row])] += derivatives[row]
+                sums[np.uint64(leaf[row] * N_BINS + levels[feature, row])] += derivatives[row]
             for node in range(n_nodes):
                 total_gradient = np.float32(0)
                 total_hessian = np.float32(0)
@@ -126,13 +126,13 @@ def grow_tree(
                 for level in range(N_BINS - 1):
                     if scores[level] - unsplit_score > split_gain[node]:
                         split_gain[node] = scores[level] - unsplit_score
-                        split_source[node] = source
+                        split_feature[node] = feature
                         split_level[node] = level
         for node in range(n_nodes):
-            gain[split_source[node]] += split_gain[node]
+            gain[split_feature[node]] += split_gain[node]
         for row in range(len(leaf)):
             parent = leaf[row]
-            leaf[row] = 2 * parent + (levels[split_source[parent], row] > split_level[parent])
+            leaf[row] = 2 * parent + (levels[split_feature[parent], row] > split_level[parent])
 
 
 @kernel("void(u1[::1], f4[:, ::1], f4[:, ::1], f4[:, ::1])")

@@ -48,12 +48,12 @@ def test_planted_columns_are_found_among_few_false_ones(design, min_power):
 
 
 @pytest.mark.parametrize("overlap", [2, 3, 5])
-def test_the_tail_for_a_rare_mark_and_a_rare_class_is_near_fishers_exact_one(overlap):
+def test_the_tail_for_a_rare_indicator_and_a_rare_class_is_near_fishers_exact_one(overlap):
     load_kernels()
     rows = np.arange(2000)
-    mark = (rows < 20) * 1.0
+    indicator = (rows < 20) * 1.0
     response = ((rows >= 20 - overlap) & (rows < 30 - overlap)) * 1.0
-    [z] = deviates(bin_values(mark), response, Sampling(np.ones(2000), None, False))
+    [z] = deviates(bin_values(indicator), response, Sampling(np.ones(2000), None, False))
     exact = hypergeom.sf(overlap - 1, 2000, 20, 10)
     assert exact <= ndtr(-z) < 3 * exact  # A normal tail would be too small by a million times or more.
 

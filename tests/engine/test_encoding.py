@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from lafs.engine.column_groups import find_groups
 from lafs.engine.curves import BEND, CURVES, LINE, fit_curves, read_curves
 from lafs.engine.encoding import KNOTS, LEVELS, describe_categories, encode, to_levels
 from lafs.engine.rows import draw_batches, thin_rows
 from lafs.engine.screening import screen_sparse
 from lafs.engine.settings import Settings
-from lafs.engine.units import find_units
 
 
-def sources_of(problem):
+def features_of(problem):
     y, d = problem.target.values, problem.values.shape[1]
     residuals, weights = ((y - y.mean()) / y.std())[:, None], np.ones(len(y))
-    sources = encode(problem, np.arange(d), residuals, weights, np.random.default_rng(0))
-    return sources, fit_curves(sources, residuals, weights, Settings())
+    features = encode(problem, np.arange(d), residuals, weights, np.random.default_rng(0))
+    return features, fit_curves(features, residuals, weights, Settings())
 
 
 def test_levels_keep_the_order_of_values_and_put_gaps_in_the_middle(rng):
@@ -38,29 +38,29 @@ def test_a_categorys_mean_never_holds_the_rows_own_residual(rng):
     assert not np.allclose(changed, means)
 
 
-def test_constants_and_copies_get_no_unit_and_a_forced_copy_wins(pose, rng):
+def test_constants_and_copies_get_no_group_and_a_forced_copy_wins(pose, rng):
     x, other = rng.standard_normal((2, 80))
     problem = pose(np.c_[x, np.ones(80), 2 * x, other, other], x > 0, forced=np.arange(5) == 2)
-    units = find_units(problem, sources_of(problem)[0])
-    assert (units.of_column >= 0).tolist() == [False, False, True, True, False]
+    groups = find_groups(problem, features_of(problem)[0])
+    assert (groups.of_column >= 0).tolist() == [False, False, True, True, False]
 
 
 def test_curves_are_uncorrelated_and_each_shows_its_own_kind_of_effect(pose, rng):
     X = rng.random((2000, 5))
     X[:, 4] = X[:, 4] > 0.5
     y = 2 * X[:, 0] + 4 * abs(X[:, 1] - 0.5) + np.cos(12 * np.pi * X[:, 2])
-    sources, curves = sources_of(pose(X, y))
+    features, curves = features_of(pose(X, y))
     assert curves.evidence.argmax(0)[:3].tolist() == [LINE, BEND, BEND + 1]
     assert curves.relevance[:3].min() > 100 > 10 > curves.relevance[3:].max()
     assert curves.variance[BEND:, 4].max() < 1e-3  # two values leave no room for a curve
-    values = read_curves(curves, sources.levels, np.arange(CURVES), np.full(CURVES, 2))
+    values = read_curves(curves, features.levels, np.arange(CURVES), np.full(CURVES, 2))
     np.testing.assert_allclose(values @ values.T / 2000, np.diag(curves.variance[:, 2]), atol=1e-4)
 
 
 @pytest.mark.parametrize("count", [1, 50])
 def test_a_stray_code_does_not_flatten_the_other_values(pose, rng, count):
     x = rng.standard_normal(1000)
-    _, curves = sources_of(pose(np.c_[x, np.r_[np.full(count, -1e9), x[count:]]], x))
+    _, curves = features_of(pose(np.c_[x, np.r_[np.full(count, -1e9), x[count:]]], x))
     assert curves.relevance[1] > 0.6 * curves.relevance[0]
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from lafs.data.target import Target
-from lafs.engine.annealing import anneal, units_left
+from lafs.engine.annealing import anneal, groups_left
 from lafs.engine.fused import FusedTrainer
 from lafs.engine.guidance import Guidance
 from lafs.engine.inputs import Inputs
@@ -103,7 +103,7 @@ def test_one_steep_gradient_among_many_cannot_shut_its_gate_at_once(objective, r
 
 
 @pytest.mark.parametrize("q", [1, 2, 7, 2000])
-def test_the_schedule_falls_from_all_units_to_none(q):
-    left = [units_left(step / 100, q, SETTINGS) for step in range(101)]
+def test_the_schedule_falls_from_all_groups_to_none(q):
+    left = [groups_left(step / 100, q, SETTINGS) for step in range(101)]
     assert (left[0], left[-2], left[-1]) == (q, 1, 0)
     assert left == sorted(left, reverse=True)

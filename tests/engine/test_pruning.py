@@ -43,7 +43,7 @@ def test_one_deep_cut_equals_many_single_ones_and_a_fresh_inverse(seed):
 
 
 @pytest.mark.parametrize("max_obs_inputs", [0, 400])
-def test_a_forced_unit_is_never_dropped(rng, max_obs_inputs):
+def test_a_forced_group_is_never_dropped(rng, max_obs_inputs):
     sensitivity = np.array([[0.0], [2], [1]])
     pruner = observed(
         rng.normal(size=(50, 3)), sensitivity, bonus=[np.inf, 0, 0], max_obs_inputs=max_obs_inputs

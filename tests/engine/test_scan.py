@@ -34,7 +34,7 @@ def test_random_labels_seldom_raise_an_alarm(pose, rng, share):
     assert sum(bool(found_in(problem)) for problem in problems) <= 4
 
 
-def test_past_the_budget_the_scan_takes_fewer_rows_and_then_fewer_sources():
+def test_past_the_budget_the_scan_takes_fewer_rows_and_then_fewer_features():
     assert plan_scan(1000, 100, 2, 1e9) == Coverage(2, 100, 1000)
     assert plan_scan(5000, 1000, 2, 1e9) == Coverage(2, 1000, 1802)
     assert 100 < plan_scan(5000, 10_000, 2, 1e9).width < 1000

@@ -13,11 +13,11 @@ from lafs.engine.trees import N_BINS, boost
 def describe(X):
     """The levels and the inputs of a table."""
     levels, _ = to_levels(X.T.astype(np.float32), np.arange(len(X)))
-    units = np.tile(np.arange(X.shape[1])[:, None], 4)
-    return levels, Inputs((X - X.mean(0)).astype(np.float32), units, np.zeros(X.shape[1], bool))
+    groups = np.tile(np.arange(X.shape[1])[:, None], 4)
+    return levels, Inputs((X - X.mean(0)).astype(np.float32), groups, np.zeros(X.shape[1], bool))
 
 
-def lesson_for(X, y, rng):
+def teacher_for(X, y, rng):
     weights = np.ones(len(y))
     objective = SquaredError(y, weights)
     return objective, teach(*describe(X), objective, np.zeros(len(y), int), weights, Settings(), rng)
@@ -55,15 +55,15 @@ def test_trees_find_a_step_and_learn_nothing_from_held_out_labels(rng):
 def test_the_denoised_target_is_nearer_to_the_truth(rng):
     X = rng.standard_normal((1500, 20))
     truth = X[:, 0] + (X[:, 1] > 0)
-    objective, lesson = lesson_for(X, truth + 3 * rng.standard_normal(1500), rng)
+    objective, teacher = teacher_for(X, truth + 3 * rng.standard_normal(1500), rng)
     assert np.corrcoef(objective.targets[0], truth)[0, 1] < 0.45
-    assert np.corrcoef(lesson.targets[0], truth)[0, 1] > 0.7
-    assert set(np.argsort(lesson.explained)[-2:]) == {0, 1}
+    assert np.corrcoef(teacher.targets[0], truth)[0, 1] > 0.7
+    assert set(np.argsort(teacher.explained)[-2:]) == {0, 1}
 
 
 def test_a_teacher_without_skill_leaves_the_target_alone(rng):
     influences = [
-        lesson_for(rng.normal(size=(400, 10)), rng.normal(size=400), rng)[1].influence for _ in range(9)
+        teacher_for(rng.normal(size=(400, 10)), rng.normal(size=400), rng)[1].influence for _ in range(9)
     ]
     assert np.median(influences) == 0
 

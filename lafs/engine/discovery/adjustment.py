@@ -37,9 +37,9 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
 
 
 def responses_of(target: Target, weights: np.ndarray) -> np.ndarray:
-    """Return the target as (R, n) numbers: marks of the classes, normal scores, or martingale residuals.
+    """Return the target as (R, n) numbers: class indicators, normal scores, or martingale residuals.
 
-    The commonest class comes first, and of two classes only one is marked.
+    The commonest class comes first, and of two classes only one has an indicator.
     """
     if target.task == "survival":
         return Cox(target, weights).martingale_residuals()[None]
@@ -47,8 +47,8 @@ def responses_of(target: Target, weights: np.ndarray) -> np.ndarray:
         return normal_scores(target.values)[None]
     by_size = np.argsort(np.argsort(-np.bincount(target.values), kind="stable"))
     labels = np.minimum(by_size[target.values], MAX_CLASSES - 1)
-    n_marks = 1 if labels.max() < 2 else labels.max() + 1
-    return (labels == np.arange(n_marks)[:, None]).astype(float)
+    n_indicators = 1 if labels.max() < 2 else labels.max() + 1
+    return (labels == np.arange(n_indicators)[:, None]).astype(float)
 
 
 class Adjustment:

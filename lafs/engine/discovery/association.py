@@ -1,6 +1,6 @@
 """Permutation tests of the covariance between coded variables and a response.
 
-Shapes: n rows, s sources, m variables, G groups of rows.
+Shapes: n rows, s features, m variables, G groups of rows.
 """
 
 from dataclasses import dataclass
@@ -22,11 +22,11 @@ MIN_VARIANCE = 1e-12
 
 @dataclass(frozen=True)
 class Variables:
-    """m functions of the sources' levels, each with mean 0 and variance 1 on the table's rows."""
+    """m functions of the features' levels, each with mean 0 and variance 1 on the table's rows."""
 
     levels: np.ndarray  # (s, n) uint8
     counts: np.ndarray  # (s, LEVELS) rows at each level
-    source: np.ndarray  # (m,)
+    feature: np.ndarray  # (m,)
     scores: np.ndarray  # (m, LEVELS)
 
 
@@ -78,13 +78,13 @@ def deviates(
     values = binned.scores[0, binned.levels[0]]
     sums = np.zeros((1, len(variables.levels), LEVELS), np.float32)
     add_by_level(variables.levels, values.astype(np.float32)[None], sums)
-    statistics = np.einsum("ml,ml->m", variables.scores, sums[0, variables.source])
+    statistics = np.einsum("ml,ml->m", variables.scores, sums[0, variables.feature])
     tested = np.flatnonzero(np.abs(statistics) > min_z * np.sqrt(len(values)))
-    source = variables.source[tested]
+    feature = variables.feature[tested]
     scores = variables.scores[tested]
-    design_effects = _design_effects(variables.levels, source, scores, values, statistics[tested], sampling)
+    design_effects = _design_effects(variables.levels, feature, scores, values, statistics[tested], sampling)
     found = np.empty(len(tested))
-    counts = variables.counts[source]
+    counts = variables.counts[feature]
     fill_deviates(
         counts, scores, binned.counts[0], binned.scores[0], statistics[tested], design_effects, found
     )
@@ -95,7 +95,7 @@ def deviates(
 
 def _design_effects(
     levels: np.ndarray,
-    source: np.ndarray,
+    feature: np.ndarray,
     scores: np.ndarray,
     response: np.ndarray,
     statistics: np.ndarray,
@@ -106,15 +106,15 @@ def _design_effects(
     It is the larger of two estimates. One, from the correlations within groups, is steady and holds for rare
     values. The other, the sandwich estimate, also holds for uneven spreads and any pattern within a group.
     """
-    effects = np.ones(len(source))
+    effects = np.ones(len(feature))
     if sampling.groups is None and not sampling.is_heteroscedastic:
         return effects
     n_rows = len(response)
     sizes = sampling.group_sizes
     groups = np.arange(n_rows) if sampling.groups is None else sampling.groups
     order = np.argsort(groups, kind="stable")
-    sums = np.empty((len(source), 2))
-    sum_over_groups(levels, source, scores, response, sampling.weights, order, sizes, sums)
+    sums = np.empty((len(feature), 2))
+    sum_over_groups(levels, feature, scores, response, sampling.weights, order, sizes, sums)
     n_pairs = sizes @ sizes - n_rows  # of different rows in one group
     if n_pairs:
         response_products = np.square(np.bincount(groups, response)).sum() - n_rows
@@ -135,7 +135,7 @@ def _widen_to_student(variances: np.ndarray, statistics: np.ndarray, freedom: fl
 @kernel("void(u1[:, ::1], i8[::1], f8[:, ::1], f8[::1], f8[::1], i8[::1], f8[::1], f8[:, ::1])")
 def sum_over_groups(
     levels: np.ndarray,
-    source: np.ndarray,
+    feature: np.ndarray,
     scores: np.ndarray,
     response: np.ndarray,
     weights: np.ndarray,
@@ -149,8 +149,8 @@ def sum_over_groups(
     the response, less what its weight would lead one to expect.
     """
     n_rows = len(order)
-    for test in range(len(source)):
-        row_levels = levels[source[test]]
+    for test in range(len(feature)):
+        row_levels = levels[feature[test]]
         level_scores = scores[test]
         mean = 0.0
         covariance = 0.0

@@ -1,10 +1,10 @@
 """The variables through which a column is tested. None of them depends on the target.
 
-A number is one source of quantile levels, with a second that marks where it is missing and, if it drifts
-in time, a third for its changes. A category is a mark for each of its commonest values, and one for the rest.
-Each source has a line, and a number has a bend, steps and waves too.
+A number is one encoded feature of quantile levels, a missing indicator and, if it drifts in time, a feature
+for its changes. A category is an indicator for each of its commonest values, and one for the rest.
+Each feature has a line, and a number has a bend, steps and waves too.
 
-Shapes: n rows, d columns, s sources, m variables.
+Shapes: n rows, d columns, s features, m variables.
 """
 
 from dataclasses import dataclass
@@ -19,19 +19,19 @@ from ..encoding import KNOT_ROWS, LEVELS, blocks, look_up, read_columns, to_leve
 from .association import Variables, standardise_scores
 from .drift import drifts, local_deviations
 
-MAX_MARKS = 32
+MAX_INDICATORS = 32
 MISSING_SHARE = 0.25  # of a number's weight
 STEP_RANKS = (0.025, 0.1, 0.27, 0.5, 0.73, 0.9, 0.975)
 WAVE_HALF_PERIODS = (3, 4, 5, 6, 8)
 MIN_LEVELS_FOR_WAVES = 8
-# The shapes' weights in a source's test. A shape that the source is too coarse for passes its weight on.
+# The shapes' weights in a feature's test. A shape that the feature is too coarse for passes its weight on.
 LINE_WEIGHT = 0.55
 BEND_WEIGHT = 0.15
 STEP_WEIGHT = 0.03
 WAVE_WEIGHT = 0.018
 
 
-class Sources(NamedTuple):
+class CodedFeatures(NamedTuple):
     levels: np.ndarray  # (s, n) uint8
     column: np.ndarray  # (s,)
     share: np.ndarray  # (s,) of its column's weight
@@ -39,13 +39,13 @@ class Sources(NamedTuple):
 
 @dataclass(frozen=True)
 class CodedTable:
-    """The first s of the `variables` are the sources' lines."""
+    """The first s of the `variables` are the features' lines."""
 
     variables: Variables
     weight: np.ndarray  # (m,) in its column's test; a column's weights sum to 1
-    column: np.ndarray  # (s,) of each source
+    column: np.ndarray  # (s,) of each feature
     share: np.ndarray  # (s,) of its column's weight
-    is_mark: np.ndarray  # (s,) of a category
+    is_indicator: np.ndarray  # (s,) of a category
     ranks: np.ndarray  # (s, LEVELS) the mid-rank of each level, from 0 to 1
     n_columns: int
     n_tested: int  # the columns that vary, and those that were not coded
@@ -53,12 +53,12 @@ class CodedTable:
     def values(self, which: np.ndarray) -> np.ndarray:
         """Return (len(which), n) the values of these variables."""
         scores = self.variables.scores[which].astype(np.float32)
-        return look_up(scores, self.variables.levels, self.variables.source[which])
+        return look_up(scores, self.variables.levels, self.variables.feature[which])
 
 
 def code_table(problem: Problem, columns: np.ndarray, rng: np.random.Generator) -> CodedTable:
     """Return the variables of the given columns."""
-    levels, column, share = _find_sources(problem, columns, rng)
+    levels, column, share = _find_features(problem, columns, rng)
     n_rows, n_columns = problem.values.shape
     counted = np.zeros((1, len(levels), LEVELS), np.float32)
     add_by_level(levels, np.ones((1, n_rows), np.float32), counted)
@@ -74,23 +74,23 @@ def code_table(problem: Problem, columns: np.ndarray, rng: np.random.Generator) 
     angles = (np.pi * ranks[fine]).astype(np.float32)
     shapes += [(WAVE_WEIGHT, fine, np.cos(count * angles).astype(float)) for count in WAVE_HALF_PERIODS]
 
-    sources = []
+    features = []
     scores = []
     weights = []
     for shape_weight, shaped, heights in shapes:
         standardised, varies = standardise_scores(heights, counts[shaped])
-        sources.append(shaped[varies])
+        features.append(shaped[varies])
         scores.append(standardised[varies])
         weights.append(np.full(varies.sum(), shape_weight))
-    source = np.concatenate(sources)
+    feature = np.concatenate(features)
     weight = np.concatenate(weights)
     share = share / np.bincount(column, share)[column]
     return CodedTable(
-        variables=Variables(levels, counts, source, np.concatenate(scores)),
-        weight=weight * (share / np.bincount(source, weight))[source],
+        variables=Variables(levels, counts, feature, np.concatenate(scores)),
+        weight=weight * (share / np.bincount(feature, weight))[feature],
         column=column,
         share=share,
-        is_mark=problem.categorical[column],
+        is_indicator=problem.categorical[column],
         ranks=ranks,
         n_columns=n_columns,
         n_tested=len(np.unique(column)) + n_columns - len(columns),
@@ -103,8 +103,8 @@ def category_codes(values: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes]
 
 
-def _find_sources(problem: Problem, columns: np.ndarray, rng: np.random.Generator) -> Sources:
-    """Return the sources that are not constant."""
+def _find_features(problem: Problem, columns: np.ndarray, rng: np.random.Generator) -> CodedFeatures:
+    """Return the features that are not constant."""
     n_rows = len(problem.target)
     sample = np.sort(rng.permutation(n_rows)[:KNOT_ROWS])
     parts = []
@@ -113,17 +113,19 @@ def _find_sources(problem: Problem, columns: np.ndarray, rng: np.random.Generato
         varies = levels.min(1) < levels.max(1)
         column = np.broadcast_to(column, len(levels))
         share = np.broadcast_to(share, len(levels))
-        parts.append(Sources(levels[varies].astype(np.uint8, copy=False), column[varies], share[varies]))
+        parts.append(
+            CodedFeatures(levels[varies].astype(np.uint8, copy=False), column[varies], share[varies])
+        )
 
     for block in blocks(len(columns), n_rows):
         positions = columns[block]
         values = read_columns(problem, positions)
         is_category = problem.categorical[positions]
         for category, position in zip(values[is_category], positions[is_category], strict=True):
-            codes = np.minimum(category_codes(category), MAX_MARKS)
+            codes = np.minimum(category_codes(category), MAX_INDICATORS)
             sizes = np.bincount(codes)
-            n_marks = 1 if len(sizes) == 2 else len(sizes)
-            add(codes == np.arange(n_marks)[:, None], position, np.sqrt(sizes[:n_marks]))
+            n_indicators = 1 if len(sizes) == 2 else len(sizes)
+            add(codes == np.arange(n_indicators)[:, None], position, np.sqrt(sizes[:n_indicators]))
         numbers = values[~is_category]
         levels = to_levels(numbers, sample)[0]
         add(levels, positions[~is_category], 1 - MISSING_SHARE)
@@ -131,4 +133,4 @@ def _find_sources(problem: Problem, columns: np.ndarray, rng: np.random.Generato
             changes = to_levels(local_deviations(numbers[is_drifting]), sample)[0]
             add(changes, positions[~is_category][is_drifting], 1 - MISSING_SHARE)
         add(np.isnan(numbers), positions[~is_category], MISSING_SHARE)
-    return Sources(*map(np.concatenate, zip(*parts, strict=True)))
+    return CodedFeatures(*map(np.concatenate, zip(*parts, strict=True)))

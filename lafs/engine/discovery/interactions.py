@@ -28,9 +28,9 @@ ORDER_WEIGHTS = {2: 0.4, 3: 0.14, 4: 0.06}
 ANCHORED_WEIGHT = 0.4  # of the pairs with a column that is known to be related
 BUDGETS = {2: 8e9, 3: 2e9, 4: 1e9}  # products times rows
 BUDGET_CELLS = 8e6  # A table of so many cells has twice the budgets.
-BEND_SHARE = 0.2  # of a source's weight in pairs
+BEND_SHARE = 0.2  # of a feature's weight in pairs
 STEEPNESS = 4.0  # of a line, from a straight one towards a sign
-DAMPING = 0.1  # added to a factor's variance, so that rare marks do not swamp the search
+DAMPING = 0.1  # added to a factor's variance, so that rare indicators do not swamp the search
 MIN_FACTOR_SHARE = 0.02  # of its column's weight
 MAX_DIRECTIONS = 3
 MAX_CANDIDATES = 24  # of each search
@@ -39,10 +39,10 @@ MAX_TERM_RATE = 0.05  # the chance of any false term among the products of one o
 
 @dataclass(frozen=True)
 class Factors:
-    """Each source's line, the most relevant first, and then the bends."""
+    """Each feature's line, the most relevant first, and then the bends."""
 
     levels: np.ndarray  # (s, n)
-    source: np.ndarray  # (f,)
+    feature: np.ndarray  # (f,)
     heights: np.ndarray  # (f, LEVELS) centred
     column: np.ndarray  # (f,)
     share: np.ndarray  # (f,) of its column's weight
@@ -51,8 +51,8 @@ class Factors:
     def values(self, which: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         """Return the values of these factors, on the given rows or on all."""
         if rows is None:
-            return look_up(self.heights[which], self.levels, self.source[which])
-        levels = self.levels[self.source[which]].take(rows, axis=1)
+            return look_up(self.heights[which], self.levels, self.feature[which])
+        levels = self.levels[self.feature[which]].take(rows, axis=1)
         return look_up(self.heights[which], levels, np.arange(len(which)))
 
 
@@ -62,22 +62,22 @@ class Interactions(NamedTuple):
 
 
 def make_factors(table: CodedTable, relevance: np.ndarray) -> Factors:
-    """Return the table's factors, given each source's (s,) relevance."""
+    """Return the table's factors, given each feature's (s,) relevance."""
     counts = table.variables.counts
     lines = np.argsort(-relevance, kind="stable")
     lines = lines[table.share[lines] >= MIN_FACTOR_SHARE]
     has_bend = (counts[lines] > 0).sum(1) > 2
     bends = lines[has_bend]
-    source = np.r_[lines, bends]
+    feature = np.r_[lines, bends]
     centred_ranks = table.ranks - 0.5
     heights = np.r_[np.tanh(STEEPNESS * centred_ranks[lines]), 4 * np.abs(centred_ranks[bends])]
-    standardised, _ = standardise_scores(heights, counts[source])
+    standardised, _ = standardise_scores(heights, counts[feature])
     # A factor of variance 1 whose rows are few has large heights, which the damping draws in.
-    kurtosis = np.einsum("fl,fl->f", counts[source], standardised**4) / counts[source].sum(1)
+    kurtosis = np.einsum("fl,fl->f", counts[feature], standardised**4) / counts[feature].sum(1)
     damped = standardised / np.sqrt(1 + DAMPING * kurtosis)[:, None]
-    share = table.share[source] * np.r_[1 - BEND_SHARE * has_bend, np.full(len(bends), BEND_SHARE)]
+    share = table.share[feature] * np.r_[1 - BEND_SHARE * has_bend, np.full(len(bends), BEND_SHARE)]
     return Factors(
-        table.variables.levels, source, damped.astype(np.float32), table.column[source], share, len(lines)
+        table.variables.levels, feature, damped.astype(np.float32), table.column[feature], share, len(lines)
     )
 
 
@@ -178,8 +178,8 @@ def _search_all(factors: Factors, directions: np.ndarray, order: int, rng: np.ra
     """Return (m, order) candidates among all lines, or the most relevant. Pairs take bends if all fit."""
     n_rows = directions.shape[1]
     budget = BUDGETS[order] * (1 + factors.levels.size / BUDGET_CELLS) / len(directions)
-    plan = plan_scan(n_rows, len(factors.source), order, budget)
-    if order > 2 or plan.width < len(factors.source):
+    plan = plan_scan(n_rows, len(factors.feature), order, budget)
+    if order > 2 or plan.width < len(factors.feature):
         plan = plan_scan(n_rows, factors.n_lines, order, budget)
     if plan.width < order:
         return np.empty((0, order), int)
@@ -188,7 +188,7 @@ def _search_all(factors: Factors, directions: np.ndarray, order: int, rng: np.ra
     rows = np.sort(by_promise[: plan.rows])
     if order == 2:
         return best_pairs(factors.values(np.arange(plan.width), rows), directions[:, rows])
-    levels = factors.levels[factors.source[: plan.width]].take(rows, axis=1)
+    levels = factors.levels[factors.feature[: plan.width]].take(rows, axis=1)
     return best_sign_products(levels, directions[:, rows], order, rng)
 
 

@@ -1,6 +1,6 @@
 """Tests of each column on its own against one or more responses.
 
-Shapes: n rows, d columns, s sources, m variables, R responses.
+Shapes: n rows, d columns, s features, m variables, R responses.
 """
 
 from dataclasses import replace
@@ -42,20 +42,20 @@ def find_main_effects(
     sampling: Sampling,
     class_shares: np.ndarray | None = None,
 ) -> MainEffects:
-    """Test each column against the (R, n) responses. With `class_shares` (R,), they mark all the classes."""
-    n_sources = len(table.column)
-    column = table.column[table.variables.source]
-    min_z = np.where(np.arange(len(column)) < n_sources, 0, MIN_SHAPE_Z)
+    """Test each column against the (R, n) responses. With `class_shares` (R,), they indicate each class."""
+    n_features = len(table.column)
+    column = table.column[table.variables.feature]
+    min_z = np.where(np.arange(len(column)) < n_features, 0, MIN_SHAPE_Z)
     z = np.array([deviates(table.variables, response, sampling, min_z) for response in responses])
     tests = [Tests(two_sided_p(each), table.weight / len(z), column) for each in z]
 
-    squares = z[:, :n_sources] ** 2
+    squares = z[:, :n_features] ** 2
     if class_shares is None:
         tests += [_chi_square_tests(table, each, 1, CHI_SQUARE_WEIGHT / len(z)) for each in squares]
     else:
         tests.append(_chi_square_tests(table, (1 - class_shares) @ squares, len(z) - 1, CHI_SQUARE_WEIGHT))
-    n_marks = np.bincount(table.column[table.is_mark], minlength=table.n_columns)
-    for position in np.flatnonzero(n_marks >= MIN_CATEGORIES_FOR_MEANS).tolist():
+    n_indicators = np.bincount(table.column[table.is_indicator], minlength=table.n_columns)
+    for position in np.flatnonzero(n_indicators >= MIN_CATEGORIES_FOR_MEANS).tolist():
         tests.append(_category_mean_tests(problem, position, responses, sampling))
     p_values, weights, columns = map(np.concatenate, zip(*tests, strict=True))
     return MainEffects(simes(p_values, weights, columns, table.n_columns), np.abs(z).max(0))
@@ -65,36 +65,37 @@ def only_column(table: CodedTable, position: int) -> CodedTable:
     """Return the table with the variables of one column."""
     variables = table.variables
     is_own = table.column == position
-    kept = is_own[variables.source]
-    source = (is_own.cumsum() - 1)[variables.source[kept]]
+    kept = is_own[variables.feature]
+    feature = (is_own.cumsum() - 1)[variables.feature[kept]]
     return replace(
         table,
         variables=Variables(
-            variables.levels[is_own], variables.counts[is_own], source, variables.scores[kept]
+            variables.levels[is_own], variables.counts[is_own], feature, variables.scores[kept]
         ),
         weight=table.weight[kept],
         column=table.column[is_own],
         share=table.share[is_own],
-        is_mark=table.is_mark[is_own],
+        is_indicator=table.is_indicator[is_own],
         ranks=table.ranks[is_own],
     )
 
 
 def _chi_square_tests(table: CodedTable, squares: np.ndarray, freedom: int, weight: float) -> Tests:
-    """Pool (s,) chi-squares of so many degrees of freedom: over each category's marks, and else one by one.
+    """Pool (s,) chi-squares with this `freedom`: over each category's indicators, and else one by one.
 
     On plain z-scores this would be Pearson's test. On exact ones it also holds for nearly empty cells.
     """
-    n_marks = np.bincount(table.column[table.is_mark], minlength=table.n_columns)
-    is_pooled = n_marks[table.column] > 1
+    n_indicators = np.bincount(table.column[table.is_indicator], minlength=table.n_columns)
+    is_pooled = n_indicators[table.column] > 1
     counts = table.variables.counts
     unmarked_share = counts[:, 0] / counts.sum(1)
     pooled = np.bincount(table.column, is_pooled * unmarked_share * squares, table.n_columns)
-    categories = np.flatnonzero(n_marks > 1)
+    categories = np.flatnonzero(n_indicators > 1)
     singles = np.flatnonzero(~is_pooled & (freedom > 1))
     return Tests(
         np.r_[
-            chdtrc(freedom * (n_marks[categories] - 1), pooled[categories]), chdtrc(freedom, squares[singles])
+            chdtrc(freedom * (n_indicators[categories] - 1), pooled[categories]),
+            chdtrc(freedom, squares[singles]),
         ],
         weight * np.r_[np.ones(len(categories)), table.share[singles]],
         np.r_[categories, table.column[singles]],

@@ -97,7 +97,7 @@ def _p_values(
     model = Adjustment(problem.target, sampling.weights)
     effects = _add_main_effects(problem, table, model, marginal, sampling)
     relevance = np.zeros(len(table.column))
-    np.maximum.at(relevance, table.variables.source, np.maximum(marginal.z, effects.z))
+    np.maximum.at(relevance, table.variables.feature, np.maximum(marginal.z, effects.z))
     factors = make_factors(table, relevance)
     for weight in SEARCH_WEIGHTS:
         found = find_interactions(table, factors, model.residuals, sampling, model.columns, is_settled, rng)
@@ -147,14 +147,14 @@ def _candidate_terms(problem: Problem, table: CodedTable, z: np.ndarray, may_ent
 
     A line has few levels, which would leave a part of a strong linear effect in the residuals.
     """
-    source = table.variables.source
-    column = table.column[source]
+    feature = table.variables.feature
+    column = table.column[feature]
     eligible = np.flatnonzero(may_enter[column] & (z > MIN_TERM_Z))
-    # Each source offers its best variable only, since the others mostly repeat it.
+    # Each feature offers its best variable only, since the others mostly repeat it.
     eligible = eligible[np.argsort(-z[eligible], kind="stable")]
-    best = eligible[np.sort(np.unique(source[eligible], return_index=True)[1])][:MAX_CANDIDATE_TERMS]
+    best = eligible[np.sort(np.unique(feature[eligible], return_index=True)[1])][:MAX_CANDIDATE_TERMS]
     terms = [Term((int(j),), values) for j, values in zip(column[best], table.values(best), strict=True)]
-    numbers = np.unique(column[best[~table.is_mark[source[best]]]])
+    numbers = np.unique(column[best[~table.is_indicator[feature[best]]]])
     for j, values in zip(numbers, read_columns(problem, numbers), strict=True):
         known = values[~np.isnan(values)]
         low, middle, high = np.quantile(known, [OUTLIER_SHARE, 0.5, 1 - OUTLIER_SHARE])

@@ -1,6 +1,8 @@
-"""Units are what the engine keeps or drops: single columns, or the user's groups of columns.
+"""Column groups are what the engine keeps or drops whole: a single column, or one of `column_groups`.
 
-Shapes: d columns, s sources, q units.
+The problem's own groups are called "given" here. Those that are constant or copies are set aside.
+
+Shapes: d columns, s features, q column groups.
 """
 
 from collections import defaultdict
@@ -12,15 +14,15 @@ import numpy as np
 import pandas as pd
 
 from ..data.problem import Problem
-from .encoding import Sources, blocks, read_columns
+from .encoding import EncodedFeatures, blocks, read_columns
 
 
 @dataclass(frozen=True)
-class Units:
-    sources: Sources  # sorted by unit
-    of_source: np.ndarray  # (s,)
+class ColumnGroups:
+    features: EncodedFeatures  # sorted by group
+    of_feature: np.ndarray  # (s,)
     of_column: np.ndarray  # (d,) -1 for constants and copies
-    copied: np.ndarray  # (d,) for a copy, the unit that it repeats; else -1
+    copied: np.ndarray  # (d,) for a copy, the group that it repeats; else -1
     forced: np.ndarray  # (q,) mask
     preferred: np.ndarray  # (q,) mask
     priority: np.ndarray  # (q,) the lowest number wins among copies and near-copies
@@ -29,11 +31,11 @@ class Units:
         return len(self.forced)
 
     def best(self, values: np.ndarray) -> np.ndarray:
-        """Return (q,) the largest of the (s,) values of each unit's sources."""
-        return np.maximum.reduceat(values, np.flatnonzero(np.diff(self.of_source, prepend=-1)))
+        """Return (q,) the largest of the (s,) values of each group's features."""
+        return np.maximum.reduceat(values, np.flatnonzero(np.diff(self.of_feature, prepend=-1)))
 
     def to_columns(self, values: np.ndarray) -> np.ndarray:
-        """Return the (q,) values by column, with 0 for the columns that have no unit."""
+        """Return the (q,) values by column, with 0 for the columns that have no group."""
         return np.append(values, 0)[self.of_column]
 
 
@@ -47,39 +49,39 @@ def column_priority(problem: Problem) -> np.ndarray:
     return tier * n_columns + np.arange(n_columns)
 
 
-def find_units(problem: Problem, sources: Sources) -> Units:
-    """Number the units by their content, so that the order of the table's columns has no say in the fit.
+def find_groups(problem: Problem, features: EncodedFeatures) -> ColumnGroups:
+    """Number the groups by their content, so that the order of the table's columns has no say in the fit.
 
-    Of copies, only the one with the highest priority becomes a unit.
+    Of copies, only the one with the highest priority is kept.
     """
     n_columns = len(problem.forced)
-    group_of_column = np.unique(problem.groups, return_inverse=True)[1]
-    group_of_source = group_of_column[sources.column]
-    n_groups = group_of_column.max() + 1
-    priority = np.full(n_groups, 3 * n_columns)
-    np.minimum.at(priority, group_of_column, column_priority(problem))
-    source_hashes = fingerprint(sources.levels)
-    group_hashes = np.zeros(n_groups, np.uint64)
-    np.add.at(group_hashes, group_of_source, source_hashes)
+    given_of_column = np.unique(problem.groups, return_inverse=True)[1]
+    given_of_feature = given_of_column[features.column]
+    n_given = given_of_column.max() + 1
+    priority = np.full(n_given, 3 * n_columns)
+    np.minimum.at(priority, given_of_column, column_priority(problem))
+    feature_hashes = fingerprint(features.levels)
+    given_hashes = np.zeros(n_given, np.uint64)
+    np.add.at(given_hashes, given_of_feature, feature_hashes)
 
-    groups = np.unique(group_of_source)
-    groups = groups[np.lexsort((priority[groups], group_hashes[groups]))]
-    suspects = groups[pd.Index(group_hashes[groups]).duplicated(keep=False)]
-    original = np.arange(n_groups)
-    original[suspects] = _find_originals(problem, suspects, group_hashes, sources.column, group_of_source)
-    distinct = groups[original[groups] == groups]
+    given = np.unique(given_of_feature)
+    given = given[np.lexsort((priority[given], given_hashes[given]))]
+    suspects = given[pd.Index(given_hashes[given]).duplicated(keep=False)]
+    original = np.arange(n_given)
+    original[suspects] = _find_originals(problem, suspects, given_hashes, features.column, given_of_feature)
+    distinct = given[original[given] == given]
 
-    unit_of_group = np.full(n_groups, -1)
-    unit_of_group[distinct] = np.arange(len(distinct))
-    order = np.lexsort((source_hashes, unit_of_group[group_of_source]))
-    order = order[unit_of_group[group_of_source[order]] >= 0]
-    of_column = unit_of_group[group_of_column]
+    group_of_given = np.full(n_given, -1)
+    group_of_given[distinct] = np.arange(len(distinct))
+    order = np.lexsort((feature_hashes, group_of_given[given_of_feature]))
+    order = order[group_of_given[given_of_feature[order]] >= 0]
+    of_column = group_of_given[given_of_column]
     tier = priority[distinct] // n_columns
-    return Units(
-        sources=sources.take(order),
-        of_source=unit_of_group[group_of_source[order]],
+    return ColumnGroups(
+        features=features.take(order),
+        of_feature=group_of_given[given_of_feature[order]],
         of_column=of_column,
-        copied=np.where(of_column < 0, unit_of_group[original[group_of_column]], -1),
+        copied=np.where(of_column < 0, group_of_given[original[given_of_column]], -1),
         forced=tier == 0,
         preferred=tier == 1,
         priority=priority[distinct],
@@ -87,7 +89,7 @@ def find_units(problem: Problem, sources: Sources) -> Units:
 
 
 def fingerprint(levels: np.ndarray) -> np.ndarray:
-    """Return (s,) a 64-bit hash of each source."""
+    """Return (s,) a 64-bit hash of each feature."""
     factors = np.random.default_rng(0).integers(2**64, size=levels.shape[1], dtype=np.uint64)
     hashes = np.zeros(len(levels), np.uint64)
     for block in blocks(*levels.shape):
@@ -96,12 +98,16 @@ def fingerprint(levels: np.ndarray) -> np.ndarray:
 
 
 def _find_originals(
-    problem: Problem, groups: np.ndarray, hashes: np.ndarray, columns: np.ndarray, group_of_source: np.ndarray
+    problem: Problem,
+    groups: np.ndarray,
+    hashes: np.ndarray,
+    columns: np.ndarray,
+    given_of_feature: np.ndarray,
 ) -> list[int]:
     """Return for each group the first one with the same values. Equal hashes only make that possible."""
     columns_by_group: dict[int, set[int]] = defaultdict(set)
-    for source in np.flatnonzero(np.isin(group_of_source, groups)):
-        columns_by_group[group_of_source[source]].add(columns[source])
+    for feature in np.flatnonzero(np.isin(given_of_feature, groups)):
+        columns_by_group[given_of_feature[feature]].add(columns[feature])
     in_turn = [column for group in groups for column in columns_by_group[group]]
     codes = _value_codes(problem, np.array(in_turn, int))
     originals = []
