@@ -7,8 +7,8 @@ from ..data.dataset import Dataset
 from ..engine.discovery.multiplicity import describe_no_discovery
 from ..errors import InputError
 from ..selectors.arguments import ColumnFinder
+from .association import caveat_about, describe_undecided, measure_associations
 from .cross_validation import CrossValidation
-from .relatedness import caveat_about, describe_undecided, measure_relatedness
 
 
 def plan_discovery(config: RunConfig, dataset: Dataset, threads: int) -> tuple[list[int | str], list[str]]:
@@ -18,12 +18,12 @@ def plan_discovery(config: RunConfig, dataset: Dataset, threads: int) -> tuple[l
     names the leaderboard's row: each fold keeps what its own training rows show to be related.
     """
     assert config.fdr is not None
-    relatedness = measure_relatedness(dataset, config.seed, threads)
-    notes = [relatedness.caveat] if relatedness.caveat else []
-    is_related = relatedness.q_values <= config.fdr
+    associations = measure_associations(dataset, config.seed, threads)
+    notes = [associations.caveat] if associations.caveat else []
+    is_related = associations.q_values <= config.fdr
     undecided = describe_undecided(dataset, is_related)
     if not is_related.any():
-        message = describe_no_discovery(relatedness.q_values, config.fdr)
+        message = describe_no_discovery(associations.q_values, config.fdr)
         if not config.keep:
             raise InputError(" ".join([message, *undecided]))
         notes.append(message)

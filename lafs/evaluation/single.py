@@ -17,13 +17,13 @@ from ..validation.checks import column_warnings
 from ..validation.findings import messages
 from ..validation.late_labels import check_late_labels
 from ..validation.profile import profile_columns
+from .association import caveat_about, describe_undecided
 from .chance import beats_chance
 from .fold import evaluate_fold
 from .metrics import DEFAULT_METRICS, METRICS
 from .planning import count_cores, resolve_selection
 from .rechecks import describe_recheck, plan_forward
 from .recipe import Recipe, train_model
-from .relatedness import caveat_about, describe_undecided
 from .results import BASELINES
 from .sizes import default_sizes
 from .splits import make_folds, split_units

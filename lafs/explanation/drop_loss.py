@@ -1,4 +1,4 @@
-"""The cross-validated score that is lost without each feature.
+"""Drop-column importance, which the results call the drop loss: the score that is lost without a feature.
 
 All rows took part in choosing the final features, so no row may judge that set. Each fold's own subset is
 refitted without a feature instead, and scored on the fold's test rows. A fold that did not select the feature

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..data.dataset import Dataset
-from ..evaluation.relatedness import measure_relatedness
+from ..evaluation.association import measure_associations
 from ..io.roles import NESTED_REASON, ROLE_REASONS, ROW_ID_REASON
 from .columns import ColumnTable, ExplainedColumn
 from .near_copies import find_near_copies
@@ -45,9 +45,9 @@ def explain_earlier_version(
         others = [ExplainedColumn(name, None, UNTESTED_REASON) for name in names if name not in selected]
         others += left_out_columns(left_out)
     else:
-        relatedness = measure_relatedness(dataset, config.get("seed", 0))
-        notes += [relatedness.caveat] if relatedness.caveat else []
-        q_values = dict(zip(dataset.names, relatedness.q_values.tolist(), strict=True))
+        associations = measure_associations(dataset, config.get("seed", 0))
+        notes += [associations.caveat] if associations.caveat else []
+        q_values = dict(zip(dataset.names, associations.q_values.tolist(), strict=True))
         near_copies = find_near_copies(dataset.features, features)
         dataset = replace(dataset, left_out=left_out)
         others = explain_rejected(dataset, features, q_values, DEFAULT_FDR, near_copies, interactions=[])

@@ -1,4 +1,4 @@
-"""Which models to refit for an explanation, and what the refits and the tests of relatedness found."""
+"""Which models to refit for an explanation, and what the refits and the tests of association found."""
 
 from dataclasses import dataclass, field
 

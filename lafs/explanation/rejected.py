@@ -2,7 +2,7 @@
 
 from ..data.dataset import Dataset
 from ..errors import format_names
-from ..evaluation.relatedness import undecided_columns
+from ..evaluation.association import undecided_columns
 from .columns import STATUSES, ExplainedColumn, Status
 from .coverage import find_covers
 from .near_copies import NearCopies

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..evaluation.association import Associations, measure_associations
 from ..evaluation.fold import evaluate_split
 from ..evaluation.recipe import Recipe, Selection, select_subsets
-from ..evaluation.relatedness import Relatedness, measure_relatedness
 from ..evaluation.results import Fold, FoldResult
 from ..explanation.drop_loss import Refits, refit_without
 from ..selectors.registry import METHODS, make_selector
@@ -108,10 +108,10 @@ class RefitJob(Job):
 class RelatednessJob(Job):
     """Find every column's q-value, on all rows. Of the recipe, only the seed counts."""
 
-    result_type = Relatedness
+    result_type = Associations
 
-    def run(self, table: StoredTable) -> Relatedness:
-        return measure_relatedness(table.read(), self.recipe.seed)
+    def run(self, table: StoredTable) -> Associations:
+        return measure_associations(table.read(), self.recipe.seed)
 
 
 @cache

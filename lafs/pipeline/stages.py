@@ -144,22 +144,22 @@ def measure_columns(
     }
     q_value_job = RelatednessJob(table.snapshot, Recipe("q-values", ks=[], seed=config.seed), "on all rows")
     progress.say("Explaining the columns.")
-    relatedness, *refits = _run([q_value_job, *refit_jobs.values()], table, run_jobs)
+    associations, *refits = _run([q_value_job, *refit_jobs.values()], table, run_jobs)
 
     q_values = {}
     drop_losses = {}
     failures = []
-    if isinstance(relatedness, Failure):
-        failures.append(f"The columns have no q-values, since their test failed: {relatedness.reason}")
+    if isinstance(associations, Failure):
+        failures.append(f"The columns have no q-values, since their test failed: {associations.reason}")
     else:
-        q_values = dict(zip(table.names, relatedness.q_values.tolist(), strict=True))
+        q_values = dict(zip(table.names, associations.q_values.tolist(), strict=True))
     if failure := first_failure(refits):
         failures.append(f"The features have no drop losses, since a refit failed: {failure.reason}")
     else:
         drop_losses = score_refits(
             table.dataset, comparison, plan, dict(zip(refit_jobs, refits, strict=True))
         )
-    caveats = [relatedness.caveat] if q_values and relatedness.caveat else []
+    caveats = [associations.caveat] if q_values and associations.caveat else []
 
     mean_losses = {name: loss.mean for name, loss in drop_losses.items()}
     leaks = leaking_columns(findings)

@@ -12,7 +12,7 @@ from lafs.data.target import parse_target
 from lafs.engine.compiling import load_kernels
 from lafs.engine.discovery.association import Sampling, bin_values, deviates
 from lafs.engine.discovery.multiplicity import benjamini_hochberg, discoveries
-from lafs.evaluation.relatedness import measure_relatedness
+from lafs.evaluation.association import measure_associations
 
 
 def as_dataset(X, y, **roles):
@@ -40,7 +40,7 @@ def test_planted_columns_are_found_among_few_false_ones(design, min_power):
         draw = DESIGNS[design](np.random.default_rng(seed))
         order = np.arange(len(draw.y), dtype=float) if draw.is_time_ordered else None
         dataset = as_dataset(draw.X, draw.y, groups=draw.groups, weights=draw.weights, order=order)
-        is_kept = measure_relatedness(dataset, seed).q_values <= 0.1
+        is_kept = measure_associations(dataset, seed).q_values <= 0.1
         true.append(is_kept[: draw.n_related].mean())
         false_shares.append(is_kept[draw.n_related :].sum() / max(1, is_kept.sum()))
     assert np.mean(true) >= min_power
@@ -63,7 +63,7 @@ def test_noise_does_not_ride_along_with_a_column_that_sets_the_spread():
     X = rng.normal(size=(3000, 30))
     X[:, 15:] = rng.random((3000, 15)) < 0.05
     y = X[:, 0] * X[:, 1] + np.exp(X[:, 2]) * rng.normal(size=3000)
-    q_values = measure_relatedness(as_dataset(X, y), 0).q_values
+    q_values = measure_associations(as_dataset(X, y), 0).q_values
     assert np.flatnonzero(q_values < 0.02).tolist() == [0, 1, 2]
 
 
@@ -72,8 +72,8 @@ def test_columns_that_only_identify_a_subject_are_unrelated_given_the_groups():
     subject = np.repeat(np.arange(50), 10)
     X = rng.normal(size=(50, 20))[subject] + rng.normal(size=(500, 20)) / 10
     dataset = as_dataset(X, rng.normal(size=50)[subject])
-    assert (measure_relatedness(dataset, 0).q_values < 0.05).sum() > 10
-    grouped = measure_relatedness(replace(dataset, groups=subject.astype(str)), 0)
+    assert (measure_associations(dataset, 0).q_values < 0.05).sum() > 10
+    grouped = measure_associations(replace(dataset, groups=subject.astype(str)), 0)
     assert grouped.q_values.min() > 0.05
     assert grouped.caveat is None
 
@@ -82,19 +82,19 @@ def test_copies_of_a_row_are_one_observation():
     rng = np.random.default_rng(0)
     rows = np.repeat(np.arange(100), 4)
     dataset = as_dataset(rng.normal(size=(100, 40))[rows], rng.integers(2, size=100)[rows])
-    assert measure_relatedness(dataset, 0).q_values.min() > 0.05
+    assert measure_associations(dataset, 0).q_values.min() > 0.05
 
 
 def test_few_groups_have_a_caveat():
     rng = np.random.default_rng(0)
     dataset = as_dataset(rng.normal(size=(60, 2)), rng.normal(size=60))
-    assert measure_relatedness(replace(dataset, order=np.arange(60.0)), 0).caveat is None
-    assert "fewer than 20" in measure_relatedness(replace(dataset, groups=np.arange(60) % 5), 0).caveat
+    assert measure_associations(replace(dataset, order=np.arange(60.0)), 0).caveat is None
+    assert "fewer than 20" in measure_associations(replace(dataset, groups=np.arange(60) % 5), 0).caveat
 
 
 def test_constant_and_empty_columns_get_a_q_value_of_one():
     dataset = as_dataset(np.c_[np.ones(30), np.full(30, np.nan)], np.arange(30) % 2)
-    assert measure_relatedness(dataset, 0).q_values.tolist() == [1, 1]
+    assert measure_associations(dataset, 0).q_values.tolist() == [1, 1]
 
 
 def test_q_values_agree_with_scipy():

@@ -16,14 +16,14 @@ from ..selectors.threads import blas_threads
 
 
 @dataclass(frozen=True)
-class Relatedness:
+class Associations:
     """The evidence that each column is related to the target, alone or through an interaction."""
 
     q_values: np.ndarray  # (d,) the least false discovery rate at which the column is kept
     caveat: str | None  # why the rate may not hold for this table
 
 
-def measure_relatedness(dataset: Dataset, seed: int, threads: int = 1) -> Relatedness:
+def measure_associations(dataset: Dataset, seed: int, threads: int = 1) -> Associations:
     """Return a q-value for each of `dataset.names`, and a caveat if their error rate may not hold."""
     from ..engine.discovery.q_values import find_q_values  # It loads Numba.
 
@@ -48,7 +48,7 @@ def measure_relatedness(dataset: Dataset, seed: int, threads: int = 1) -> Relate
         is_time_ordered=dataset.order is not None,
     )
     with blas_threads(threads):
-        return Relatedness(find_q_values(problem), caveat)
+        return Associations(find_q_values(problem), caveat)
 
 
 def caveat_about(dataset: Dataset) -> str | None:
