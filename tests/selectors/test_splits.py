@@ -23,7 +23,7 @@ def test_columns_that_only_identify_the_subject_are_no_signal(rng, cv):
 
 
 def test_a_clock_helps_in_shuffled_folds_but_not_in_the_future(rng):
-    X = np.c_[np.arange(480), rng.standard_normal(480)]
+    X = np.c_[np.arange(480) + 0.5, rng.standard_normal(480)]  # Whole numbers would be row ids.
     y = X[:, 1] + np.tile(np.repeat([2, -2], 40), 6) + 0.1 * rng.standard_normal(480)
     shuffled = auto(3).fit(X, y).size_trials_["loss"]
     in_order = auto(TimeSeriesSplit(5)).fit(X, y).size_trials_["loss"]
