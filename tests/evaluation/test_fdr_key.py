@@ -99,7 +99,7 @@ def test_select_lists_the_related_columns_with_their_q_values(planted_csv):
 
 
 def test_compare_says_what_a_cap_and_the_rate_mean(planted_csv):
-    result = lafs.compare(planted_csv, fdr=0.01, k=8, folds=2, n_jobs=1)
+    result = lafs.compare(planted_csv, fdr=0.01, k=8, folds=2, model="linear", n_jobs=1)
     assert set(result.features) == PLANTED
     assert result.verdict[0].startswith("Chosen: at most 8 of 12 columns")
     assert any("rate of 0.01, all rows give 3 columns" in sentence for sentence in result.verdict)

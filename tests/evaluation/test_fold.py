@@ -33,7 +33,7 @@ def cross_validated_auc(dataset, recipe):
 
 
 def test_random_labels_on_a_wide_table_score_at_chance():
-    tables, recipe = [noise(120, 2000, seed) for seed in range(3)], Recipe("lafs", [10])
+    tables, recipe = [noise(120, 2000, seed) for seed in range(3)], Recipe("lafs", [10], model="linear")
     assert np.mean([cross_validated_auc(table, recipe) for table in tables]) == pytest.approx(0.5, abs=0.08)
 
     # The test can see a leak: selecting on all rows first scores far above chance.

@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 from lafs import make_selector
+from lafs.selectors import boosting, forest, fuzzy
 from lafs.selectors.registry import METHODS
 
 NAMES = [*METHODS, "sklearn.feature_selection.SelectKBest"]
@@ -25,14 +26,23 @@ WHY_WEIGHTS_ARE_NOT_REPEATS = {
     "mrmr": "bins hold equal numbers of rows, whatever their weights",
     "rfe-lgbm": "LightGBM's least leaf size counts rows, not weights",
     "lgbm-gain": "LightGBM's least leaf size counts rows, not weights",
+    "forest": "a few trees are too noisy, so the whole forest has a test of its own",
     "frf-fs": "bootstrap samples are drawn by row, so repeated rows change them",
     "sklearn.feature_selection.SelectKBest": "it takes no weights, so rows are resampled by theirs",
 }
 
 
+@pytest.fixture
+def few_trees(monkeypatch):
+    """For tests of the interface, which fit many times."""
+    monkeypatch.setattr(boosting, "N_TREES", 10)
+    monkeypatch.setattr(forest, "N_TREES", 10)
+    monkeypatch.setattr(fuzzy, "MIN_TREES", fuzzy.TREES_PER_BATCH)
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", NAMES)
-def test_scikit_learns_estimator_checks(name):
+def test_scikit_learns_estimator_checks(name, few_trees):
     selector = make_selector(name, k=1, random_state=0, **BRIEF.get(name, {}))
     reason = WHY_WEIGHTS_ARE_NOT_REPEATS.get(name)
     results = estimator_checks.check_estimator(
@@ -40,6 +50,12 @@ def test_scikit_learns_estimator_checks(name):
     )
     assert len(results) > 40
     assert {r["check_name"]: repr(r["exception"]) for r in results if r["status"] == "failed"} == {}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("check", WEIGHT_CHECKS)
+def test_in_a_forest_a_weight_counts_as_that_many_rows(check):
+    getattr(estimator_checks, check)("ForestSelector", make_selector("forest", k=1, random_state=0))
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -60,7 +76,7 @@ def test_output_containers_and_names(check):
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "random"])
-def test_grid_search_over_a_generator_of_splits_then_clone_and_pickle(name, table):
+def test_grid_search_over_a_generator_of_splits_then_clone_and_pickle(name, table, few_trees):
     X, y = table
     pipeline = make_pipeline(make_selector(name, random_state=0), LogisticRegression())
     size = f"{pipeline.steps[0][0]}__k"
