@@ -41,6 +41,7 @@ def evaluate_split(
         if recipe.method == ALL_COLUMNS:  # Its one model has encoded the rows, so a large frame can go.
             training = replace(training, features=pd.DataFrame())
         model = fit()
+        del fit  # It holds the encoded rows.
         train_seconds[k] = time.process_time() - start
         predictions[k] = model.scores(read_test_rows(columns))
     return FoldResult(selection.importances, selection.subsets, predictions, selection.seconds, train_seconds)
