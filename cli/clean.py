@@ -28,7 +28,7 @@ def clean(
     workspace = Workspace.current()
     if not workspace.home.exists():
         raise InputError(f"There is no workspace at {workspace.home}. Set LAFS_HOME to the one to clean.")
-    from ..services.cleaning import clean_workspace
+    from ..services.mlflow.cleaning import clean_workspace
 
     usage = clean_workspace(workspace, keep_versions=keep_versions, dry_run=dry_run)
     if as_json:

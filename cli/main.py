@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from .. import __version__
 from ..errors import InputError, RunError
@@ -22,7 +23,23 @@ from . import benchmark, clean, explain, init, registry, retrain, run, select, u
 
 _SWITCH_SECONDS = 0.0005  # So that a thread which imports does not hold up those that feed the workers.
 
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> Any:
+        """Typer would show `<bool>` beside a switch, as if it took a value."""
+        params = super().get_params(ctx)
+        for param in params:
+            if getattr(param, "is_flag", False):
+                param.metavar = ""
+        return params
+
+
+class _Group(TyperGroup, _Command):
+    pass
+
+
 app = typer.Typer(
+    cls=_Group,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # Those tracebacks would show local variables, and so secrets.
@@ -45,7 +62,7 @@ for command in (
     benchmark.benchmark,
     clean.clean,
 ):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -80,7 +80,7 @@ def _flag(key: str, section: type[ConfigSection]) -> inspect.Parameter:
     option = typer.Option(
         *names,
         help=help_text,
-        metavar="" if field.annotation is bool else "VALUE",
+        metavar="VALUE",
         show_default=False,
         rich_help_panel=PANELS[section],
     )

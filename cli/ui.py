@@ -34,7 +34,7 @@ def ui(
             servers.append(stack.enter_context(prefect_server(workspace, full=True, port=prefect_port)))
             prefect_url = servers[-1].url
         if not mlflow_url.startswith("http"):
-            from ..services.mlflow.server import mlflow_server
+            from ..services.mlflow.ui import mlflow_server
 
             servers.append(stack.enter_context(mlflow_server(workspace, mlflow_port)))
             mlflow_url = servers[-1].url
@@ -56,7 +56,7 @@ def _show_links_to_runs(mlflow_url: str) -> None:
     from ..config.data import without_credentials
     from ..progress import progress
     from ..services.mlflow.client import mlflow_client
-    from ..services.mlflow.links import links_to_runs
+    from ..services.mlflow.ui import links_to_runs
 
     # A browser would take the mask for a user's name.
     address = without_credentials(mlflow_url).replace("://***@", "://")

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from prefect.runtime import flow_run
+
 from ..experiments.settings import BenchmarkConfig
 from ..experiments.summary import summarise
 from ..services.mlflow.client import mlflow_client
@@ -12,7 +14,7 @@ from .base import lafs_flow
 
 @lafs_flow("lafs-benchmark")
 def benchmark_flow(config: BenchmarkConfig, files: dict[str, Path]) -> benchmark.BenchmarkSummary:
-    with parent_run(mlflow_client(), f"benchmark-{config.experiment}", config.redacted()) as run:
+    with parent_run(mlflow_client(), f"benchmark-{config.experiment}", config.redacted(), flow_run.id) as run:
         splits = benchmark.prepare_splits(config, files)
         runs = benchmark.run_splits(config, splits)
         summary = summarise(runs)

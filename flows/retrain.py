@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from prefect import flow
+from prefect.runtime import flow_run
 
 from ..config.run import RunConfig
 from ..pipeline.table import Snapshot
@@ -39,7 +40,7 @@ def retrain_flow(config: RunConfig, snapshot: Snapshot) -> RetrainResult:
         if earlier_result is not None:
             return earlier_result
         table = open_table(snapshot)
-        with training_run(config, table) as run:
+        with training_run(config, table, flow_run.id) as run:
             champion = registry.alias(CHAMPION)
             findings = validate_table(config, table, run, find_drift(config, table, registry, champion))
             cross_validation, explanation, findings, version = train_challenger(

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from prefect.runtime import flow_run
+
 from ..config.run import RunConfig
 from ..evaluation.cross_validation import CrossValidation
 from ..explanation.explanation import Explanation
@@ -32,7 +34,7 @@ class TrainedVersion(NamedTuple):
 @lafs_flow("lafs-run")
 def run_flow(config: RunConfig, snapshot: Snapshot) -> RunResult:
     table = open_table(snapshot)
-    with training_run(config, table) as run:
+    with training_run(config, table, flow_run.id) as run:
         findings = validate_table(config, table, run, drift=[])
         cross_validation, explanation, findings, version = train_challenger(config, table, run, findings)
         return write_report(config, table, run, cross_validation, explanation, findings, version)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...config.data import without_credentials
 from ...errors import InputError
-from ..workspace.paths import Workspace
+from ..workspace.paths import Workspace, sqlite_uri
 
 _NO_ALIASES = "MLflow cannot set aliases there, such as @champion"
 _UNSUPPORTED_REGISTRIES = {
@@ -50,24 +50,6 @@ def describe_registry(workspace: Workspace) -> str:
 
 def is_database(uri: str) -> bool:
     return uri.startswith(("sqlite", "postgres", "mysql", "mssql"))
-
-
-def sqlite_uri(file: Path, scheme: str = "sqlite") -> str:
-    """The address of a SQLite file, escaped only if its path would be misread."""
-    plain = f"{scheme}:///{file}"
-    if "%" not in plain and "?" not in plain:
-        return plain
-
-    import sqlalchemy  # Late, so that the Prefect server's start need not wait for it.
-
-    escaped = sqlalchemy.URL.create(scheme, database=str(file)).render_as_string()
-    for uri in (plain, escaped):
-        if sqlalchemy.make_url(uri).database == str(file):
-            return uri
-    raise InputError(
-        f"SQLAlchemy {sqlalchemy.__version__} cannot open a database in {file.parent}, because of the '?'. "
-        "Upgrade it to 2.1, or set LAFS_HOME to another folder."
-    )
 
 
 def sqlite_file(uri: str) -> Path | None:

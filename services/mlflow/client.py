@@ -1,17 +1,20 @@
 """Reaching MLflow: the workspace's SQLite store, or the server in `MLFLOW_TRACKING_URI`."""
 
+import threading
+from weakref import WeakSet
+
+import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.entities import Experiment
 from mlflow.exceptions import MlflowException
 
 from ...io.sources.drivers import with_installed_driver
 from ...progress import progress
-from ..workspace.paths import Workspace
+from ..workspace.paths import Workspace, sqlite_uri
 from .addresses import (
     is_own_store,
     refuse_unsupported_registry,
     registry_uri,
-    sqlite_uri,
     store_owner,
     tracking_uri,
 )
@@ -24,9 +27,13 @@ from .artifact_locations import (
 from .logins import set_login_aside
 from .reachability import check_reachable
 from .refusals import refusal_explained
-from .relocation import EXPERIMENT_TAGS, relocate_store
+from .relocation import relocate_store
 from .schema import create_store, migrate_store
 from .workspace_client import WorkspaceClient
+
+EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # The UI then opens on the runs.
+_engines: WeakSet[sqlalchemy.Engine] = WeakSet()
+_engines_lock = threading.Lock()
 
 
 def mlflow_client(workspace: Workspace | None = None) -> MlflowClient:
@@ -114,7 +121,7 @@ def _open_store(uri: str, workspace: Workspace, *, is_registry_only: bool) -> st
             create_store(workspace)
         migrate_store(workspace)
         relocate_store(workspace)
-        _close_idle_connections(sqlite_uri(workspace.mlflow_db))
+        _close_idle_connections(workspace)
         return sqlite_uri(workspace.mlflow_db)
     uri = with_installed_driver(set_login_aside(uri))
     check_reachable(uri, is_registry_only)
@@ -123,12 +130,16 @@ def _open_store(uri: str, workspace: Workspace, *, is_registry_only: bool) -> st
     return uri
 
 
-def _close_idle_connections(uri: str) -> None:
-    """MLflow keeps its connections open, and so would go on using a file that was moved or replaced."""
-    # Private: no public call closes them. Turning off the pool would miss those that the caller opened.
-    from mlflow.store.model_registry.sqlalchemy_store import SqlAlchemyStore as RegistryStore
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore as TrackingStore
+@sqlalchemy.event.listens_for(sqlalchemy.Engine, "engine_connect")
+def _note_engine(connection: sqlalchemy.Connection) -> None:
+    with _engines_lock:
+        _engines.add(connection.engine)
 
-    for store in (TrackingStore, RegistryStore):
-        if engine := getattr(store, "_engine_map", {}).get(uri):
+
+def _close_idle_connections(workspace: Workspace) -> None:
+    """MLflow keeps its connections open, and so would go on using a file that was moved or replaced."""
+    with _engines_lock:
+        engines = list(_engines)
+    for engine in engines:
+        if engine.url.database == str(workspace.mlflow_db):
             engine.dispose()

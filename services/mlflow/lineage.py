@@ -19,9 +19,9 @@ MAX_SCHEMA_LENGTH = 100_000
 
 
 @contextmanager
-def training_run(config: RunConfig, table: StoredTable) -> Iterator[Run]:
+def training_run(config: RunConfig, table: StoredTable, flow_run_id: str) -> Iterator[Run]:
     """Start the MLflow run that trains on this table. It ends as finished, failed or killed on leaving."""
-    with parent_run(mlflow_client(), config.model_name, config.redacted()) as run:
+    with parent_run(mlflow_client(), config.model_name, config.redacted(), flow_run_id) as run:
         shape = {"rows": table.n_rows, "columns": len(table.names)}
         run.log(params={"data_digest": table.snapshot.digest, **shape, "task": table.dataset.target.task})
         run.log_dataset(training_input(config.model_name, table))

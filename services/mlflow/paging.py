@@ -1,4 +1,4 @@
-"""Reading all pages of a search in MLflow or Prefect."""
+"""Reading all pages of a search in MLflow."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,11 +11,3 @@ def every_page(search: Callable[..., Any]) -> Iterator[Any]:
     while page.token:
         page = search(page_token=page.token)
         yield from page
-
-
-def every_offset(search: Callable[..., list[Any]]) -> list[Any]:
-    """All items of a Prefect search. It is called with a growing `offset` until it finds nothing."""
-    items: list[Any] = []
-    while page := search(offset=len(items)):
-        items += page
-    return items

@@ -26,7 +26,7 @@ def check_reachable(uri: str, is_registry_only: bool) -> None:
     try:
         if is_database(uri):
             _connect_once(uri)
-            check_shared_schema(uri, is_registry_only=is_registry_only)
+            check_shared_schema(uri)
         if not is_registry_only or uri.startswith("http"):
             with refusal_explained(f"a connection to {address}", _HOST_REMEDY):
                 retry_during_outage(partial(_search_once, uri, is_registry_only), _PROBE_SECONDS)

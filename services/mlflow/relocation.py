@@ -15,8 +15,6 @@ from ...progress import progress
 from ..workspace.paths import Workspace
 from .schema import STORE_LOCK, connect
 
-EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # The UI then opens on the runs.
-
 # The table, the column and the rows in which MLflow says where artifacts are.
 _LOCATIONS = (
     ("experiments", "artifact_location", "true"),
@@ -57,16 +55,17 @@ def relocate_store(workspace: Workspace) -> None:
 
 def find_former_homes(workspace: Workspace) -> set[Path]:
     """The other folders that the workspace had, and that its store may still name."""
-    recorded_home = workspace.recorded_home()
     with connect(workspace) as store:
         homes = _homes_of_runs(store, workspace)
-        homes |= {recorded_home} if recorded_home else _homes_of_empty_experiments(store, workspace)
-    return homes - {workspace.home}
+    return {*homes, workspace.recorded_home() or workspace.home} - {workspace.home}
 
 
 def local_path(uri: str | None) -> Path | None:
     """The path that an artifact location names, or None if it is not on this machine's disk."""
-    return _decoded_path(uri) if uri and uri.startswith(("file:", "/")) else None
+    if not uri or not uri.startswith(("file:", "/")):
+        return None
+    # MLflow decodes the escapes of a bare path too.
+    return Path(url2pathname(urlsplit(uri).path if uri.startswith("file:") else uri))
 
 
 def relocated(uri: str | None, workspace: Workspace, former_homes: set[Path]) -> Path | None:
@@ -80,11 +79,6 @@ def relocated(uri: str | None, workspace: Workspace, former_homes: set[Path]) ->
         if folder in former_homes:
             return workspace.home / path.relative_to(folder)
     return None
-
-
-def _decoded_path(uri: str) -> Path:
-    """The path in a `file:` URI or a bare path. MLflow decodes the escapes of both."""
-    return Path(url2pathname(urlsplit(uri).path if uri.startswith("file:") else uri))
 
 
 def _runs_stored_elsewhere(store: sqlite3.Connection, workspace: Workspace) -> list[tuple[str, str]]:
@@ -104,24 +98,6 @@ def _homes_of_runs(store: sqlite3.Connection, workspace: Workspace) -> set[Path]
             if is_artifact_root and (workspace.artifacts / inner).is_dir():
                 homes.add(folder.parent)
     return homes
-
-
-def _homes_of_empty_experiments(store: sqlite3.Connection, workspace: Workspace) -> set[Path]:
-    """A first run that was killed early leaves an experiment, but no files to recognise."""
-    query = """
-        SELECT artifact_location, run_uuid FROM experiments
-        JOIN experiment_tags USING (experiment_id) LEFT JOIN runs USING (experiment_id)
-        WHERE key = ? AND value = ? AND artifact_location LIKE 'file:%/' || ?
-    """
-    (tag,) = EXPERIMENT_TAGS.items()
-    homes = set()
-    homes_with_files = set()
-    for uri, run_id in store.execute(query, [*tag, workspace.artifacts.name]).fetchall():
-        root = _decoded_path(uri)
-        homes.add(root.parent)
-        if run_id and (root / run_id).exists():
-            homes_with_files.add(root.parent)
-    return homes - homes_with_files
 
 
 def _fetch_stray_runs(store: sqlite3.Connection, workspace: Workspace, former_homes: set[Path]) -> None:

@@ -76,12 +76,12 @@ class Run:
 
 
 @contextmanager
-def parent_run(client: MlflowClient, experiment: str, config: Mapping[str, Any]) -> Iterator[Run]:
+def parent_run(
+    client: MlflowClient, experiment: str, config: Mapping[str, Any], flow_run_id: str
+) -> Iterator[Run]:
     """A run with the config, which must hold no credentials, and the libraries' versions."""
-    from prefect.runtime import flow_run
-
     tags = {f"version.{name}": version for name, version in library_versions().items()}
-    tags |= {"version.python": platform.python_version(), "prefect.flow_run_id": str(flow_run.id)}
+    tags |= {"version.python": platform.python_version(), "prefect.flow_run_id": flow_run_id}
     name = _start_text(time.time())  # `label_run` adds the version, if the run gets that far.
     with _open_run(client, experiment_id(client, experiment), name, tags) as run:
         run.log(params={f"config.{key}": x for key, x in config.items() if x not in (None, [], {})})

@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import cache
+from importlib import resources
 from pathlib import Path
 
 import mlflow
@@ -14,8 +15,8 @@ from ...errors import RunError
 from ...io.atomic import PARTIAL_SUFFIX, atomic_write
 from ...progress import progress
 from ..environment import environment
-from ..workspace.paths import Workspace
-from .addresses import sqlite_file, sqlite_uri
+from ..workspace.paths import Workspace, sqlite_uri
+from .addresses import sqlite_file
 
 STORE_LOCK = "mlflow-database"
 MAX_WAIT_SECONDS = 600  # for another process's transaction, which may be a migration
@@ -79,12 +80,9 @@ def migrate_store(workspace: Workspace) -> None:
         scratch.unlink()
 
 
-def check_shared_schema(uri: str, *, is_registry_only: bool) -> None:
+def check_shared_schema(uri: str) -> None:
     """Refuse a database of another MLflow. MLflow itself would migrate one that lacks a table, unasked."""
     from alembic.migration import MigrationContext
-
-    # Private: this is the very test by which MLflow decides to migrate, and nothing public lists its tables.
-    from mlflow.store.db.utils import _all_tables_exist
 
     file = sqlite_file(uri)
     if file is not None and not file.exists():
@@ -93,8 +91,6 @@ def check_shared_schema(uri: str, *, is_registry_only: bool) -> None:
     with engine.connect() as connection:
         revision = MigrationContext.configure(connection).get_current_revision()
     if revision is None or revision == _known_revisions()[0]:
-        return
-    if is_registry_only and _all_tables_exist(engine):  # MLflow's registry accepts any such revision.
         return
     _refuse_if_newer(revision, without_credentials(uri))
     raise RunError(
@@ -133,10 +129,7 @@ def _known_revisions() -> list[str]:
     """The installed MLflow's schema revisions, newest first."""
     from alembic.script import ScriptDirectory
 
-    # Private: MLflow has no public way to learn its revisions, or where its migration scripts are.
-    from mlflow.store.db.utils import _get_alembic_config
-
-    scripts = ScriptDirectory.from_config(_get_alembic_config(""))
+    scripts = ScriptDirectory(str(resources.files("mlflow.store.db_migrations")))
     return [script.revision for script in scripts.walk_revisions()]
 
 

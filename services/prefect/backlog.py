@@ -9,7 +9,7 @@ from prefect.client.schemas.filters import DeploymentFilter, FlowFilter, FlowRun
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.states import Crashed
 
-from ..mlflow.paging import every_offset
+from .client import every_offset
 
 
 def settle_backlog(flow: str, deployment: str, config: str) -> None:

@@ -3,16 +3,16 @@
 import logging
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
-from unittest.mock import patch
+from typing import Any
 
 from ...config.data import without_credentials
 from ...errors import RunError
 from ..environment import logging_restored
-from ..proxies import has_proxy
+from .proxies import has_proxy
 
 _PROBE_SECONDS = 5
 _DRAIN_SECONDS = 15
@@ -46,10 +46,25 @@ def import_prefect() -> None:
         if "prefect.main" in sys.modules:
             return
         own_handlers = list(logging.root.handlers)
-        with logging_restored(), patch("logging._handlerList", []):
+        with logging_restored(), _handlers_kept_open():
             import_module("prefect.main")
             if not own_handlers:  # The caller's later flows should still print their logs.
                 logging.getLogger("prefect").handlers = list(logging.root.handlers)
+
+
+@contextmanager
+def _handlers_kept_open() -> Iterator[None]:
+    """Hide the open handlers from `dictConfig`, which closes them all. A closed log file loses later lines.
+
+    Private: neither `logging` nor Prefect has a setting against it.
+    """
+    open_handlers = vars(logging)["_handlerList"]
+    hidden = open_handlers[:]
+    open_handlers.clear()
+    try:
+        yield
+    finally:
+        open_handlers[:0] = hidden
 
 
 @contextmanager
@@ -101,3 +116,11 @@ def flush_events() -> None:
     with ThreadPoolExecutor(1) as thread:
         for worker in (EventsWorker, APILogWorker):
             thread.submit(worker.drain_all, timeout=_DRAIN_SECONDS, at_exit=False).result()
+
+
+def every_offset(search: Callable[..., list[Any]]) -> list[Any]:
+    """All items of a Prefect search. It is called with a growing `offset` until it finds nothing."""
+    items: list[Any] = []
+    while page := search(offset=len(items)):
+        items += page
+    return items

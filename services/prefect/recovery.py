@@ -10,10 +10,11 @@ from prefect.states import Crashed, State
 
 from ...progress import progress
 from ..mlflow.addresses import is_own_store
-from ..mlflow.paging import every_offset, every_page
+from ..mlflow.paging import every_page
 from ..mlflow.refusals import RefusalError, refusal_explained
 from ..workspace.leases import MLFLOW_TAG, end_lease, is_copied, leases_by_state
 from ..workspace.paths import Workspace
+from .client import every_offset
 
 MAX_EXPERIMENTS_PER_SEARCH = 100  # Databases limit the values in one query.
 _UNFINISHED = {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}}

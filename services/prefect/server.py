@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..environment import collect_garbage_as_usual, collect_garbage_rarely
-from ..mlflow.addresses import sqlite_uri
-from ..proxies import bypassing_proxy
 from ..workers.children import LOOPBACK, Server, exit_with_parent, free_port, serving
-from ..workspace.paths import Workspace
+from ..workspace.paths import Workspace, sqlite_uri
+from .proxies import bypassing_proxy
 
 
 @contextmanager

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from ..proxies import check_proxy_settings
 from ..workers.children import Server, stop
 from ..workers.pool import worker_pool
 from ..workspace.leases import end_lease, holding_lease
 from ..workspace.paths import Workspace
 from . import client as prefect_client
+from .proxies import check_proxy_settings
 from .server import has_served_before, prefect_server
 
 

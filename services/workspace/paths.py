@@ -24,6 +24,24 @@ def is_disk_full(path: Path) -> bool:
     return path.exists() and shutil.disk_usage(path).free < MIN_FREE_BYTES
 
 
+def sqlite_uri(file: Path, scheme: str = "sqlite") -> str:
+    """The address of a SQLite file, escaped only if its path would be misread."""
+    plain = f"{scheme}:///{file}"
+    if "%" not in plain and "?" not in plain:
+        return plain
+
+    import sqlalchemy  # Late, so that the Prefect server's start need not wait for it.
+
+    escaped = sqlalchemy.URL.create(scheme, database=str(file)).render_as_string()
+    for uri in (plain, escaped):
+        if sqlalchemy.make_url(uri).database == str(file):
+            return uri
+    raise InputError(
+        f"SQLAlchemy {sqlalchemy.__version__} cannot open a database in {file.parent}, because of the '?'. "
+        "Upgrade it to 2.1, or set LAFS_HOME to another folder."
+    )
+
+
 @dataclass(frozen=True)
 class Workspace:
     home: Path

@@ -118,6 +118,14 @@ def test_init_fills_in_an_id_that_names_every_row(tmp_path, column, values, expe
     assert load_config(tmp_path / "t.yaml").id == expected
 
 
+@pytest.mark.parametrize("command", [[], ["predict"], ["retrain"]])
+def test_help_shows_no_value_beside_a_switch(command, capsys):
+    app([*command, "--help"], standalone_mode=False)
+    shown = capsys.readouterr().out
+    assert "--help" in shown
+    assert "bool>" not in shown
+
+
 def test_help_and_import_load_nothing_heavy():
     code = "import sys, lafs.cli.main; print({'torch', 'numpy', 'prefect', 'mlflow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

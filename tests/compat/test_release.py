@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 import lafs
 from lafs import plots
-from lafs.services.cleaning import clean_workspace
+from lafs.services.mlflow.cleaning import clean_workspace
 from lafs.services.workspace.paths import Workspace
 from tests.compat import python_api, tables
 

@@ -12,7 +12,7 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 
 import lafs
 from lafs import InputError, load_features
-from lafs.services.cleaning import clean_workspace
+from lafs.services.mlflow.cleaning import clean_workspace
 from lafs.services.mlflow.client import mlflow_client
 from lafs.services.workspace.leases import holding_lease
 

@@ -22,7 +22,7 @@ from lafs.config.data import DataSettings
 from lafs.io.dataset import read_dataset
 from lafs.services.mlflow.client import experiment_id, mlflow_client
 from lafs.services.mlflow.registry.versions import Registry
-from lafs.services.mlflow.server import mlflow_server
+from lafs.services.mlflow.ui import mlflow_server
 from lafs.services.workers.children import free_port
 from tests.promotion.conftest import register
 

@@ -18,9 +18,6 @@ from mlflow.types.schema import AnyType
 
 
 class ServedModel(PythonModel):
-    # It has no type hints, by which MLflow would refuse ints for floats, nulls and categories.
-    _skip_type_hint_validation = True
-
     def load_context(self, context: Any) -> None:
         folder = Path(context.artifacts["predictor"])
         package = _register_package(folder / "code")
@@ -32,7 +29,8 @@ class ServedModel(PythonModel):
         self.name_key = import_module(f"{package}.data.values").name_key
         _pass_rows_unchanged(Schema([ColSpec(AnyType(), name) for name in self.predictor.features]))
 
-    def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
+    # By any other hint MLflow would check the rows, and refuse ints for floats, nulls and categories.
+    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         try:
             rows = self._with_trained_names(_as_frame(model_input).rename(columns=str))
             self.require_columns(rows, self.predictor.features)

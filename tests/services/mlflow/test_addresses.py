@@ -2,8 +2,8 @@ import pytest
 
 from lafs import InputError
 from lafs.io.sources import drivers
-from lafs.services.mlflow.addresses import is_own_store, refuse_unsupported_registry, sqlite_uri
-from lafs.services.workspace.paths import Workspace
+from lafs.services.mlflow.addresses import is_own_store, refuse_unsupported_registry
+from lafs.services.workspace.paths import Workspace, sqlite_uri
 
 
 @pytest.mark.parametrize(

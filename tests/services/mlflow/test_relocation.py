@@ -129,7 +129,6 @@ def test_a_backup_restored_in_place_is_seen_by_a_process_that_was_open(
 
 def test_an_experiment_with_no_files_yet_moves_too(workspace, use, tmp_path):
     experiment = experiment_id(mlflow_client(), "churn")
-    forget_home(workspace)
     copy = use(shutil.copytree(workspace.home, tmp_path / "copy"))
     assert mlflow_client().get_experiment(experiment).artifact_location == copy.artifacts.as_uri()
 

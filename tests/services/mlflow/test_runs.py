@@ -1,8 +1,8 @@
 import json
 
 from lafs.services.mlflow.client import experiment_id, mlflow_client
-from lafs.services.mlflow.links import links_to_runs
 from lafs.services.mlflow.runs import DESCRIPTION_TAG, label_run, parent_run
+from lafs.services.mlflow.ui import links_to_runs
 
 
 def test_a_run_holds_every_feature_however_many(workspace):
@@ -23,7 +23,7 @@ def test_links_lead_to_the_experiments_of_lafs_latest_first(workspace):
     assert links_to_runs(client, "http://127.0.0.1:5000") == {}
     client.create_run(client.create_experiment("another tool's"))
     for name in ("churn", "fraud"):
-        with parent_run(client, name, {}) as run:
+        with parent_run(client, name, {}, "flow") as run:
             pass
     links = links_to_runs(client, "http://127.0.0.1:5000/")
     assert list(links) == ["fraud", "churn"]

@@ -8,7 +8,7 @@ from prefect import get_client
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from lafs.services.mlflow.client import experiment_id, mlflow_client
-from lafs.services.mlflow.paging import every_offset
+from lafs.services.prefect.client import every_offset
 from lafs.services.prefect.session import session
 from lafs.services.workspace.leases import MLFLOW_TAG, holding_lease
 

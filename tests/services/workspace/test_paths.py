@@ -7,7 +7,7 @@ from lafs import InputError
 from lafs.experiments import sources
 from lafs.experiments.settings import load_benchmark
 from lafs.flows.launch import launch_benchmark
-from lafs.services.cleaning import clean_workspace
+from lafs.services.mlflow.cleaning import clean_workspace
 from lafs.services.workspace.paths import Workspace
 
 

@@ -10,14 +10,14 @@ from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from ..errors import format_names
-from ..progress import progress
-from .mlflow.addresses import describe_registry
-from .mlflow.client import mlflow_client
-from .mlflow.paging import every_page
-from .workspace.leases import leases_by_state, started_at
-from .workspace.paths import Workspace
-from .workspace.table_uses import TableUse, end_record, is_recorded, read_uses
+from ...errors import format_names
+from ...progress import progress
+from ..workspace.leases import leases_by_state, started_at
+from ..workspace.paths import Workspace
+from ..workspace.table_uses import TableUse, end_record, is_recorded, read_uses
+from .addresses import describe_registry
+from .client import mlflow_client
+from .paging import every_page
 
 MAX_NAMED_FILES = 3
 # The workspace may be a folder of the user's, with a `cache` or `logs` of its own.

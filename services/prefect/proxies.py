@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.request import getproxies_environment
 
-from ..errors import RunError
+from ...errors import RunError
 
 _VARIABLES = ("no_proxy", "NO_PROXY")  # Libraries differ in which of the two they read.
 _lock = threading.Lock()

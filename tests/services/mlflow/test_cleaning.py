@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from lafs.services.cleaning import clean_workspace
 from lafs.services.mlflow.addresses import describe_registry
+from lafs.services.mlflow.cleaning import clean_workspace
 from lafs.services.mlflow.client import experiment_id, mlflow_client
 from lafs.services.mlflow.registry.registration import register_version
 from lafs.services.workspace.snapshots import store_table

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from lafs import RunError
-from lafs.services.proxies import bypassing_proxy, check_proxy_settings
+from lafs.services.prefect.proxies import bypassing_proxy, check_proxy_settings
 from lafs.services.workers.children import LOOPBACK, free_port
 
 
