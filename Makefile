@@ -12,7 +12,7 @@ BIN := .venv/bin
 RUNTIME := .venv/installed-runtime
 INSTALLED := .venv/installed
 OLDEST ?= .venv-oldest
-PYTEST_FLAGS := -n 2 --dist loadfile
+PYTEST_FLAGS := -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test test-fast test-oldest lint install
 

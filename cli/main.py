@@ -89,7 +89,7 @@ def main() -> NoReturn:
     collect_garbage_rarely()
     sys.setswitchinterval(_SWITCH_SECONDS)
     signal.signal(signal.SIGTERM, _stop)
-    status = _exit_status()
+    status = run_command(sys.argv[1:])
     gc.freeze()  # Collecting all that the libraries made would delay the exit by seconds.
     sys.exit(status)
 
@@ -106,10 +106,11 @@ def _stop(number: int, _frame: Any) -> NoReturn:
     raise SystemExit(128 + number)
 
 
-def _exit_status() -> int:
+def run_command(arguments: list[str]) -> int:
+    """Run one command in this process, and return its exit status."""
     try:
         with known_failures_explained():
-            app(prog_name="lafs")
+            app(arguments, prog_name="lafs")
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else 1
     except InputError as error:

@@ -1,11 +1,13 @@
 """Fixtures with real servers. One Prefect server serves all the tests of a process."""
 
+import gc
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -24,6 +26,7 @@ os.environ["PREFECT_HOME"] = PREFECT_HOME.name
 from lafs.services.environment import set_library_defaults  # noqa: E402
 
 set_library_defaults()  # The dependencies' telemetry is off before any test imports them.
+gc.set_threshold(50_000)  # The libraries make millions of lasting objects, and sweeping them is slow.
 
 AWKWARD_FOLDER = "my%20données? #1"  # Each of these characters means something else in a URL.
 
@@ -70,10 +73,29 @@ def workspace(tmp_path, monkeypatch, empty_mlflow_store):
 
 
 @pytest.fixture
-def pipeline(workspace, prefect_api, monkeypatch):
+def pipeline_with_processes(workspace, prefect_api, monkeypatch):
     """The workspace, with the shared Prefect server set for flows here and for commands."""
     monkeypatch.setenv("PREFECT_API_URL", prefect_api)
     return workspace
+
+
+@pytest.fixture
+def pipeline(pipeline_with_processes, threads_as_workers):
+    return pipeline_with_processes
+
+
+class WorkerThread(ThreadPoolExecutor):
+    def shutdown(self, kill_workers):
+        super().shutdown()
+
+
+@pytest.fixture
+def threads_as_workers(monkeypatch):
+    """Jobs run in this process, since a new worker would spend most of a test on its imports."""
+    from lafs.services.workers import pool
+
+    monkeypatch.setattr(pool, "_start_worker", lambda: WorkerThread(1))
+    monkeypatch.setattr(pool, "_prepare", lambda job: None)
 
 
 @pytest.fixture(scope="session")
@@ -82,8 +104,21 @@ def lafs_command():
 
 
 @pytest.fixture
-def lafs_cli(lafs_command):
-    """Run the real command in a process of its own."""
+def lafs_cli(capsys):
+    """Run a command in this process."""
+    from lafs.cli.main import run_command
+
+    def call(*arguments):
+        capsys.readouterr()
+        status = run_command(list(map(str, arguments)))
+        return subprocess.CompletedProcess(arguments, status, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def lafs_process(lafs_command):
+    """Run the installed command in a process of its own."""
 
     def call(*arguments):
         return subprocess.run(
@@ -133,19 +168,13 @@ def planted_csv(tmp_path):
 
 # A test is marked `server` if it uses one of these fixtures, directly or through another.
 SERVER_FIXTURES = {"prefect_api", "shared_stack", "auth_server"}
-# These tests start servers without such a fixture. Names, unlike paths, stay true when a file moves.
-SERVER_TESTS = {
-    "test_kills_while_the_stores_are_created_then_two_first_runs_at_once",
-    "test_signals_in_mid_run_stop_everything_and_finished_folds_are_kept",
-    "test_the_demo_runs_embedded_beside_a_users_own_modules_and_leaves_nothing_running",
-    "test_an_unreachable_server_is_named_without_its_password",
-    "test_mlflow_serves_the_champion_without_this_project",
-}
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects by mark.
 def pytest_collection_modifyitems(items):
     for item in items:
-        uses_server = not SERVER_FIXTURES.isdisjoint(getattr(item, "fixturenames", ()))
-        if uses_server or item.name.partition("[")[0] in SERVER_TESTS:
+        if not SERVER_FIXTURES.isdisjoint(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.server)
+    # The slow files go first, so that the quick ones fill the end, and no core waits.
+    slow_files = {item.path for item in items if item.get_closest_marker("server")}
+    items.sort(key=lambda item: item.path not in slow_files)

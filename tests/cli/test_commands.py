@@ -18,12 +18,13 @@ def new_home(tmp_path, monkeypatch):
     return Workspace.current()
 
 
+@pytest.mark.server
 def test_the_demo_runs_embedded_beside_a_users_own_modules_and_leaves_nothing_running(
-    new_home, lafs_cli, tmp_path, refusing_proxy
+    new_home, lafs_process, tmp_path, refusing_proxy
 ):
     for name in ("flows.py", "tasks.py", "random.py"):
         (tmp_path / name).write_text("raise SystemExit('the wrong module was imported')")
-    done = lafs_cli("demo", "--json")
+    done = lafs_process("demo", "--json")
     assert done.returncode == 0, done.stderr
     summary = json.loads(done.stdout)
     assert len(summary["features"]) == summary["k"] and summary["rows"] == 569
@@ -61,15 +62,15 @@ def test_a_mistake_gets_one_message_before_anything_starts(
     ("variable", "name"), [("PREFECT_API_URL", "Prefect"), ("MLFLOW_TRACKING_URI", "MLflow")]
 )
 def test_an_unreachable_server_is_named_without_its_password(
-    new_home, planted_csv, lafs_cli, monkeypatch, variable, name
+    pipeline, planted_csv, lafs_process, monkeypatch, variable, name
 ):
     address = f"127.0.0.1:{free_port()}"
     monkeypatch.setenv(variable, f"http://ann:hunter2@{address}/api")
-    done = lafs_cli("run", planted_csv, "--methods", "mi")
+    done = lafs_process("run", planted_csv, "--methods", "mi")
     assert done.returncode == 1
     assert name in done.stderr and address in done.stderr
     assert "hunter2" not in done.stderr and "Traceback" not in done.stderr
-    assert not survivors(new_home.home)
+    assert not survivors(pipeline.home)
 
 
 def test_select_ranks_features_and_shows_names_as_they_are(new_home, planted_csv, lafs_cli):

@@ -1,18 +1,16 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
 
 import lafs
-from lafs.cli.main import app
 
 
-def test_a_version_is_explained_in_text_and_json(pipeline, planted_csv):
+def test_a_version_is_explained_in_text_and_json(pipeline, planted_csv, lafs_cli):
     planted_csv.write_text(planted_csv.read_text().replace("x7", "[bold]x7"))
     result = lafs.run(planted_csv, methods="lgbm-gain", k=3, folds=2, drop="x9", model="linear", n_jobs=1)
 
     def explain(*arguments):
-        return CliRunner().invoke(app, ["explain", "planted", *arguments], catch_exceptions=False).stdout
+        return lafs_cli("explain", "planted", *arguments).stdout
 
     content = json.loads(explain("--json"))
     assert (content["version"], content["metric"], content["notes"]) == (1, "auc", [])
@@ -30,7 +28,6 @@ def test_a_version_is_explained_in_text_and_json(pipeline, planted_csv):
     assert one.startswith("x0 in planted version 1: selected")
     assert "Higher values raise the probability of label = 'yes'" in one
     assert "Drop loss in auc: 0." in one
-    with pytest.raises(lafs.InputError, match="Did you mean 'colour'"):
-        explain("color")
+    assert "Did you mean 'colour'" in lafs_cli("explain", "planted", "color").stderr
     with pytest.raises(lafs.InputError, match="no version 2"):
         lafs.explain("planted", version=2)

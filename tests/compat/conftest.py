@@ -1,6 +1,6 @@
-"""The last release, run from Git's history, and the workspace that it leaves.
+"""Each release that brought a stored format, run from Git's history, and the workspace that it leaves.
 
-The release runs once in each test process that asks for it, so keep its tests in one file.
+A release runs once in each test process that asks for it, so keep these tests in one file.
 """
 
 import json
@@ -9,20 +9,23 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import tomllib
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
 
-RELEASE_COMMIT = "323ecdf"
+LATEST = "e38b809"  # model format 2
+RELEASES = [LATEST, "323ecdf"]  # format 1
 ROOT = Path(__file__).parents[2]
 
 # Python runs this at every start, so each worker and server of the release reports which LAFS it imports.
 SITECUSTOMIZE = """
-import importlib.util, json, pathlib, sys
-with pathlib.Path(__file__).with_name("processes.jsonl").open("a") as log:
-    print(json.dumps([sys.orig_argv, importlib.util.find_spec("lafs").origin]), file=log)
+import importlib.util, pathlib
+with pathlib.Path(__file__).with_name("origins.txt").open("a") as log:
+    print(importlib.util.find_spec("lafs").origin, file=log)
 """
 
 
@@ -30,6 +33,7 @@ with pathlib.Path(__file__).with_name("processes.jsonl").open("a") as log:
 class Release:
     """What the release left. `program.py` says how it was made."""
 
+    commit: str
     project: Path  # the user's folder: tables, configs, pickles and the workspace
     backup: Path  # a copy of that folder, which nothing changes
     record: dict  # what the program saw
@@ -55,29 +59,30 @@ class Release:
             source.backup(target)
 
 
-def install_release(site):
+def install_release(commit, site):
     """Lay the release out in the folder `site` as its wheel would, and return its `lafs` script."""
-    subpackages = ("cli", "configs", "flows", "tasks")
-    archive = subprocess.run(
-        ["git", "archive", RELEASE_COMMIT, "lafs", *subpackages], cwd=ROOT, capture_output=True
-    )
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.fail(
-            f"These tests need the release, commit {RELEASE_COMMIT}, from Git's history. "
+            f"These tests need the release, commit {commit}, from Git's history. "
             f"In a shallow clone, run `git fetch --unshallow`. Git said: {archive.stderr.decode()}",
             pytrace=False,
         )
-    subprocess.run(["tar", "-x", "-C", site], input=archive.stdout, check=True)
-    for name in subpackages:
-        (site / name).rename(site / "lafs" / name)
+    checkout = site / "checkout"
+    checkout.mkdir()
+    subprocess.run(["tar", "-x", "-C", checkout], input=archive.stdout, check=True)
+    project = tomllib.loads((checkout / "pyproject.toml").read_text())
+    for package, folder in project["tool"]["setuptools"]["package-dir"].items():
+        (checkout / folder).rename(site.joinpath(*package.split(".")))
     (site / "sitecustomize.py").write_text(SITECUSTOMIZE)
     script = site / "lafs-script"
     script.write_text("from lafs.cli.main import main\nmain()\n")
     return script
 
 
-def run_program(version, script, project, prefect_api, import_path):
+def run_program(version, commit, script, project, prefect_api, import_path):
     record = project.parent / f"{version}.json"
+    scope = "all" if commit == LATEST else "stored"
     variables = {
         "LAFS_HOME": str(project / ".lafs"),
         "PREFECT_API_URL": prefect_api,
@@ -85,7 +90,7 @@ def run_program(version, script, project, prefect_api, import_path):
         "COLUMNS": "300",  # No flag in a help page is then cut short.
     }
     done = subprocess.run(
-        [sys.executable, "-P", "-m", "tests.compat.program", version, script, record],
+        [sys.executable, "-P", "-m", "tests.compat.program", version, scope, script, record],
         cwd=project,
         env=os.environ | variables,
         capture_output=True,
@@ -97,27 +102,47 @@ def run_program(version, script, project, prefect_api, import_path):
 
 
 @pytest.fixture(scope="session")
-def release(tmp_path_factory, prefect_api):
-    site = tmp_path_factory.mktemp("release-code")
-    project = tmp_path_factory.mktemp("release") / "project"
-    project.mkdir()
-    record = run_program("release", install_release(site), project, prefect_api, [site, ROOT])
+def run_release(tmp_path_factory, prefect_api):
+    @cache
+    def run(commit):
+        site = tmp_path_factory.mktemp("release-code")
+        project = tmp_path_factory.mktemp("release") / "project"
+        project.mkdir()
+        unpacked = install_release(commit, site)
+        record = run_program("release", commit, unpacked, project, prefect_api, [site, ROOT])
 
-    processes = [json.loads(line) for line in (site / "processes.jsonl").read_text().splitlines()]
-    assert {origin for _, origin in processes} == {str(site / "lafs" / "__init__.py")}
-    assert any("lafs.tasks.workers" in arguments for arguments, _ in processes)
-    return Release(project, shutil.copytree(project, project.with_name("backup")), record)
+        origins = (site / "origins.txt").read_text().splitlines()
+        assert len(origins) > 1  # The workers too.
+        assert set(origins) == {str(site / "lafs" / "__init__.py")}
+        return Release(commit, project, shutil.copytree(project, project.with_name("backup")), record)
+
+    return run
 
 
 @pytest.fixture(scope="session")
-def today(release, prefect_api, lafs_command):
-    """What the program sees when today's code carries on with the release's workspace."""
-    release.restore()
-    return run_program("today", lafs_command, release.project, prefect_api, [ROOT])
+def run_today(run_release, prefect_api, lafs_command):
+    @cache
+    def run(commit):
+        release = run_release(commit)
+        release.restore()
+        return run_program("today", commit, lafs_command, release.project, prefect_api, [ROOT])
+
+    return run
+
+
+@pytest.fixture(params=RELEASES)
+def release(request, run_release):
+    return run_release(request.param)
 
 
 @pytest.fixture
-def release_workspace(release, prefect_api, monkeypatch):
+def today(release, run_today):
+    """What the program sees when today's code carries on with the release's workspace."""
+    return run_today(release.commit)
+
+
+@pytest.fixture
+def release_workspace(release, prefect_api, threads_as_workers, monkeypatch):
     """The workspace as the release left it, free to change. The working directory is its project."""
     release.restore()
     monkeypatch.chdir(release.project)

@@ -1,9 +1,10 @@
 """A program written against the release. It uses only what is public, and writes what it saw as JSON.
 
-    python -m tests.compat.program release|today LAFS_SCRIPT RECORD
+    python -m tests.compat.program release|today all|stored LAFS_SCRIPT RECORD
 
-`release` builds the workspace in `LAFS_HOME`, and `today` carries on with it. The commands run in this one
-process, since starting Python and importing MLflow for each would take most of the time.
+`release` builds the workspace in `LAFS_HOME`, and `today` carries on with it. `stored` leaves out the survey of
+the interface. The commands run in this one process, since starting Python and importing MLflow for each would
+take most of the time.
 """
 
 import io
@@ -50,6 +51,10 @@ def predict(name, data, flags=""):
     return Path("scores.csv").read_text(encoding="utf-8")
 
 
+def run_workbook():
+    return json_command("run readings.xlsx --target c4 --methods lgbm-gain -k 2 --folds 2 --n-jobs 1")
+
+
 def read_back():
     """Return what the registry says, without changing it."""
     served = mlflow.pyfunc.load_model("models:/churn@champion")
@@ -93,6 +98,7 @@ def build_workspace():
         "rollback": json_command("rollback churn"),
     }
     command("promote churn --version 2")
+    printed["run"] = run_workbook()
     # With every key spelt out, those of the rules included.
     config = mlflow.artifacts.load_dict(f"runs:/{printed['retrain']['run_id']}/config.json")
     del config["format_version"]
@@ -116,7 +122,6 @@ def continue_workspace():
 
 def run_other_commands():
     return {
-        "run": json_command("run readings.xlsx --target c4 --methods lgbm-gain -k 2 --folds 2 --n-jobs 1"),
         "select": json_command("select every-key.yaml --method mi"),
         "features": json_command("features churn"),
         "history": json_command("history churn"),
@@ -138,21 +143,25 @@ def describe_storage(home, printed):
     }
 
 
-def main(is_release):
+def main(is_release, surveys_interface):
     home = Path(os.environ["LAFS_HOME"])
     database = f"sqlite:///{home / 'mlflow.db'}"
     mlflow.set_tracking_uri(database)
     os.environ.pop("MLFLOW_TRACKING_URI", None)  # LAFS must find the workspace's store by itself.
     locks = stored.watch_locks(home)
     record = build_workspace() if is_release else continue_workspace()
-    record["json"] |= run_other_commands()
-    selectors = python_api.fit_selectors()
+    selectors = python_api.fit_selectors() if is_release or surveys_interface else {}
+    record["selectors"] = {name: python_api.describe_selector(each) for name, each in selectors.items()}
     if is_release:
         record["read_back"] = read_back()
         for name, selector in selectors.items():
             Path(f"{name}.pickle").write_bytes(pickle.dumps(selector))
+    if not surveys_interface:
+        return record
+    if not is_release:
+        record["json"]["run"] = run_workbook()
+    record["json"] |= run_other_commands()
     return record | {
-        "selectors": {name: python_api.describe_selector(each) for name, each in selectors.items()},
         "signatures": python_api.describe_signatures(selectors),
         "commands": describe_commands(),
         "stored": describe_storage(home, record["json"]),
@@ -161,5 +170,5 @@ def main(is_release):
 
 
 if __name__ == "__main__":
-    VERSION, LAFS_SCRIPT, RECORD = sys.argv[1:]
-    Path(RECORD).write_text(json.dumps(main(VERSION == "release")))
+    VERSION, SCOPE, LAFS_SCRIPT, RECORD = sys.argv[1:]
+    Path(RECORD).write_text(json.dumps(main(VERSION == "release", SCOPE == "all")))

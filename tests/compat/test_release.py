@@ -1,4 +1,4 @@
-"""All that the release offered and stored is still there, and means the same. More may have been added."""
+"""What each release stored, and what the latest one offered, is still there and means the same."""
 
 import hashlib
 import io
@@ -18,6 +18,7 @@ from lafs import plots
 from lafs.services.mlflow.cleaning import clean_workspace
 from lafs.services.workspace.paths import Workspace
 from tests.compat import python_api, tables
+from tests.compat.conftest import LATEST, RELEASES
 
 SELECTORS = [*python_api.METHODS, "auto", "wrapped", "own"]
 COMMANDS = [
@@ -33,6 +34,8 @@ COMMANDS = [
     "clean",
 ]
 COLUMNS = {*tables.customers(), "c1", "c2", "c3"}
+latest_release = pytest.mark.parametrize("release", [LATEST], indirect=True)
+first_release = pytest.mark.parametrize("release", RELEASES[-1:], indirect=True)
 
 
 def field_types(content, path=""):
@@ -115,6 +118,7 @@ def test_the_pickled_transformer_keeps_the_champions_features(release, release_w
 
 
 @pytest.mark.parametrize("name", SELECTORS)
+@latest_release
 def test_a_new_selector_has_the_same_class_and_attributes(release, today, name):
     old = release.record["selectors"][name]
     new = today["selectors"][name]
@@ -139,12 +143,13 @@ def test_a_stored_model_predicts_exactly_the_same(release, today, way):
     assert today["read_back"][way] == release.record["read_back"][way]
 
 
-def test_the_installed_command_predicts_exactly_the_same(release, release_workspace, lafs_cli):
+def test_the_command_predicts_exactly_the_same(release, release_workspace, lafs_cli):
     done = lafs_cli("predict", "churn", "new.csv", "--id", "customer", "-o", "again.csv")
     assert done.returncode == 0, done.stderr
     assert Path("again.csv").read_text(encoding="utf-8") == release.record["read_back"]["predicted"]
 
 
+@first_release
 def test_a_stored_version_is_explained_as_far_as_can_be_known(release, release_workspace, lafs_cli):
     features = release.record["read_back"]["features"]["features"]
     table = lafs.explain("churn").set_index("name")
@@ -159,6 +164,14 @@ def test_a_stored_version_is_explained_as_far_as_can_be_known(release, release_w
     done = lafs_cli("explain", "churn", "--version", "1")
     assert "not selected: 1" in done.stdout
     assert "Its training table is not in this workspace" in done.stdout
+
+
+@latest_release
+def test_a_stored_explanation_is_read(release, release_workspace):
+    table = lafs.explain("churn").set_index("name")
+    features = release.record["read_back"]["features"]["features"]
+    assert table.index[table["status"] == "selected"].tolist() == features
+    assert table.loc["balance", "q_value"] < 0.001 < table.loc["balance", "drop_loss"]
 
 
 def test_a_copy_of_the_workspace_carries_on_without_the_original(
@@ -210,6 +223,7 @@ def test_a_rollback_returns_to_the_old_champion(release, today):
     assert today["predicted_after_rollback"] == release.record["read_back"]["predicted"]
 
 
+@latest_release
 def test_every_export_takes_the_same_arguments(release, today):
     for name, old in release.record["signatures"].items():
         new = today["signatures"][name]
@@ -218,15 +232,17 @@ def test_every_export_takes_the_same_arguments(release, today):
         assert set(new["required"]) <= set(old["required"]), name
 
 
+@latest_release
 def test_every_command_has_its_flags(release, today):
     old = release.record["commands"]
-    assert len(old) == 15
+    assert len(old) == 16
     assert {"-k", "--k", "--no-manual-approval", "--json"} <= set(old["retrain"])
     assert "--output" in old["predict"]
     for name, flags in old.items():
         assert set(flags) - set(today["commands"][name]) == set(), name
 
 
+@latest_release
 def test_a_config_with_every_key_is_accepted(release, today):
     config = release.record["stored"]["churn"]["run"]["files"]["config.json"]
     assert_contains(today["json"]["select"], {"task": "classification", "k": config["k"][0]})
@@ -234,11 +250,13 @@ def test_a_config_with_every_key_is_accepted(release, today):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
+@latest_release
 def test_every_json_field_is_printed(release, today, command):
     assert lost_fields(release.record["json"][command], today["json"][command]) == []
 
 
 @pytest.mark.parametrize("part", ["churn", "readings", "benchmark", "aliases", "snapshot", "workspace"])
+@latest_release
 def test_every_file_field_and_tag_is_stored(release, today, part):
     lost = lost_fields(release.record["stored"][part], today["stored"][part])
     # A model's inner files go by its own format version.
@@ -252,6 +270,7 @@ def test_every_file_field_and_tag_is_stored(release, today, part):
         ("readings", {"sheet", "headerless"}),
     ],
 )
+@latest_release
 def test_how_a_table_was_read_is_stored_in_the_same_words(release, today, model, keys):
     old = release.record["stored"][model]["run"]["files"]["version/version.json"]["reading"]
     new = today["stored"][model]["run"]["files"]["version/version.json"]["reading"]
@@ -260,6 +279,7 @@ def test_how_a_table_was_read_is_stored_in_the_same_words(release, today, model,
     assert_contains(new, {key: value for key, value in old.items() if key != "version"})
 
 
+@latest_release
 def test_the_locks_have_the_same_names(release, today):
     old = set(release.record["locks"])
     assert {lock_file(name) for name in ("leases", "retraining:churn", "deciding:churn")} <= old
@@ -273,6 +293,7 @@ def test_the_stores_are_created_under_the_same_locks(prefect_api, empty_mlflow_s
     assert (prefect_workspace.home / "locks" / lock_file("prefect-database")).exists()
 
 
+@latest_release
 def test_a_schedule_of_the_release_keeps_a_second_one_out(release_workspace, lafs_cli):
     with FileLock(release_workspace / "locks" / lock_file("schedule:churn")):
         done = lafs_cli("schedule", "churn.yaml", "--interval", "1d")

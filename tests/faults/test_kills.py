@@ -9,6 +9,8 @@ import pytest
 
 from benchmarks.aftermath import mlflow_states, prefect_states, survivors, unfinished_runs
 
+pytestmark = pytest.mark.server
+
 STALLING = """
 import time
 from pathlib import Path

@@ -18,7 +18,7 @@ import lafs
 from lafs.services.mlflow.client import mlflow_client
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-KEYS = {"methods": ["lgbm-gain", "mi"], "k": [2, 3], "folds": 3, "n_jobs": 1}
+KEYS = {"methods": ["lgbm-gain", "mi"], "k": [2, 3], "folds": 2, "model": "linear", "n_jobs": 1}
 TIMES = ["select_seconds", "train_seconds"]
 
 UNGUARDED_SCRIPT = """
@@ -30,7 +30,7 @@ state = lambda: (dict(os.environ), list(logging.root.handlers), logging.root.lev
 before = state()
 
 async def cell():  # A notebook's cells run inside an event loop.
-    return lafs.run("planted.csv", methods="mi", k=3, folds=2, n_jobs=1)
+    return lafs.run("planted.csv", methods="mi", k=3, folds=2, model="linear", n_jobs=1)
 
 print(asyncio.run(cell()).run_id)
 lafs.predict("planted", "planted.csv", version=1)
@@ -46,7 +46,9 @@ def run_script(path):
 
 
 @pytest.mark.oldest
-def test_a_frame_gives_the_result_of_its_file_and_compare_that_of_run(pipeline, planted_csv, monkeypatch):
+def test_a_frame_gives_the_result_of_its_file_and_compare_that_of_run(
+    pipeline_with_processes, planted_csv, monkeypatch
+):
     from_file = lafs.run(planted_csv, **KEYS)
     as_text = pd.read_csv(planted_csv, dtype=str)
     monkeypatch.setenv("LAFS_HOME", str(planted_csv.parent / "unused"))

@@ -37,17 +37,20 @@ def scores(summary):
     return summary.features, summary.leaderboard[["method", "k", "auc", "f1"]].to_numpy().tolist()
 
 
-def test_dask_gives_the_local_results_even_when_a_worker_is_killed(pipeline, planted_csv, cluster, tmp_path):
+def test_dask_gives_the_local_results_even_when_a_worker_is_killed(
+    pipeline_with_processes, planted_csv, cluster, tmp_path
+):
+    cache = pipeline_with_processes.cache
     address, client = cluster
     pids = client.run(os.getpid)
     victim = psutil.Process(pids[min(pids, key=client.nthreads().get)])
 
     def run(**flags):
-        shutil.rmtree(pipeline.cache, ignore_errors=True)
+        shutil.rmtree(cache, ignore_errors=True)
         return scores(lafs.run(planted_csv, methods="mi,lgbm-gain", k="2,4", model="xgboost-paper", **flags))
 
     def kill_a_worker_midway():
-        while len(list(pipeline.cache.glob("*.npz"))) < 4:
+        while len(list(cache.glob("*.npz"))) < 4:
             time.sleep(0.02)
         victim.kill()  # Its nanny starts another.
 

@@ -101,7 +101,7 @@ def test_each_kind_of_model_is_compared_with_a_champion_of_another(pipeline, pla
     pd.testing.assert_frame_equal(served.predict(table), scores)
 
 
-def test_with_no_k_the_sizes_go_on_until_nothing_is_lost():
+def test_with_no_k_the_sizes_go_on_until_nothing_is_lost(threads_as_workers):
     table = weak_causes(1500, 60, 150)
     keys = {"model": "linear", **QUICK, "methods": "sklearn.feature_selection.SelectKBest"}
     result = lafs.compare(table, **keys)
@@ -126,5 +126,5 @@ def test_shuffled_labels_give_no_list(pipeline, capsys):
         assert "nothing beats chance" in printed.splitlines()[0].lower()
         assert not any(f"x{j}" in printed.split() or f"x{j}," in printed for j in range(40))
     assert json.loads(output("select", "--method", "mrmr", "--json"))["beats_chance"] is False
-    page = (pipeline.reports / "noise-v1.html").read_text(encoding="utf-8")
+    page = (pipeline.reports / "noise-no-signal.html").read_text(encoding="utf-8")
     assert "nothing beats chance</h1>" in page and 'class="chips"' not in page

@@ -42,7 +42,7 @@ class DiesOnce(GainSelector):
 
 
 def run(data, **flags):
-    return lafs.run(data, **{"folds": 3, "methods": "lgbm-gain", "n_jobs": 1, **flags})
+    return lafs.run(data, **{"folds": 3, "methods": "lgbm-gain", "model": "linear", "n_jobs": 1, **flags})
 
 
 def artifact(run_id, name):
@@ -73,7 +73,7 @@ def task_states(summary, prefect_api):
 
 @pytest.mark.oldest
 def test_a_run_is_logged_whole_and_an_added_method_costs_only_itself(pipeline, planted_csv, prefect_api):
-    summary = run(planted_csv, methods="lafs,random", k="3,6", n_jobs=2)
+    summary = run(planted_csv, methods="lafs,random", k="3,6", model="xgboost")
     assert (summary.method, summary.k, summary.rows, summary.version) == ("lafs", 3, 200, 1)
     assert set(summary.features) == {"x0", "x1", "colour"}
     assert {(row["method"], row["k"]) for row in summary.to_dict()["leaderboard"]} == {
@@ -108,7 +108,7 @@ def test_a_run_is_logged_whole_and_an_added_method_costs_only_itself(pipeline, p
     assert [set(subset) for subset in subsets] == [set(summary.features)] * 3
 
     next(pipeline.cache.iterdir()).write_bytes(b"damaged")
-    again = run(planted_csv, methods="lafs,random,mi", k="3,6", choose_method="lafs")
+    again = run(planted_csv, methods="lafs,random,mi", k="3,6", model="xgboost", choose_method="lafs")
     assert (again.features, again.version) == (summary.features, 2)
     jobs = {name: state for name, state in task_states(again, prefect_api).items() if " " in name}
     computed = {name for name, state in jobs.items() if state != "Cached"}
@@ -116,7 +116,9 @@ def test_a_run_is_logged_whole_and_an_added_method_costs_only_itself(pipeline, p
     assert computed > {"mi fold 1", "mi fold 2", "mi fold 3"}
 
 
-def test_failing_methods_are_marked_and_the_others_finish(pipeline, planted_csv, tmp_path, monkeypatch):
+def test_failing_methods_are_marked_and_the_others_finish(
+    pipeline_with_processes, planted_csv, tmp_path, monkeypatch
+):
     (tmp_path / "misbehaving.py").write_text(MISBEHAVING)
     monkeypatch.syspath_prepend(tmp_path)
     methods = "misbehaving.FailsLater,misbehaving.Hangs,misbehaving.DiesOnce"

@@ -115,17 +115,19 @@ class Relay:
 
 
 def test_the_commands_work_against_shared_servers_and_outlast_an_outage(
-    shared_stack, shared_servers, planted_csv, lafs_cli, tmp_path, monkeypatch
+    shared_stack, shared_servers, planted_csv, lafs_process, lafs_cli, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "job.yaml").write_text("data: planted.csv\nmethods: mi\nk: 3\nfolds: 3\nn_jobs: 1\n")
+    (tmp_path / "job.yaml").write_text(
+        "data: planted.csv\nmethods: mi\nk: 3\nfolds: 2\nmodel: linear\nn_jobs: 1\n"
+    )
     relays = {name: Relay(os.environ[name]) for name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL")}
     moments = {"MLFLOW_TRACKING_URI": "cache/*.npz", "PREFECT_API_URL": "reports/*.html"}
     for name, relay in relays.items():
         monkeypatch.setenv(name, relay.url)
         reached = partial(lambda pattern: any((tmp_path / ".lafs").glob(pattern)), moments[name])
         threading.Thread(target=relay.drop_out_once, args=[reached], daemon=True).start()
-    done = lafs_cli("retrain", "job.yaml", "--json")
+    done = lafs_process("retrain", "job.yaml", "--json")
     assert done.returncode == 0, done.stderr
     assert all(relay.refused >= 2 for relay in relays.values())
     summary = json.loads(done.stdout)

@@ -83,6 +83,7 @@ def test_ui_serves_the_workspace_until_it_is_stopped(start, workspace, http):
 
 def test_a_schedule_retrains_until_it_is_stopped(start, workspace, planted_csv, http, monkeypatch):
     config = {"name": "churn", "data": planted_csv.name, "methods": "mi", "k": 3, "folds": 2, "n_jobs": 1}
+    config["model"] = "linear"
     Path("churn.yaml").write_text(json.dumps(config))
     monkeypatch.setenv("PREFECT_RUNNER_POLL_FREQUENCY", "1")
     schedule = start("schedule", "churn.yaml", "--interval", "10s")
