@@ -2,9 +2,9 @@
 
     python -m tests.compat.program release|today all|stored LAFS_SCRIPT RECORD
 
-`release` builds the workspace in `LAFS_HOME`, and `today` carries on with it. `stored` leaves out the survey of
-the interface. The commands run in this one process, since starting Python and importing MLflow for each would
-take most of the time.
+`release` builds the workspace in `LAFS_HOME`, and `today` carries on with it. `stored` leaves out the survey
+of the interface. The commands run in this one process, since starting Python and importing MLflow for each
+would take most of the time.
 """
 
 import io
