@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from .. import __version__
 from ..errors import InputError, RunError
@@ -22,7 +23,23 @@ from . import benchmark, clean, explain, init, registry, retrain, run, select, u
 
 _SWITCH_SECONDS = 0.0005  # So that a thread which imports does not hold up those that feed the workers.
 
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> Any:
+        """Typer would show `<bool>` beside a switch, as if it took a value."""
+        params = super().get_params(ctx)
+        for param in params:
+            if getattr(param, "is_flag", False):
+                param.metavar = ""
+        return params
+
+
+class _Group(TyperGroup, _Command):
+    pass
+
+
 app = typer.Typer(
+    cls=_Group,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # Those tracebacks would show local variables, and so secrets.
@@ -45,7 +62,7 @@ for command in (
     benchmark.benchmark,
     clean.clean,
 ):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -72,7 +89,7 @@ def main() -> NoReturn:
     collect_garbage_rarely()
     sys.setswitchinterval(_SWITCH_SECONDS)
     signal.signal(signal.SIGTERM, _stop)
-    status = _exit_status()
+    status = run_command(sys.argv[1:])
     gc.freeze()  # Collecting all that the libraries made would delay the exit by seconds.
     sys.exit(status)
 
@@ -89,10 +106,11 @@ def _stop(number: int, _frame: Any) -> NoReturn:
     raise SystemExit(128 + number)
 
 
-def _exit_status() -> int:
+def run_command(arguments: list[str]) -> int:
+    """Run one command in this process, and return its exit status."""
     try:
         with known_failures_explained():
-            app(prog_name="lafs")
+            app(arguments, prog_name="lafs")
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else 1
     except InputError as error:
