@@ -27,11 +27,14 @@ class Cox:
 
     def expected_events(self, log_hazards: np.ndarray) -> np.ndarray:
         """Return (n,) cumulative hazards: how many events each row should have had by its time."""
-        hazards = np.exp(np.maximum(log_hazards.astype(float) - log_hazards.max(), MIN_LOG_HAZARD))
-        hazard_by_time = np.bincount(self._time_ranks, self.weights * hazards)
-        risk_set_sums = hazard_by_time[::-1].cumsum()[::-1]
+        hazards, risk_set_sums = self._risk_sets(log_hazards)
         baseline = np.cumsum(self._events_by_time / risk_set_sums)
         return hazards * baseline[self._time_ranks]
+
+    def log_at_risk(self, log_hazards: np.ndarray) -> np.ndarray:
+        """Return (n,) the log of the summed hazards of the rows that last at least as long."""
+        _, risk_set_sums = self._risk_sets(log_hazards)
+        return np.log(risk_set_sums)[self._time_ranks] + log_hazards.max()
 
     def derivatives(self, log_hazards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the loss's (n,) gradient and an (n,) bound on its Hessian, both per unit of row weight."""
@@ -41,6 +44,11 @@ class Cox:
     def martingale_residuals(self) -> np.ndarray:
         """Return (n,) observed less expected events, under a model with no columns."""
         return self.events - self.expected_events(np.zeros(len(self.events)))
+
+    def _risk_sets(self, log_hazards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's hazard and each time's sum of those at risk, relative to the largest hazard."""
+        hazards = np.exp(np.maximum(log_hazards.astype(float) - log_hazards.max(), MIN_LOG_HAZARD))
+        return hazards, np.bincount(self._time_ranks, self.weights * hazards)[::-1].cumsum()[::-1]
 
 
 def response(problem: Problem) -> np.ndarray:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from ..data.responses import MIN_LOG_HAZARD, Cox
+from ..data.responses import Cox
 from ..data.target import Target
 from .transforms import probabilities
 
@@ -69,23 +69,13 @@ class Loss:
         if self.target.task == "regression":
             return float(self.weights @ (margins - self.labels)[:, 0] ** 2 / 2)
         if self.target.task == "survival":
-            normalisers = self._log_at_risk(margins[:, 0]) * self.labels[:, 0]
+            normalisers = self._cox.log_at_risk(margins[:, 0]) * self.labels[:, 0]
         elif self.outputs == 1:
             normalisers = np.logaddexp(0, margins[:, 0])
         else:
             largest = margins.max(axis=1)
             normalisers = largest + np.log(np.exp(margins - largest[:, None]).sum(axis=1))
         return float(self.weights @ (normalisers - (margins * self.labels).sum(axis=1)))
-
-    @cached_property
-    def _time_ranks(self) -> np.ndarray:
-        return np.unique(self.target.values, return_inverse=True)[1]
-
-    def _log_at_risk(self, risks: np.ndarray) -> np.ndarray:
-        """(n,) the log of the summed hazards of the rows that last at least as long."""
-        hazards = self.weights * np.exp(np.maximum(risks - risks.max(), MIN_LOG_HAZARD))
-        at_risk = np.bincount(self._time_ranks, hazards)[::-1].cumsum()[::-1]
-        return np.log(at_risk)[self._time_ranks] + risks.max()
 
 
 def standardised(target: Target) -> tuple[Target, float, float]:

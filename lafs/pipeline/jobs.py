@@ -105,7 +105,7 @@ class RefitJob(Job):
 
 
 @dataclass(frozen=True, eq=False)
-class RelatednessJob(Job):
+class AssociationJob(Job):
     """Find every column's q-value, on all rows. Of the recipe, only the seed counts."""
 
     result_type = Associations

@@ -31,7 +31,7 @@ from ..explanation.measurements import Measurements, plan_explanation, score_ref
 from ..models.predictor import Predictor
 from ..progress import progress
 from ..validation.findings import Finding, leaking_columns
-from .jobs import FoldJob, Job, RefitJob, RelatednessJob, RunJobs, SelectionJob
+from .jobs import AssociationJob, FoldJob, Job, RefitJob, RunJobs, SelectionJob
 from .table import StoredTable
 
 
@@ -142,7 +142,7 @@ def measure_columns(
         for refit in plan.refits
         if refit.removals
     }
-    q_value_job = RelatednessJob(table.snapshot, Recipe("q-values", ks=[], seed=config.seed), "on all rows")
+    q_value_job = AssociationJob(table.snapshot, Recipe("q-values", ks=[], seed=config.seed), "on all rows")
     progress.say("Explaining the columns.")
     associations, *refits = _run([q_value_job, *refit_jobs.values()], table, run_jobs)
 

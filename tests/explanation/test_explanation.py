@@ -7,7 +7,7 @@ import pytest
 from lafs.errors import InputError
 from lafs.evaluation.cross_validation import Failure
 from lafs.explanation.columns import ColumnTable
-from lafs.pipeline.jobs import RefitJob, RelatednessJob
+from lafs.pipeline.jobs import AssociationJob, RefitJob
 from tests.explanation.explaining import explain, planted
 
 QUICK = {"folds": 3, "model_params": {"n_estimators": 40}}
@@ -124,7 +124,7 @@ def test_without_signal_no_feature_is_praised():
         assert column.drop_loss is None
 
 
-@pytest.mark.parametrize("failing", [RefitJob, RelatednessJob])
+@pytest.mark.parametrize("failing", [RefitJob, AssociationJob])
 def test_a_failed_measurement_leaves_a_note_and_no_figure(failing):
     def run_job(job, table):
         return Failure("it ran out of memory") if isinstance(job, failing) else job.run(table)
@@ -134,5 +134,5 @@ def test_a_failed_measurement_leaves_a_note_and_no_figure(failing):
     feature, noise = table.columns
     assert table.notes[0].endswith("failed: it ran out of memory")
     assert (feature.drop_loss is None) == (failing is RefitJob)
-    assert (feature.q_value is None) == (failing is RelatednessJob)
-    assert noise.status == (None if failing is RelatednessJob else "no-signal")
+    assert (feature.q_value is None) == (failing is AssociationJob)
+    assert noise.status == (None if failing is AssociationJob else "no-signal")

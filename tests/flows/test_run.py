@@ -16,6 +16,7 @@ from lafs.services.mlflow.cleaning import clean_workspace
 from lafs.services.mlflow.client import mlflow_client
 from lafs.services.workspace.leases import holding_lease
 
+LIVE_KEY = "0" * 32
 MISBEHAVING = """
 import os, time
 from pathlib import Path
@@ -169,8 +170,8 @@ def test_survival_and_cleaning(pipeline, planted_csv):
     n_jobs = 3 * 3 + 2  # In each fold two methods and the refits; the final selection and the q-values.
     assert clean_workspace(pipeline, keep_versions=None, dry_run=True)["cache"].freed_files == n_jobs
     with holding_lease(pipeline):
-        (pipeline.cache / "of-a-live-run.npz").touch()
+        (pipeline.cache / f"{LIVE_KEY}.npz").touch()
         usage = clean_workspace(pipeline, keep_versions=None, dry_run=False)
-    assert [file.name for file in pipeline.cache.iterdir()] == ["of-a-live-run.npz"]
+    assert [file.name for file in pipeline.cache.iterdir()] == [f"{LIVE_KEY}.npz"]
     assert (usage["snapshots"].kept_files, len(list(pipeline.snapshots.iterdir()))) == (1, 1)
     assert load_features("planted", version=1) == ["x7"]

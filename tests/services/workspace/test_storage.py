@@ -11,7 +11,7 @@ from lafs.data.target import parse_target
 from lafs.evaluation.recipe import Recipe
 from lafs.evaluation.results import Fold, FoldResult
 from lafs.io.atomic import atomic_write
-from lafs.pipeline.jobs import FoldJob, RelatednessJob, SelectionJob
+from lafs.pipeline.jobs import AssociationJob, FoldJob, SelectionJob
 from lafs.pipeline.table import Snapshot
 from lafs.services.workspace.cache import cache_key, load_result, save_result
 from lafs.services.workspace.snapshots import store_table
@@ -73,7 +73,7 @@ def test_a_jobs_key_follows_data_recipe_and_fold():
         replace(job, fold=Fold(0, np.arange(4), np.arange(4, 6))),
         replace(job, without=["x"]),
         on_all_rows,
-        RelatednessJob(job.snapshot, job.recipe, ""),
+        AssociationJob(job.snapshot, job.recipe, ""),
     ]
     assert len({cache_key(each) for each in [job, *others]}) == 8
     assert cache_key(replace(on_all_rows, threads=8, time_limit=1)) == cache_key(on_all_rows)
