@@ -192,7 +192,9 @@ def test_a_copy_of_the_workspace_carries_on_without_the_original(
     assert (unchanged.decision, unchanged.report) == ("unchanged", str(copy / ".lafs/reports/churn-v2.html"))
     assert lafs.run("churn.yaml").version == 3
     assert [lafs.promote("churn").champion, lafs.rollback("churn").champion] == [3, 2]
-    clean_workspace(Workspace.current(), keep_versions=0, dry_run=False)
+    # The first release did not record who uses a table, so none of its tables may go.
+    keep_versions = None if release.commit == LATEST else 0
+    clean_workspace(Workspace.current(), keep_versions=keep_versions, dry_run=False)
     assert set((copy / ".lafs" / "snapshots").glob("*.arrow")) >= tables_before
     assert not (release_workspace / "artifacts").exists()
     assert (release_workspace / "mlflow.db").read_bytes() == store

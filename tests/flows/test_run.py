@@ -167,7 +167,8 @@ def test_survival_and_cleaning(pipeline, planted_csv):
 
     with pytest.raises(InputError):  # It leaves a snapshot that no version needs.
         run(planted_csv, **survival, drop="x1", rules=[{"column": "x0", "min": 0}])
-    n_jobs = 3 * 3 + 2  # In each fold two methods and the refits; the final selection and the q-values.
+    # In each fold two methods, the refits and the score without x7; the final selection and the q-values.
+    n_jobs = 3 * 4 + 2
     assert clean_workspace(pipeline, keep_versions=None, dry_run=True)["cache"].freed_files == n_jobs
     with holding_lease(pipeline):
         (pipeline.cache / f"{LIVE_KEY}.npz").touch()
