@@ -3,9 +3,9 @@
     python benchmarks/real_tables.py --data-dir DIR [--tables a,b] [--methods lafs,mi] [--seed 1]
 
 DIR holds NAME.parquet files with a column `target`. All methods get the same three shuffled folds and one
-thread. A method ranks the columns on at most 4,000 of a fold's training rows, and the default model is trained
-on those rows at three sizes. Only its predictions touch the test rows. The first method is compared with the
-others. `catboost` needs `pip install catboost`.
+thread. A method ranks the columns on at most 4,000 of a fold's training rows, and the default model is
+trained on those rows at three sizes. Only its predictions touch the test rows. The first method is compared
+with the others. `catboost` needs `pip install catboost`.
 """
 
 import argparse

@@ -1,15 +1,20 @@
 import os
 import re
 import subprocess
+from inspect import Signature, signature
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+import lafs
 from lafs.cli.main import app
 from lafs.config.run import ColumnRule, RunConfig
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = (ROOT / "docs" / "reference.md").read_text()
+COMMANDS = get_command(app).commands
 
 
 def blocks(page, language):
@@ -34,15 +39,41 @@ def test_the_readmes_examples_run(pipeline, planted_csv, lafs_command, tmp_path,
     assert len((tmp_path / "scores.csv").read_text().splitlines()) == 201
 
 
-def test_every_key_and_command_is_in_the_reference():
-    keys = (ROOT / "docs" / "config.md").read_text()
-    assert [
-        key for key in (*RunConfig.model_fields, *ColumnRule.model_fields) if f"`{key}`" not in keys
-    ] == []
-    page = (ROOT / "docs" / "cli.md").read_text()
-    assert [
-        c.callback.__name__ for c in app.registered_commands if f"`lafs {c.callback.__name__}" not in page
-    ] == []
+def test_the_start_page_leads_to_a_second_champion(pipeline, lafs_command, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(lafs_command).parent), prepend=os.pathsep)
+    (table,) = blocks("docs/start.md", "python")
+    exec(table, {})
+    commands = re.findall(r"^\$ (?!lafs schedule)(.*)", "".join(blocks("docs/start.md", "console")), re.M)
+    for command in commands:
+        done = subprocess.run(command, shell=True, capture_output=True, text=True)
+        assert done.returncode == 0, (command, done.stderr)
+    assert "The champion of churn is version 2." in done.stdout
+    assert (tmp_path / "scores.csv").exists()
+
+
+def test_every_key_is_in_the_reference():
+    keys = (*RunConfig.model_fields, *ColumnRule.model_fields)
+    assert [key for key in keys if f"`{key}`" not in REFERENCE] == []
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_reference_has_a_commands_own_flags(name):
+    (row,) = re.findall(rf"^\| `lafs {name}\b.*", REFERENCE, re.M)
+    flags = {flag for option in COMMANDS[name].params for flag in option.opts if flag.startswith("--")}
+    shared = {"--json", *(f"--{key.replace('_', '-')}" for key in RunConfig.model_fields)}
+    documented = set(re.findall(r"`(--[\w-]+)`", row))
+    assert flags - shared <= documented <= flags
+
+
+def test_the_python_page_has_every_export_with_its_signature():
+    page = (ROOT / "docs" / "python.md").read_text()
+    for name in lafs.__all__:
+        exported = getattr(lafs, name)
+        if isinstance(exported, type):
+            assert f"`{name}`" in page
+        else:
+            bare = [each.replace(annotation=each.empty) for each in signature(exported).parameters.values()]
+            assert f"`{name}{Signature(bare)}`" in page
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
