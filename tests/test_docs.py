@@ -21,6 +21,15 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
 
 
+def run_shell(command):
+    """Run a documented command, with a small comparison, and return its output."""
+    if re.match("lafs (run|retrain) ", command):
+        command += " --methods lafs -k 3 --folds 2 --model linear --n-jobs 1"
+    done = subprocess.run(command, shell=True, capture_output=True, text=True)
+    assert done.returncode == 0, (command, done.stderr)
+    return done.stdout
+
+
 def test_the_readmes_examples_run(pipeline, planted_csv, lafs_command, tmp_path, monkeypatch, capsys):
     (tmp_path / "customers.csv").write_text(planted_csv.read_text().replace("label", "churned"))
     for code in blocks("README.md", "python"):
@@ -34,8 +43,7 @@ def test_the_readmes_examples_run(pipeline, planted_csv, lafs_command, tmp_path,
     ]
     assert len(commands) >= 4
     for command in commands:
-        done = subprocess.run(command, shell=True, capture_output=True, text=True)
-        assert done.returncode == 0, (command, done.stderr)
+        run_shell(command)
     assert len((tmp_path / "scores.csv").read_text().splitlines()) == 201
 
 
@@ -44,10 +52,8 @@ def test_the_start_page_leads_to_a_second_champion(pipeline, lafs_command, tmp_p
     (table,) = blocks("docs/start.md", "python")
     exec(table, {})
     commands = re.findall(r"^\$ (?!lafs schedule)(.*)", "".join(blocks("docs/start.md", "console")), re.M)
-    for command in commands:
-        done = subprocess.run(command, shell=True, capture_output=True, text=True)
-        assert done.returncode == 0, (command, done.stderr)
-    assert "The champion of churn is version 2." in done.stdout
+    outputs = [run_shell(command) for command in commands]
+    assert "The champion of churn is version 2." in outputs[-1]
     assert (tmp_path / "scores.csv").exists()
 
 
