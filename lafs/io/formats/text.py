@@ -10,7 +10,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import IO
 
-from charset_normalizer import from_bytes
+import chardet
 
 from ...errors import InputError
 from ..limits import MAX_LINE_BYTES
@@ -19,26 +19,22 @@ from ..request import ReadRequest
 from ..sources.files import File
 from .layout import Row
 
-SAMPLE_BYTES = 1 << 20
-MIN_UTF8_SHARE = 0.1  # of the characters beyond ASCII, for a file to count as damaged UTF-8
+BLOCK_BYTES = 1 << 20
 
 WRAPPED_LINE = re.compile(r'"(?P<row>(?:[^"]++|"")*+)"(?P<padding>[,;\t]*)\n?')
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+_NON_ASCII_TO_LINE_END = re.compile(rb"[\x80-\xff][^\r\n]*")
 
 
-def _detect_encoding(sample: bytes, legacy_encoding: str = "cp1252") -> str | None:
-    """Return the codec's name for the first of the candidate encodings that fits, or None."""
-    candidates = ["utf_8", "utf_16", "utf_32", legacy_encoding]
-    matches = from_bytes(
-        sample + b"\0" * (len(sample) % 2),  # a sample may end within a UTF-16 character
-        cp_isolation=candidates,
-        threshold=float("inf"),  # a table is no prose, so its symbols must not count as noise
-        preemptive_behaviour=False,
+def _detect_encoding(sample: bytes, code_page: str = "cp1252") -> str | None:
+    """A few words cannot tell one code page from another, so only one is a candidate."""
+    found = chardet.detect(
+        sample,
+        max_bytes=len(sample) + 1,
+        include_encodings=["utf-8", "utf-16", "utf-32", code_page],
+        no_match_encoding=None,
     )
-    # The library's own ranking is for prose too: it takes the UTF-8 for "12,5 €" as Windows-1252.
-    fitting = {codecs.lookup(name).name for match in matches for name in match.could_be_from_charset}
-    in_order = [codecs.lookup(name).name for name in candidates]
-    return min(fitting, key=in_order.index, default=None)
+    return found["encoding"] and codecs.lookup(found["encoding"]).name
 
 
 def preview(head: bytes) -> str:
@@ -47,22 +43,19 @@ def preview(head: bytes) -> str:
 
 
 def find_encoding(file: File, request: ReadRequest, notes: Notes) -> str:
-    """Return the configured encoding, or the one detected in the first lines that are not plain ASCII."""
+    """Return the configured encoding, or the one that chardet finds."""
     if configured := request.settings.encoding:
         try:
             "".encode(configured)
         except LookupError:
             raise InputError(f"--encoding {configured!r} is unknown. Try utf-8, utf-16 or cp1252.") from None
         return codecs.lookup(configured).name
-    sample = next(_non_ascii_blocks(file), b"")
-    encoding = _detect_encoding(sample, request.schema.encoding or "cp1252")
+    encoding = _detect_encoding(_sample(file), request.schema.encoding or "cp1252")
     if encoding is None:
         raise InputError(
             f"{file.name} is not UTF-8, UTF-16 or Windows-1252 text, or has a damaged byte. Set --encoding."
         )
     if non_unicode(encoding):
-        if encoding == "cp1252":
-            _refuse_damaged_utf8(file)
         notes.assume(f"the encoding {encoding} (--encoding)")
     return encoding
 
@@ -72,24 +65,17 @@ def non_unicode(encoding: str) -> str | None:
     return None if encoding.startswith("utf") else encoding
 
 
-def _non_ascii_blocks(file: File) -> Iterator[bytes]:
+def _sample(file: File) -> bytes:
+    """Return bytes that end with the first line beyond ASCII.
+
+    Nearly any bytes are valid Windows-1252. So in a longer sample, one damaged byte of UTF-8 would garble
+    every accent, instead of being an error that names its line.
+    """
     with file.path.open("rb") as stream:
-        while block := stream.read(SAMPLE_BYTES) + stream.readline(MAX_LINE_BYTES):
-            if not block.isascii():
-                yield block
-
-
-def _refuse_damaged_utf8(file: File) -> None:
-    """Nearly any bytes are valid Windows-1252, so one bad byte in UTF-8 would garble every accent."""
-    n_valid = 0
-    n_invalid = 0
-    for block in _non_ascii_blocks(file):
-        text = block.decode("utf-8", errors="replace")
-        n_replaced = text.count("\ufffd")
-        n_invalid += n_replaced
-        n_valid += len(text) - len(text.encode("ascii", errors="ignore")) - n_replaced
-    if n_valid >= MIN_UTF8_SHARE * (n_valid + n_invalid):
-        raise _undecodable(file, "utf-8")
+        while block := stream.read(BLOCK_BYTES) + stream.readline(MAX_LINE_BYTES):
+            if not block.isascii() and (found := _NON_ASCII_TO_LINE_END.search(block)):
+                return block[: found.end() + -found.end() % 4]  # whole UTF-16 and UTF-32 units
+    return b""
 
 
 def _undecodable(file: File, encoding: str) -> InputError:
