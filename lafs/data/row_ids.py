@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -57,14 +57,14 @@ def find_row_ids(
     return RowIds(found[_Verdict.ROW_ID] + counters, found[_Verdict.DOUBTFUL])
 
 
-def texts_name_rows(n_distinct: Any, n_values: int) -> Any:
+def texts_name_rows(n_distinct: int, n_values: int) -> bool:
     """Return whether nearly every row has its own text."""
-    return (n_distinct >= MIN_DISTINCT_TEXT_SHARE * n_values) & (n_values >= MIN_ROWS_FOR_ID)
+    return n_distinct >= MIN_DISTINCT_TEXT_SHARE * n_values and n_values >= MIN_ROWS_FOR_ID
 
 
-def integers_count_rows(span: Any, n_values: int) -> Any:
+def integers_count_rows(span: float, n_values: int) -> bool:
     """Return whether distinct integers fill their range, `span` = max - min + 1, as row numbers do."""
-    return (span <= MAX_SPAN_PER_ROW * n_values) & (n_values >= MIN_ROWS_FOR_ID)
+    return span <= MAX_SPAN_PER_ROW * n_values and n_values >= MIN_ROWS_FOR_ID
 
 
 def _candidates(frame: pd.DataFrame, unnamed: Collection[str]) -> list[str]:

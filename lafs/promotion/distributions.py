@@ -1,7 +1,7 @@
-"""A column's distribution in a few numbers, and how much the column tells about the target."""
+"""What the gate keeps of a column's profile, with its seasonal range and its association with the target."""
 
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,8 @@ from ..data.column_types import ColumnType, column_type_of
 from ..data.responses import Cox
 from ..data.target import Target
 from ..data.values import as_text, epoch_seconds
-from .drift import critical_distance, is_retyped
+from ..monitoring.comparison import critical_distance, is_retyped
+from ..monitoring.profile import ColumnProfile, profile_features
 
 N_QUANTILES = 50
 LEVELS = (np.arange(N_QUANTILES) + 0.5) / N_QUANTILES
@@ -37,30 +38,32 @@ class Distribution:
     association: float | None = None  # with the target, from 0 to 1
 
     @classmethod
-    def of(cls, column: pd.Series) -> "Distribution":
-        kind = column_type_of(column)
-        if kind != "category":
-            values = as_numbers(column)
-            present = values[~np.isnan(values)]
-            return cls(kind, 1 - len(present) / len(values), quantiles_of(present).tolist(), {})
-        counts = category_counts(column)
-        common = counts[counts >= _MIN_CATEGORY_ROWS].head(OTHER_CODE) / counts.sum()
-        return cls(kind, 1 - int(counts.sum()) / len(column), [], common.to_dict())
+    def of(cls, profile: ColumnProfile) -> "Distribution":
+        quantiles = _rounded(profile.quantiles[2::4])  # These are at `LEVELS`.
+        common = [
+            (category, share)
+            for category, share in islice(profile.categories.items(), OTHER_CODE)
+            if round(share * profile.n_values) >= _MIN_CATEGORY_ROWS
+        ]
+        return cls(profile.kind, profile.missing_share, quantiles.tolist(), dict(common))
 
     @classmethod
-    def from_profile(cls, facts: dict[str, Any]) -> "Distribution":
-        """From a column of `training_profile`. Its deciles say nothing about the tails, so those are wide."""
-        edges = facts.get("edges", [])
+    def of_column(cls, column: pd.Series) -> "Distribution":
+        return cls.of(profile_features(column.to_frame("column"))["column"])
+
+    @classmethod
+    def from_deciles(cls, profile: ColumnProfile) -> "Distribution":
+        """From a stored profile. Its deciles say nothing about the tails, so those are wide."""
+        edges = profile.deciles
         quantiles = []
-        if edges:
+        if len(edges):
             # Each edge spans the shares below it and up to it, so a common value keeps its weight.
-            shares = np.reshape(facts["shares"], (2, -1)).T.ravel()
+            shares = profile.decile_shares.reshape(2, -1).T.ravel()
             quantiles = np.interp(LEVELS, shares, np.repeat(edges, 2)).tolist()
-            tail = (edges[-1] - edges[0]) / 2
+            tail = float(edges[-1] - edges[0]) / 2
             quantiles[0] -= tail
             quantiles[-1] += tail
-        categories = {as_text(key): share for key, share in facts.get("categories", {}).items()}
-        return cls(facts["kind"], facts["missing"], quantiles, categories)
+        return cls(profile.kind, profile.missing_share, quantiles, profile.categories)
 
     def fits(self, column: pd.Series) -> bool:
         """Whether the column still has this type. Booleans count as numbers."""
@@ -83,23 +86,15 @@ class Distribution:
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:
-    """(n,) float64, with dates as epoch seconds. Rounding to float32 hides a change of file format."""
+    """(n,) float64, with dates as epoch seconds, rounded like a distribution's quantiles."""
     values = epoch_seconds(column) if column.dtype.kind == "M" else column.to_numpy(float, na_value=np.nan)
+    return _rounded(values)
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    """Rounding to float32 hides a change of file format."""
     largest = np.finfo(np.float32).max
     return values.clip(-largest, largest).astype(np.float32).astype(float)
-
-
-def quantiles_of(values: np.ndarray) -> np.ndarray:
-    """The values at `LEVELS`, each of which stands for an equal share of the rows."""
-    return np.sort(values)[(LEVELS * len(values)).astype(int)] if len(values) else values
-
-
-def category_counts(column: pd.Series) -> pd.Series:
-    """The rows of each category that occurs, by its text, largest first."""
-    counts = column.value_counts()
-    counts = counts[counts > 0]
-    by_text = counts.groupby([as_text(key) for key in counts.index]).sum()
-    return by_text.sort_values(ascending=False, kind="stable")
 
 
 def is_sorted(column: pd.Series) -> bool:

@@ -5,7 +5,6 @@ It holds distributions and, for a sample of the rows, hashed keys with percentil
 
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,8 @@ import pandas as pd
 from ..data.dataset import Dataset
 from ..data.target import Target, Task
 from ..data.values import as_text
+from ..monitoring.profile import ColumnProfile, profile_features, sample_size
 from .distributions import Distribution, centred_outcomes, is_sorted, measure_association, measure_swing
-from .drift import sample_size
 from .formats import from_json, to_json
 from .rows import hash_keys, hash_rows
 
@@ -72,10 +71,11 @@ class TableSummary:
         )
         chosen = np.random.default_rng(0).permutation(len(rows))[:n_remembered]
 
+        profiles = profile_features(sample.features)
         columns = {}
         remembered_codes = []
         for name, column in sample.features.items():
-            distribution = Distribution.of(column)
+            distribution = Distribution.of(profiles[str(name)])
             codes = distribution.codes(column)
             columns[str(name)] = replace(
                 distribution,
@@ -105,10 +105,10 @@ class TableSummary:
         )
 
     @classmethod
-    def from_profile(cls, profile: dict[str, Any], rows: int) -> "TableSummary":
-        """What `training_profile` tells about a table of `rows` rows."""
-        columns = {name: Distribution.from_profile(facts) for name, facts in profile["columns"].items()}
-        return cls(rows, profile["rows"], columns)
+    def from_profiles(cls, profiles: dict[str, ColumnProfile], rows: int) -> "TableSummary":
+        """What a version's profile.json tells about its table of `rows` rows."""
+        columns = {name: Distribution.from_deciles(profile) for name, profile in profiles.items()}
+        return cls(rows, max(profile.rows for profile in profiles.values()), columns)
 
     def save(self, path: Path) -> None:
         assert self.target is not None
@@ -176,7 +176,7 @@ def _sample_in_time_order(dataset: Dataset) -> np.ndarray:
 
 
 def _summarise_target(target: Target, sample: Target, has_periods: bool) -> TargetSummary:
-    distribution = Distribution.of(target_column(target))
+    distribution = Distribution.of_column(target_column(target))
     if has_periods:
         distribution = replace(distribution, swing=measure_swing(distribution.codes(target_column(sample))))
     cumulative_hazard = []

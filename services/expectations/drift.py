@@ -7,7 +7,9 @@ import great_expectations.expectations as gxe
 import pandas as pd
 
 from ...errors import format_names
-from ...promotion.drift import DRIFT_LIMITS, measure_drift
+from ...monitoring.comparison import DRIFT_LIMITS, compare_profiles
+from ...monitoring.profile import profile_sample
+from ...monitoring.stored import load_table_profile
 from ...validation.findings import Finding, Severity
 from .suites import offenders, own_context, run_suite, suite_of
 
@@ -27,7 +29,7 @@ _REMEDY = " Mend the data, or set allow_schema_change to retrain anyway."
 
 
 def drift_suite(features: list[str]) -> dict[str, Any]:
-    """The suite that a version stores. It runs on the table of `measure_drift`, with one row per column."""
+    """The suite that a version stores. It runs on the table of `compare_profiles`."""
     expectations = [
         gxe.ExpectColumnDistinctValuesToContainSet(column="column", value_set=features),
         *(
@@ -44,7 +46,7 @@ def check_drift(
     """Findings by column for the `needed` features, and in one line each for the other columns."""
     schema_severity: Severity = "error" if strict else "warning"
     remedy = _REMEDY if strict else ""
-    table = measure_drift(profile, rows)
+    table = compare_profiles(load_table_profile(profile), profile_sample(rows))
     facts = {row["column"]: row for row in table.to_dict("records")}
     with own_context():
         stored = suite_of("drift", gx.ExpectationSuite(**suite).expectations)

@@ -9,7 +9,7 @@ from lafs.data.schema import TableSchema
 from lafs.io.dataset import read_dataset
 from lafs.io.notes import Notes
 from lafs.io.prediction import read_for_prediction
-from lafs.validation.input_profile import InputProfile, number_ranges
+from lafs.monitoring.profile import profile_features
 
 
 @pytest.fixture
@@ -19,7 +19,11 @@ def read_again():
     def read_again(dataset, data, frame=None, columns=None, notes=None, **flags):
         stored = TableSchema.from_json(json.loads(json.dumps(dataset.schema.to_json())))
         column_types = {name: dataset.schema.column_types[name] for name in columns or dataset.names}
-        ranges = number_ranges({name: InputProfile.of(column) for name, column in dataset.features.items()})
+        ranges = {
+            name: each.number_range
+            for name, each in profile_features(dataset.features).items()
+            if each.number_range
+        }
         schema = replace(
             stored, column_types=column_types, ranges=ranges, header_rows=stored.header_rows or 1
         )

@@ -16,7 +16,7 @@ import pytest
 from lafs.config.data import DataSettings
 from lafs.io.dataset import read_dataset
 from lafs.models.cells import convert_rows
-from lafs.validation.input_profile import InputProfile, number_ranges
+from lafs.monitoring.profile import profile_features
 
 N_ROWS = 36
 EPOCH = pd.Timestamp("2020-01-01")
@@ -123,6 +123,10 @@ def test_a_table_has_the_same_values_in_training_prediction_and_serving(tmp_path
     rows = in_random_dtypes(rng, table, columns)
     write(rows, path := tmp_path / f"new.{pick(rng, FORMATS)}")
     assert plain(read_again(dataset, path)) == expected
-    ranges = number_ranges({name: InputProfile.of(column) for name, column in dataset.features.items()})
+    ranges = {
+        name: each.number_range
+        for name, each in profile_features(dataset.features).items()
+        if each.number_range
+    }
     for request in (rows, rows.astype(object).map(str, na_action="ignore")):
         assert plain(convert_rows(request, replace(dataset.schema, ranges=ranges))) == expected

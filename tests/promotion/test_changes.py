@@ -10,8 +10,9 @@ import pytest
 from lafs.data.dataset import Dataset
 from lafs.data.target import TASKS, Target, parse_target
 from lafs.errors import InputError
+from lafs.monitoring.profile import profile_sample
+from lafs.monitoring.stored import dump_table_profile, load_table_profile
 from lafs.promotion import formats
-from lafs.promotion.drift import training_profile
 from lafs.promotion.reference import EarlierChampion
 from lafs.promotion.table_summary import TableSummary
 from lafs.promotion.walk_forward import walk_forward_folds
@@ -254,8 +255,10 @@ def test_small_steps_add_up_to_a_change(make_champion, champion_of, gate):
     "name", [*HONEST_CHANGES, "cut short", "another unit", "recoded", "labels zeroed", "leak"]
 )
 def test_a_champion_with_only_a_profile_is_still_guarded(champion_of, gate, name):
-    profile = training_profile(as_dataset(customers(OLD_ROWS)).features)
-    champion = replace(champion_of(role="id"), summary=TableSummary.from_profile(profile, OLD_ROWS))
+    profiles = load_table_profile(
+        dump_table_profile(profile_sample(as_dataset(customers(OLD_ROWS)).features))
+    )
+    champion = replace(champion_of(role="id"), summary=TableSummary.from_profiles(profiles, OLD_ROWS))
     change = HONEST_CHANGES.get(name) or ACCIDENTS[name][0]
     decision = gate(as_dataset(change(customers()), role="id"), FEATURES, champion, margin=0.05)
     assert decision.decision == ("promoted" if name in HONEST_CHANGES else "held")

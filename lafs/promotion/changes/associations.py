@@ -85,7 +85,7 @@ def find_leaking_new_columns(summary: TableSummary, scope: Scope) -> list[str]:
 
 
 def _association(column: pd.Series, outcomes: np.ndarray) -> float:
-    distribution = Distribution.of(column)
+    distribution = Distribution.of_column(column)
     return measure_association(distribution.codes(column), distribution.kind, outcomes)
 
 

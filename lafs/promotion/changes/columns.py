@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...errors import format_names
-from ..distributions import Distribution, as_numbers, category_counts, quantiles_of
+from ...monitoring.profile import category_shares, quantiles_at
+from ..distributions import LEVELS, Distribution, as_numbers
 from .scope import Scope
 
 MAX_MISSING_CHANGE = 0.2
@@ -55,8 +56,7 @@ def describe_column_change(
 def _describe_categories(
     old: dict[str, float], column: pd.Series, swing: float, noise: float, is_harmful: bool
 ) -> str | None:
-    counts = category_counts(column)
-    shares = counts / counts.sum()
+    shares = pd.Series(category_shares(column))
     unseen = shares[~shares.index.isin(list(old))]
     unlisted_share = 1 - sum(old.values())
     max_unseen_share = MAX_HARMFUL_DISTANCE if is_harmful else MAX_UNSEEN_SHARE
@@ -75,7 +75,7 @@ def _describe_numbers(
     old: np.ndarray, values: np.ndarray, swing: float, noise: float, is_harmful: bool
 ) -> str | None:
     """`old` are the training quantiles, and `values` are today's, with none missing."""
-    new = quantiles_of(values)
+    new = quantiles_at(np.sort(values), LEVELS)
     distance = _distance(old, new)
     distinct, counts = np.unique(values, return_counts=True)
     commonest = distinct[counts.argmax()]

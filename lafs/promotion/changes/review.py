@@ -6,10 +6,10 @@ import numpy as np
 
 from ...data.dataset import Dataset
 from ...data.values import as_text
+from ...monitoring.profile import sample_size
 from ..anchor import ScoreChange, compare_with_record
 from ..calibration import is_biased
 from ..distributions import is_sorted
-from ..drift import sample_size
 from ..reference import Champion, Matchup, can_bootstrap, has_same_target
 from ..table_summary import TableSummary, count_units, measure_repeated_share, target_column
 from ..version import has_same_settings

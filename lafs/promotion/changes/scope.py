@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ...data.dataset import Dataset
+from ...monitoring.comparison import critical_distance
 from ..anchor import ScoreChange
-from ..drift import critical_distance
 
 _CHECKS_PER_TABLE = 100  # about so many tests share the rate of false alarms
 
@@ -36,5 +34,5 @@ class Scope:
 
     def noise(self, share_of_rows: float = 1.0) -> float:
         """The largest change in a share that sampling explains, in a column with values in so many rows."""
-        sizes = share_of_rows * np.array([self.n_units, self.n_old_units])
-        return float(critical_distance(sizes[0], sizes[1], _CHECKS_PER_TABLE))
+        sizes = (share_of_rows * self.n_units, share_of_rows * self.n_old_units)
+        return critical_distance(*sizes, _CHECKS_PER_TABLE)

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from ....errors import InputError, RunError
 from ....models.errors import ModelInputError
+from ....monitoring.stored import load_table_profile
 from ....promotion.policy import find_earlier_champion
 from ....promotion.reference import Champion, EarlierChampion
 from ....promotion.table_summary import TableSummary
@@ -55,4 +56,5 @@ def _load_summary(registry: Registry, version: int, record: VersionRecord) -> Ta
         return TableSummary.load(path)
     if (dataset := find_table(record.data_digest)) is not None:
         return TableSummary.of(dataset)
-    return TableSummary.from_profile(registry.stored_json(version, "profile"), record.rows)
+    profiles = load_table_profile(registry.stored_json(version, "profile"))
+    return TableSummary.from_profiles(profiles, record.rows)

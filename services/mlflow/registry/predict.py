@@ -18,8 +18,8 @@ from ....io.overwriting import holds_columns, is_part_of
 from ....io.prediction import read_for_prediction
 from ....io.writing import write_csv
 from ....models.predictor import ModelInputError
+from ....monitoring.input_check import InputCheck
 from ....progress import progress
-from ....validation.input_check import InputCheck
 from .production import open_registry
 from .trained_inputs import load_model
 

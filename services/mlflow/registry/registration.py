@@ -10,8 +10,9 @@ from mlflow import MlflowClient
 from ....data.dataset import Dataset
 from ....evaluation.comparison import Comparison
 from ....models.predictor import Predictor
+from ....monitoring.profile import profile_sample
+from ....monitoring.stored import dump_table_profile
 from ....promotion.description import describe_version
-from ....promotion.drift import training_profile
 from ....promotion.formats import to_json
 from ....promotion.history import VersionSummary
 from ....promotion.rows import TrainingRows
@@ -93,7 +94,7 @@ def _save_record(folder: Path, record: VersionRecord, dataset: Dataset) -> None:
     TableSummary.of(dataset).save(folder / "table.npz")
     contents = {
         "version": asdict(record),
-        "profile": training_profile(dataset.features),
+        "profile": dump_table_profile(profile_sample(dataset.features)),
         "suite": {"suite": drift_suite(record.features)},
     }
     for name, content in contents.items():

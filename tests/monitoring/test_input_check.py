@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lafs.validation import input_check
-from lafs.validation.input_check import InputCheck
-from lafs.validation.input_profile import InputProfile
+from lafs.monitoring import input_check
+from lafs.monitoring.input_check import InputCheck
+from lafs.monitoring.profile import profile_features
 
 
 def population(rows, seed):
@@ -30,7 +30,10 @@ def population(rows, seed):
 
 TRAINING = population(2000, 0)
 CATEGORIES = {name: TRAINING[name].cat.categories.tolist() for name in ("plan", "street")}
-PROFILES = {name: InputProfile.of(column, CATEGORIES.get(name, ())) for name, column in TRAINING.items()}
+PROFILES = {
+    name: profile.for_model(len(CATEGORIES.get(name, ())))
+    for name, profile in profile_features(TRAINING).items()
+}
 
 
 def checked(rows, batch_rows=10**9):

@@ -13,7 +13,7 @@ from scipy.special import bdtrc
 
 from ..data.cell_formats import CategoryFormat
 from ..errors import format_names
-from .input_profile import InputProfile
+from .profile import ColumnProfile
 
 MIN_VALUES = 20  # with fewer, neither a column's emptiness nor its scale is judged
 MAX_SAMPLE_ROWS = 10_000
@@ -48,7 +48,9 @@ class InputCheck:
     The result does not depend on how the rows are split into batches.
     """
 
-    def __init__(self, profiles: Mapping[str, InputProfile], categories: Mapping[str, Sequence[str]]) -> None:
+    def __init__(
+        self, profiles: Mapping[str, ColumnProfile], categories: Mapping[str, Sequence[str]]
+    ) -> None:
         self._profiles = profiles
         self._formats = {name: CategoryFormat(known) for name, known in categories.items()}
         self._n_rows = 0
@@ -113,7 +115,7 @@ class InputCheck:
             f"such as {format_names(text[:60] for text in self._examples[name])}. They count as missing."
         )
 
-    def _shifted(self, sample: np.ndarray, profile: InputProfile) -> str | None:
+    def _shifted(self, sample: np.ndarray, profile: ColumnProfile) -> str | None:
         values = sample[~np.isnan(sample)]
         # A change of unit leaves zeros as they are, and some columns hold little else.
         if profile.number_range and profile.number_range.low <= 0 <= profile.number_range.high:
@@ -129,7 +131,7 @@ def _count(n: int, n_rows: int) -> str:
     return f"{n:,} of {n_rows:,} row{'s' * (n_rows > 1)} ({100 * n / n_rows:.3g}%)"
 
 
-def _emptied(n_missing: int, n_rows: int, profile: InputProfile) -> str | None:
+def _emptied(n_missing: int, n_rows: int, profile: ColumnProfile) -> str | None:
     is_dense = profile.missing_share <= MAX_MISSING_IF_DENSE
     min_share = MIN_EMPTIED_SHARE_IF_DENSE if is_dense else MIN_EMPTIED_SHARE
     if n_missing < max(MIN_VALUES, min_share * n_rows) or profile.missing_share > MAX_JUDGED_MISSING:
@@ -146,7 +148,7 @@ def _is_sorted(values: np.ndarray) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _outside_range(values: np.ndarray, profile: InputProfile) -> str | None:
+def _outside_range(values: np.ndarray, profile: ColumnProfile) -> str | None:
     assert profile.number_range
     low = profile.number_range.low
     high = profile.number_range.high
@@ -164,12 +166,12 @@ def _outside_range(values: np.ndarray, profile: InputProfile) -> str | None:
     )
 
 
-def _on_another_scale(values: np.ndarray, n_values: float, profile: InputProfile) -> str | None:
+def _on_another_scale(values: np.ndarray, n_values: float, profile: ColumnProfile) -> str | None:
     """Within the training range, another unit shows as a median where training had hardly any rows."""
     magnitudes = np.abs(values[values != 0])
-    if not profile.magnitudes or len(magnitudes) < MIN_VALUES:
+    if not len(profile.magnitudes) or len(magnitudes) < MIN_VALUES:
         return None
-    quantiles = np.array(profile.magnitudes)
+    quantiles = profile.magnitudes
     median = np.median(magnitudes)
     trained_median = np.median(quantiles)
     if 1 / MIN_MEDIAN_RATIO < median / trained_median < MIN_MEDIAN_RATIO:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lafs.promotion.drift import training_profile
+from lafs.monitoring.profile import profile_sample
+from lafs.monitoring.stored import dump_table_profile
 from lafs.services.expectations.drift import check_drift, drift_suite
 
 NEEDED = ["size", "city", "flag"]
@@ -25,7 +26,7 @@ def table(seed, rows=1000):
 @pytest.fixture(scope="module")
 def check():
     suite, profile = json.loads(
-        json.dumps([drift_suite(NEEDED), training_profile(table(0))], allow_nan=False)
+        json.dumps([drift_suite(NEEDED), dump_table_profile(profile_sample(table(0)))], allow_nan=False)
     )
 
     def check(rows, strict=True):
