@@ -13,8 +13,8 @@ from ...data.missing import DEFAULT_MISSING, MISSING_AMONG_VALUES
 from ...data.values import name_key
 from ..arrays import blanks_as_nulls
 from ..request import ReadRequest
+from .fields import DelimitedText
 from .layout import Row
-from .text import DelimitedText
 
 MIN_BYTES_TO_PARSE_NUMBERS = 1 << 20  # from here on it pays to let Arrow convert numbers as it parses
 MIN_BLOCK_CHARACTERS = 4 << 20

@@ -18,8 +18,9 @@ from ..notes import Notes
 from ..request import Batch, ReadRequest, SourceInfo
 from ..sources.files import File
 from .arrow_csv import find_number_columns, parse_blocks
+from .fields import WRAPPED_LINE, DelimitedText, parse_lines
 from .layout import HEAD_ROWS, Layout, Row, find_layout, is_value
-from .text import WRAPPED_LINE, DelimitedText, find_encoding, non_unicode, parse_lines
+from .text import find_encoding, non_unicode
 
 SAMPLE_LINES = 40
 BYTES_PER_CELL = 20  # of memory, beyond the cell's text
