@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,20 +22,21 @@ OTHER_CODE = 254  # a category that is not among the listed ones
 _MIN_CATEGORY_ROWS = 2  # A text that occurs once says nothing about the next table, and may be personal.
 _SHORT_PERIOD_ROWS = 50
 _N_LONG_PERIODS = 5
-_PERIOD_FALSE_ALARM_FACTOR = 10  # A table has many columns, and a false swing blunts every check of one.
+_PERIOD_FALSE_ALARM_FACTOR = 10  # A table has many columns, and a false season blunts its checks.
 _N_BINS = 10
 _MAX_OUTCOMES = 10  # of the classes, the largest
+_STORED_KEYS = ("kind", "missing", "quantiles", "categories", "swing", "association")  # in the fields' order
 
 
 @dataclass(frozen=True)
 class Distribution:
-    """One column of a training table. The names of the fields are stored."""
+    """One column of a training table."""
 
     kind: ColumnType
     missing: float  # the share of the rows
     quantiles: list[float]  # at `LEVELS`; empty for categories, or if there are no values
     categories: dict[str, float]  # the common ones, with their shares of the values
-    swing: float = 0.0  # how far a period of the table was from the whole, as in a season
+    seasonal_range: float = 0.0  # how far a period of the table was from the whole, as in a season
     association: float | None = None  # with the target, from 0 to 1
 
     @classmethod
@@ -64,6 +66,13 @@ class Distribution:
             quantiles[0] -= tail
             quantiles[-1] += tail
         return cls(profile.kind, profile.missing_share, quantiles, profile.categories)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Distribution":
+        return cls(*(stored[key] for key in _STORED_KEYS))
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(zip(_STORED_KEYS, vars(self).values(), strict=True))
 
     def fits(self, column: pd.Series) -> bool:
         """Whether the column still has this type. Booleans count as numbers."""
@@ -105,14 +114,14 @@ def is_sorted(column: pd.Series) -> bool:
     return column.is_monotonic_increasing != column.is_monotonic_decreasing  # A constant column is both.
 
 
-def measure_swing(codes: np.ndarray) -> float:
+def measure_seasonal_range(codes: np.ndarray) -> float:
     """The largest Kolmogorov-Smirnov distance between a run of rows and all rows, or 0 if noise explains it.
 
     `codes` (n,) are in the order of time.
     """
     levels, codes = np.unique(codes, return_inverse=True)
     overall = np.bincount(codes).cumsum() / len(codes)
-    swing = 0.0
+    seasonal_range = 0.0
     for length in (_SHORT_PERIOD_ROWS, max(_SHORT_PERIOD_ROWS, len(codes) // _N_LONG_PERIODS)):
         n_periods = len(codes) // length
         if n_periods < 2:
@@ -121,8 +130,8 @@ def measure_swing(codes: np.ndarray) -> float:
         counts = np.bincount(cells, minlength=n_periods * len(levels)).reshape(n_periods, -1)
         distance = float(np.abs(counts.cumsum(axis=1) / length - overall).max())
         if distance > critical_distance(length, np.inf, _PERIOD_FALSE_ALARM_FACTOR * n_periods):
-            swing = max(swing, distance)
-    return swing
+            seasonal_range = max(seasonal_range, distance)
+    return seasonal_range
 
 
 def centred_outcomes(target: Target) -> np.ndarray:

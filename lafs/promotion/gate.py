@@ -11,12 +11,12 @@ from ..validation.findings import Finding
 from .bootstrap import Sample, paired_bootstrap
 from .changes.known_rows import find_known_rows
 from .changes.review import review_data
-from .changes.target import rows_of_real_classes
+from .changes.target import rows_of_common_classes
 from .decision import Decision, Outcome, feature_changes
 from .reference import (
     Challenger,
     Champion,
-    Matchup,
+    PairedComparison,
     Reference,
     Refit,
     choose_reference,
@@ -53,9 +53,9 @@ def judge(
     refit: Refit,
 ) -> Judgement:
     """Compare the challenger with the champion, apply the rules, and return the decision unapplied."""
-    matchup = _compare(dataset, sample, challenger, champion, settings, refit)
-    review = review_data(matchup)
-    gate = GateInput(**vars(matchup), settings=settings, review=review)
+    paired = _compare(dataset, sample, challenger, champion, settings, refit)
+    review = review_data(paired)
+    gate = GateInput(**vars(paired), settings=settings, review=review)
     outcome, reason = _apply_rules(gate)
     sentences = [reason, _describe_scores(gate)]
     if review.changes and settings.on_data_change == "warn":
@@ -82,8 +82,8 @@ def _compare(
     champion: Champion | None,
     settings: PromotionSettings,
     refit: Refit,
-) -> Matchup:
-    scorable = rows_of_real_classes(dataset.target)
+) -> PairedComparison:
+    scorable = rows_of_common_classes(dataset.target)
     tested = challenger.candidates.tested & scorable
     predictions = predict_with_champion(dataset, champion)
     unseen = np.ones(len(dataset), dtype=bool)
@@ -102,7 +102,7 @@ def _compare(
     if reference.kind == "unseen rows":
         challenger = _with_recent_training(dataset, challenger, reference.rows, refit)
     bootstrap = paired_bootstrap(sample, challenger.candidates, reference.predictions, reference.rows)
-    return Matchup(
+    return PairedComparison(
         dataset, sample, challenger, champion, predictions, unseen, known_rows, scorable, reference, bootstrap
     )
 

@@ -73,11 +73,11 @@ class Reference:
     kind: Literal["unseen rows", "recipe", "features", "chance"]  # stored as `Decision.comparison`
     rows: np.ndarray  # (n,) mask
     predictions: np.ndarray | None = None  # None if only chance is left to compare with
-    is_preferred: bool = False  # whether the challenger must be clearly better
+    must_be_better: bool = False  # whether the champion stays unless the challenger is clearly better
 
 
 @dataclass(frozen=True)
-class Matchup:
+class PairedComparison:
     """The two versions on the new table."""
 
     dataset: Dataset  # the table that the challenger was trained on
@@ -87,7 +87,7 @@ class Matchup:
     champion_predictions: np.ndarray | None  # None if its model cannot score this table
     unseen: np.ndarray  # (n,) True for the rows that the champion was not trained on
     known_rows: KnownRows | None
-    scorable: np.ndarray  # (n,) False for the rows of stray classes
+    scorable: np.ndarray  # (n,) False for the rows of rare classes
     reference: Reference
     bootstrap: BootstrapResult  # the challenger against the reference
 
@@ -118,7 +118,7 @@ def find_unseen_rows(
     return unseen
 
 
-def must_be_better(challenger: VersionRecord, champion: VersionRecord, settings: PromotionSettings) -> bool:
+def needs_clear_gain(challenger: VersionRecord, champion: VersionRecord, settings: PromotionSettings) -> bool:
     """Whether the champion's features stay unless the challenger's are clearly better."""
     features = set(champion.features)
     if features == set(challenger.features):
@@ -150,25 +150,25 @@ def choose_reference(
     refit: Refit,
 ) -> Reference:
     """The champion on rows that it never saw or, if those are few, its refitted recipe, or else chance."""
-    is_preferred = False
+    must_be_better = False
     if predictions is not None:
-        is_preferred = must_be_better(challenger.record, champion.record, settings)
+        must_be_better = needs_clear_gain(challenger.record, champion.record, settings)
         new_rows = tested & unseen
         if can_bootstrap(sample, new_rows) and new_rows.sum() >= settings.min_unseen_rows:
-            return Reference("unseen rows", new_rows, predictions, is_preferred)
+            return Reference("unseen rows", new_rows, predictions, must_be_better)
 
     refitted = refit(champion.record, None)
     reference = Reference("chance", tested)
     if refitted is not None:
-        reference = Reference("recipe", tested & has_prediction(refitted), refitted, is_preferred)
+        reference = Reference("recipe", tested & has_prediction(refitted), refitted, must_be_better)
     # The recipe may select better columns today than the champion has. Its own were chosen on these rows,
     # which flatters them, so their score counts only where it is the lower of the two.
-    if is_preferred and (forced := refit(champion.record.with_features_forced(), None)) is not None:
+    if must_be_better and (forced := refit(champion.record.with_features_forced(), None)) is not None:
         rows = reference.rows & has_prediction(forced)
         metric = challenger.candidates.metric
         scorers = [sample.scorer(metric, each, rows) for each in (forced, refitted) if each is not None]
         if np.argmin(metric.sign * sample.score(scorers)) == 0:
-            return Reference("features", rows, forced, is_preferred)
+            return Reference("features", rows, forced, must_be_better)
     return reference
 
 

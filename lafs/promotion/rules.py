@@ -17,7 +17,7 @@ from .anchor import MIN_FALL, ScoreChange, compare_with_record
 from .bootstrap import is_below_chance, is_clearly_worse
 from .calibration import measure_miscalibration
 from .changes.review import DataReview
-from .reference import Matchup, can_bootstrap, has_same_target
+from .reference import PairedComparison, can_bootstrap, has_same_target
 from .version import SCORING_KEYS, VersionRecord, has_same_settings
 
 MAX_GRADUAL_FALL = 0.05  # since an earlier champion
@@ -28,7 +28,7 @@ _MODEL_KEYS = ("model", "model_params", "class_weight", "weight")
 
 
 @dataclass(frozen=True)
-class GateInput(Matchup):
+class GateInput(PairedComparison):
     """All that a rule may look at."""
 
     settings: PromotionSettings
@@ -207,7 +207,7 @@ def check_smaller_if_worse(gate: GateInput) -> str | None:
 
 def check_prefer_champion(gate: GateInput) -> str | None:
     """Other features must be clearly better than the champion's, unless they are clearly fewer."""
-    if not gate.reference.is_preferred:
+    if not gate.reference.must_be_better:
         return None
     if gate.settings.prefer_champion:
         if gate.bootstrap.is_superior():

@@ -3,7 +3,7 @@
 It holds distributions and, for a sample of the rows, hashed keys with percentiles. It holds no row's values.
 """
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,13 @@ from ..data.dataset import Dataset
 from ..data.target import Target, Task
 from ..data.values import as_text
 from ..monitoring.profile import ColumnProfile, profile_features, sample_size
-from .distributions import Distribution, centred_outcomes, is_sorted, measure_association, measure_swing
+from .distributions import (
+    Distribution,
+    centred_outcomes,
+    is_sorted,
+    measure_association,
+    measure_seasonal_range,
+)
 from .formats import from_json, to_json
 from .rows import hash_keys, hash_rows
 
@@ -79,7 +85,7 @@ class TableSummary:
             codes = distribution.codes(column)
             columns[str(name)] = replace(
                 distribution,
-                swing=measure_swing(codes) if has_periods else 0.0,
+                seasonal_range=measure_seasonal_range(codes) if has_periods else 0.0,
                 association=measure_association(codes, distribution.kind, outcomes),
             )
             remembered_codes.append(codes[chosen])
@@ -116,9 +122,9 @@ class TableSummary:
         about = {
             "rows": self.rows,
             "sampled_units": self.sampled_units,
-            "columns": {name: vars(distribution) for name, distribution in self.columns.items()},
+            "columns": {name: distribution.to_json() for name, distribution in self.columns.items()},
             "repeated_share": self.repeated_share,
-            "target": asdict(self.target),
+            "target": vars(self.target) | {"distribution": self.target.distribution.to_json()},
             "key_columns": self.remembered.key_columns,
         }
         arrays = {name: getattr(self.remembered, name) for name in _ARRAYS}
@@ -129,11 +135,11 @@ class TableSummary:
         with np.load(path) as stored:
             about = from_json(stored["about"].item().decode(), "The champion's summary of its table")
             remembered = RememberedRows(about["key_columns"], **{name: stored[name] for name in _ARRAYS})
-        target = about["target"] | {"distribution": Distribution(**about["target"]["distribution"])}
+        target = about["target"] | {"distribution": Distribution.from_json(about["target"]["distribution"])}
         return cls(
             rows=about["rows"],
             sampled_units=about["sampled_units"],
-            columns={name: Distribution(**facts) for name, facts in about["columns"].items()},
+            columns={name: Distribution.from_json(facts) for name, facts in about["columns"].items()},
             repeated_share=about["repeated_share"],
             target=TargetSummary(**target),
             remembered=remembered,
@@ -178,7 +184,8 @@ def _sample_in_time_order(dataset: Dataset) -> np.ndarray:
 def _summarise_target(target: Target, sample: Target, has_periods: bool) -> TargetSummary:
     distribution = Distribution.of_column(target_column(target))
     if has_periods:
-        distribution = replace(distribution, swing=measure_swing(distribution.codes(target_column(sample))))
+        codes = distribution.codes(target_column(sample))
+        distribution = replace(distribution, seasonal_range=measure_seasonal_range(codes))
     cumulative_hazard = []
     if target.event is not None:  # Nelson and Aalen's estimate
         times = np.sort(target.values)

@@ -12,7 +12,7 @@ MIN_ROWS_PER_CLASS = 3
 MIN_DIFFERING_ROWS = 5
 # For a column to count as filled in after an outcome:
 MIN_FILLED_SHARE = 0.48  # of the rows with the outcome
-MAX_STRAY_SHARE = 0.075  # of the other rows
+MAX_EXCEPTION_SHARE = 0.075  # of the other rows
 MIN_FILLED_ROWS = 15
 MIN_OTHER_ROWS = 50
 MAX_OUTCOMES = 5
@@ -47,7 +47,7 @@ def is_function_of_class(block: np.ndarray, target: Target) -> np.ndarray:
 def is_filled_for_outcome(block: np.ndarray, target: Target) -> np.ndarray:
     """Whether each column has one value, such as missing or 0, unless a certain outcome occurred.
 
-    That is the mark of a reason for cancelling or of an amount recovered, even if some are wrong or absent.
+    That is the sign of a reason for cancelling or of an amount recovered, even if some are wrong or absent.
     """
     block = np.where(np.isnan(block), np.inf, block)
     found = np.zeros(len(block), bool)
@@ -61,8 +61,8 @@ def is_filled_for_outcome(block: np.ndarray, target: Target) -> np.ndarray:
         if not is_positive and has_outcome.mean() > MAX_OUTCOME_SHARE:
             # A value that rules the rare outcome out, as a long contract does churn, is no sign of a leak.
             is_filled &= np.isinf(usual[:, 0])
-        n_stray = (others != usual).sum(axis=1)
-        found |= is_filled & (n_stray + 2 <= MAX_STRAY_SHARE * others.shape[1])  # Few rows prove less.
+        n_exceptions = (others != usual).sum(axis=1) + 2  # Few rows prove less.
+        found |= is_filled & (n_exceptions <= MAX_EXCEPTION_SHARE * others.shape[1])
     return found
 
 

@@ -121,15 +121,15 @@ def test_the_same_ranking_with_worse_probabilities_needs_class_weights(make_data
     assert "calibrated" not in weighted.reason
 
 
-def test_a_few_stray_labels_do_not_block_a_good_model(make_dataset, make_champion, gate):
+def test_a_few_rare_labels_do_not_block_a_good_model(make_dataset, make_champion, gate):
     dataset = make_dataset(1500)
     values = np.append(np.arange(2, 7), dataset.target.values[5:])
     classes = np.array(["no", "yes", *"abcde"])
-    strays = replace(dataset, target=replace(dataset.target, values=values, classes=classes))
-    first = gate(strays, GOOD)
+    with_rare = replace(dataset, target=replace(dataset.target, values=values, classes=classes))
+    first = gate(with_rare, GOOD)
     assert (first.decision, first.figures["rows"]) == ("promoted", 1495)
     assert first.figures["challenger"] > 0.9
-    assert gate(strays, GOOD, make_champion(make_dataset(1000), GOOD)).decision != "held"
+    assert gate(with_rare, GOOD, make_champion(make_dataset(1000), GOOD)).decision != "held"
 
 
 def test_prefer_champion_changes_features_only_for_a_clear_gain(make_dataset, make_champion, gate):

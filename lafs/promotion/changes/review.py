@@ -10,7 +10,7 @@ from ...monitoring.profile import sample_size
 from ..anchor import ScoreChange, compare_with_record
 from ..calibration import is_biased
 from ..distributions import is_sorted
-from ..reference import Champion, Matchup, can_bootstrap, has_same_target
+from ..reference import Champion, PairedComparison, can_bootstrap, has_same_target
 from ..table_summary import TableSummary, count_units, measure_repeated_share, target_column
 from ..version import has_same_settings
 from .associations import find_leaking_new_columns, find_rises, is_leak
@@ -37,10 +37,10 @@ class DataReview:
     collapse: str | None = None  # about new rows that neither model predicts
 
 
-def review_data(matchup: Matchup) -> DataReview:
+def review_data(paired: PairedComparison) -> DataReview:
     """Compare the table with the champion's, as a whole, in its new rows, and in the rows that both have."""
-    dataset = matchup.dataset
-    champion = matchup.champion
+    dataset = paired.dataset
+    champion = paired.champion
     subject = f"The target {dataset.target_name!r}"
     labels = [] if champion is None else [as_text(label) for label in champion.predictor.classes]
     mixed_labels = describe_mixed_labels(dataset.target, labels)
@@ -49,15 +49,15 @@ def review_data(matchup: Matchup) -> DataReview:
         return DataReview(changes)
 
     summary = champion.summary
-    scopes = _make_scopes(matchup, champion)
+    scopes = _make_scopes(paired, champion)
     changes += _check_rows(summary, dataset)
     if not mixed_labels and (class_change := describe_class_change(summary.target, labels, dataset.target)):
         changes.append(f"{subject} {class_change}.")
     changes += _check_target(summary, scopes)[:1]
-    changes += _check_columns(matchup, champion, scopes)
+    changes += _check_columns(paired, champion, scopes)
     remarks = []
-    if relabelling := _check_known_labels(matchup, champion):
-        if _is_new_signal_without_id(matchup, scopes[-1]):
+    if relabelling := _check_known_labels(paired, champion):
+        if _is_new_signal_without_id(paired, scopes[-1]):
             remarks.append(f"{relabelling} With an `id`, that would hold the challenger.")
         else:
             changes.append(relabelling)
@@ -70,29 +70,29 @@ def review_data(matchup: Matchup) -> DataReview:
         )
         return DataReview(changes, remarks, may_signal_have_moved=True)
     risen = {rise.column for scope in scopes for rise in find_rises(summary, scope)}
-    may_signal_have_moved = not risen.isdisjoint(matchup.challenger.record.features)
+    may_signal_have_moved = not risen.isdisjoint(paired.challenger.record.features)
     return DataReview(changes, remarks, may_signal_have_moved, _find_collapse(scopes[:-1]))
 
 
-def _make_scopes(matchup: Matchup, champion: Champion) -> list[Scope]:
+def _make_scopes(paired: PairedComparison, champion: Champion) -> list[Scope]:
     """The latest rows and the new rows, where there are enough, and last the whole table."""
-    unseen = matchup.unseen
+    unseen = paired.unseen
     scopes = []
     # After nights without a promotion, tonight's rows are a small part of those that the champion never saw.
     n_latest = max(_MIN_LATEST_ROWS, int(_LATEST_SHARE * unseen.sum()))
-    order = _arrival_order(matchup.dataset, _used_columns(matchup, champion))
+    order = _arrival_order(paired.dataset, _used_columns(paired, champion))
     if order is not None and unseen.sum() >= 2 * n_latest:
         latest = unseen & (order >= np.sort(order[unseen])[-n_latest])
-        scopes.append(_make_scope(matchup, champion, f"In the latest {latest.sum():,} rows", latest))
+        scopes.append(_make_scope(paired, champion, f"In the latest {latest.sum():,} rows", latest))
     if MIN_NEW_ROWS <= unseen.sum() < len(unseen):
-        scopes.append(_make_scope(matchup, champion, f"In the {unseen.sum():,} new rows", unseen))
-    scopes.append(_make_scope(matchup, champion, "In the whole table", np.ones_like(unseen)))
+        scopes.append(_make_scope(paired, champion, f"In the {unseen.sum():,} new rows", unseen))
+    scopes.append(_make_scope(paired, champion, "In the whole table", np.ones_like(unseen)))
     return scopes
 
 
-def _used_columns(matchup: Matchup, champion: Champion) -> list[str]:
-    used = dict.fromkeys([*champion.record.features, *matchup.challenger.record.features])
-    return [name for name in used if name in matchup.dataset.features]
+def _used_columns(paired: PairedComparison, champion: Champion) -> list[str]:
+    used = dict.fromkeys([*champion.record.features, *paired.challenger.record.features])
+    return [name for name in used if name in paired.dataset.features]
 
 
 def _arrival_order(dataset: Dataset, used: list[str]) -> np.ndarray | None:
@@ -103,34 +103,34 @@ def _arrival_order(dataset: Dataset, used: list[str]) -> np.ndarray | None:
     return None if any(map(is_sorted, columns)) else np.arange(len(dataset))
 
 
-def _make_scope(matchup: Matchup, champion: Champion, name: str, rows: np.ndarray) -> Scope:
-    dataset = matchup.dataset
-    names = _used_columns(matchup, champion)
+def _make_scope(paired: PairedComparison, champion: Champion, name: str, rows: np.ndarray) -> Scope:
+    dataset = paired.dataset
+    names = _used_columns(paired, champion)
     positions = np.random.default_rng(0).permutation(np.flatnonzero(rows))[: sample_size(len(names))]
     part = replace(dataset, features=dataset.features[names]).take(positions)
     n_units = count_units(part)
 
     def score(predictions: np.ndarray | None, scored: np.ndarray) -> ScoreChange | None:
-        is_comparable = has_same_settings(matchup.challenger.record, champion.record, ["group"])
-        if predictions is None or not is_comparable or not can_bootstrap(matchup.sample, scored):
+        is_comparable = has_same_settings(paired.challenger.record, champion.record, ["group"])
+        if predictions is None or not is_comparable or not can_bootstrap(paired.sample, scored):
             return None
-        return compare_with_record(matchup.sample, predictions, scored, champion.record)
+        return compare_with_record(paired.sample, predictions, scored, champion.record)
 
-    predictions = matchup.champion_predictions
-    champion_score = score(predictions, rows & matchup.scorable)
-    challenger_score = score(matchup.challenger.candidates.chosen, rows & matchup.tested)
+    predictions = paired.champion_predictions
+    champion_score = score(predictions, rows & paired.scorable)
+    challenger_score = score(paired.challenger.candidates.chosen, rows & paired.tested)
     is_champion_biased = None
     if predictions is not None and not champion.record.is_reweighted:
         is_champion_biased = is_biased(part.target, predictions[positions], n_units)
     is_champion_outdone = False
-    if champion_score is not None and challenger_score is not None and matchup.bootstrap.is_superior():
+    if champion_score is not None and challenger_score is not None and paired.bootstrap.is_superior():
         is_champion_outdone = challenger_score.now - champion_score.now > _MIN_OUTDOING_GAIN
     return Scope(
         name,
         part,
         n_units,
         champion.summary.sampled_units,
-        new_share=float(matchup.unseen[rows].mean()),
+        new_share=float(paired.unseen[rows].mean()),
         champion_score=champion_score,
         challenger_score=challenger_score,
         is_champion_biased=is_champion_biased,
@@ -162,7 +162,7 @@ def _check_target(summary: TableSummary, scopes: list[Scope]) -> list[str]:
     return changes
 
 
-def _check_columns(matchup: Matchup, champion: Champion, scopes: list[Scope]) -> list[str]:
+def _check_columns(paired: PairedComparison, champion: Champion, scopes: list[Scope]) -> list[str]:
     """One sentence for each column that has changed, from the first check that finds it."""
     summary = champion.summary
     champion_features = set(champion.record.features)
@@ -181,7 +181,7 @@ def _check_columns(matchup: Matchup, champion: Champion, scopes: list[Scope]) ->
                 f"{scope.name}, the new column {name!r} may give the target away: {scope.challenger_score}.",
             )
         if summary.target is None and scope.challenger_score is not None and scope.challenger_score.rose():
-            for name in sorted(matchup.challenger.leaks & champion_features):
+            for name in sorted(paired.challenger.leaks & champion_features):
                 changes.setdefault(name, f"{name!r} may give the target away: {scope.challenger_score}.")
         for name in scope.dataset.names:
             if name in summary.columns and name not in changes:
@@ -189,23 +189,23 @@ def _check_columns(matchup: Matchup, champion: Champion, scopes: list[Scope]) ->
                 column = scope.dataset.features[name]
                 if change := describe_column_change(summary.columns[name], column, scope, is_harmful):
                     changes[name] = f"{scope.name}, {name!r} {change}."
-    if matchup.known_rows is not None:
+    if paired.known_rows is not None:
         for name in scopes[-1].dataset.names:
-            if change := describe_rewriting(summary, matchup.dataset.features[name], matchup.known_rows):
+            if change := describe_rewriting(summary, paired.dataset.features[name], paired.known_rows):
                 changes.setdefault(name, f"{name!r} {change}.")
     return list(changes.values())
 
 
-def _check_known_labels(matchup: Matchup, champion: Champion) -> str | None:
+def _check_known_labels(paired: PairedComparison, champion: Champion) -> str | None:
     """A sentence if the champion's training rows have other labels, or it no longer predicts them."""
-    dataset = matchup.dataset
-    if matchup.known_rows is not None:
-        change = describe_relabelling(champion.summary, dataset, matchup.known_rows)
+    dataset = paired.dataset
+    if paired.known_rows is not None:
+        change = describe_relabelling(champion.summary, dataset, paired.known_rows)
         return f"The target {dataset.target_name!r} {change}." if change else None
-    seen = ~matchup.unseen & matchup.scorable
-    if matchup.champion_predictions is None or not can_bootstrap(matchup.sample, seen):
+    seen = ~paired.unseen & paired.scorable
+    if paired.champion_predictions is None or not can_bootstrap(paired.sample, seen):
         return None
-    score = compare_with_record(matchup.sample, matchup.champion_predictions, seen, champion.record)
+    score = compare_with_record(paired.sample, paired.champion_predictions, seen, champion.record)
     # A row that is known only by its group or its time may be new, and harder.
     if not (score.collapsed() if _has_loose_keys(dataset) else score.fell()):
         return None
@@ -220,18 +220,18 @@ def _has_loose_keys(dataset: Dataset) -> bool:
     return dataset.ids is None and (dataset.groups is not None or dataset.order is not None)
 
 
-def _is_new_signal_without_id(matchup: Matchup, whole_table: Scope) -> bool:
+def _is_new_signal_without_id(paired: PairedComparison, whole_table: Scope) -> bool:
     """Whether other labels on rows without an id are left to the rules that compare the models.
 
     Equal values do not prove that a row is the same, so the labels alone hold nothing if other columns now
     predict them as well as ever, or if nothing does and the challenger is rejected anyway.
     """
-    has_id = matchup.champion is not None and matchup.champion.record.config.get("id")
-    if has_id and matchup.dataset.ids is not None:
+    has_id = paired.champion is not None and paired.champion.record.config.get("id")
+    if has_id and paired.dataset.ids is not None:
         return False
-    if not matchup.bootstrap.is_above_chance():
+    if not paired.bootstrap.is_above_chance():
         return True
-    if matchup.known_rows is None and _has_loose_keys(matchup.dataset):
+    if paired.known_rows is None and _has_loose_keys(paired.dataset):
         return False  # It may be the features that changed.
     challenger_score = whole_table.challenger_score
     return whole_table.has_champion_fallen and challenger_score is not None and not challenger_score.fell()

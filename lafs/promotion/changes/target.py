@@ -15,19 +15,19 @@ from .scope import Scope
 MIN_CLASS_ROWS = 10
 MAX_RATE_RATIO = 2.0  # of a class's odds, or of the hazard
 MAX_RATE_RATIO_IN_NEW_ROWS = 2.5
-_MAX_STRAY_SHARE = 0.02
+_MAX_RARE_CLASS_SHARE = 0.02
 _MIN_Z = 4.0
 
 
-def is_stray(n_class_rows: int, n_rows: int) -> bool:
+def is_rare(n_class_rows: int, n_rows: int) -> bool:
     """Whether a class is too rare to be learnt or scored, as a mistyped label is."""
-    return n_class_rows < MIN_CLASS_ROWS and n_class_rows < _MAX_STRAY_SHARE * n_rows
+    return n_class_rows < MIN_CLASS_ROWS and n_class_rows < _MAX_RARE_CLASS_SHARE * n_rows
 
 
-def rows_of_real_classes(target: Target) -> np.ndarray:
-    """(n,) False for the rows of stray classes, if two other classes remain."""
+def rows_of_common_classes(target: Target) -> np.ndarray:
+    """(n,) False for the rows of rare classes, if two other classes remain."""
     if target.classes is not None:
-        is_real = np.array([not is_stray(count, len(target)) for count in np.bincount(target.values)])
+        is_real = np.array([not is_rare(count, len(target)) for count in np.bincount(target.values)])
         if is_real.sum() >= 2:
             return is_real[target.values]
     return np.ones(len(target), dtype=bool)
@@ -38,7 +38,7 @@ def describe_mixed_labels(target: Target, accepted: list[str]) -> str | None:
     spellings = defaultdict(list)
     class_rows = count_class_rows(target)
     for label, count in class_rows.items():
-        if not is_stray(count, len(target)):
+        if not is_rare(count, len(target)):
             number = as_number(label)
             spellings[number if number in (0, 1) else label.casefold()].append(label)
     if spellings.keys() != {0, 1}:  # Among other labels, "f" and "n" need not both mean false.
@@ -53,17 +53,17 @@ def describe_mixed_labels(target: Target, accepted: list[str]) -> str | None:
 
 
 def describe_class_change(old: TargetSummary | None, old_labels: list[str], target: Target) -> str | None:
-    """The classes that the whole table has gained or lost, other than stray ones."""
+    """The classes that the whole table has gained or lost, other than rare ones."""
     class_rows = count_class_rows(target)
     gained = [
         label
         for label, count in class_rows.items()
-        if label not in old_labels and not is_stray(count, len(target))
+        if label not in old_labels and not is_rare(count, len(target))
     ]
     lost = [label for label in old_labels if label not in class_rows]
     if old is not None:
         n_old_rows = sum(old.class_rows.values())
-        lost = [label for label in lost if not is_stray(old.class_rows.get(label, 0), n_old_rows)]
+        lost = [label for label in lost if not is_rare(old.class_rows.get(label, 0), n_old_rows)]
     parts = []
     if gained:
         n_rows = sum(class_rows[label] for label in gained)
@@ -95,13 +95,13 @@ def _describe_class_shares(old: TargetSummary, scope: Scope, max_ratio: float) -
     class_rows = count_class_rows(target)
     n_old_rows = sum(old.class_rows.values())
     inverse_sizes = 1 / scope.n_units + 1 / scope.n_old_units
-    swing = old.distribution.swing * scope.new_share
+    seasonal_range = old.distribution.seasonal_range * scope.new_share
     for label, n_rows in sorted(old.class_rows.items(), key=lambda item: item[1]):
         old_share = n_rows / n_old_rows
         share = class_rows.get(label, 0) / len(target)
         # The arcsine transform gives a share a variance of 1 / 4n, however rare the class.
         z = 2 * abs(np.arcsin(np.sqrt(share)) - np.arcsin(np.sqrt(old_share))) / np.sqrt(inverse_sizes)
-        is_seasonal = abs(share - old_share) <= swing and 0 < share < 1
+        is_seasonal = abs(share - old_share) <= seasonal_range and 0 < share < 1
         if z > _MIN_Z and odds_ratio(share, old_share) > max_ratio and not is_seasonal:
             return f"is {label!r} in {share:.1%} of the rows, against {old_share:.1%}"
     return None
