@@ -17,10 +17,10 @@ from ..data.subjects import named_subjects
 from ..errors import InputError
 from .arrays import as_text
 from .formats.frames import is_frame
-from .inference.columns import convert_table
+from .inference.columns import convert_table, note_case_variants
 from .inference.groups import with_inferred_groups
 from .inference.identifiers import choose_id, prefixes, row_ids_to_leave_out
-from .inference.suspects import note_case_variants, refuse_dates_as_numbers
+from .inference.numeric_dates import refuse_dates_as_numbers
 from .labels import are_codes, labelled_rows, make_target, with_labels
 from .names import find_column, resolve_column
 from .notes import Notes

@@ -1,6 +1,8 @@
-"""CSV that a spreadsheet opens without running anything."""
+"""Writing frames as Parquet, and as CSV that a spreadsheet opens without running anything."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -39,3 +41,28 @@ def write_csv(frame: pd.DataFrame, path_or_buffer: str | Path | IO[str], header:
     safe.columns = pd.Index([escape_formula(name) for name in frame.columns])
     safe.to_csv(path_or_buffer, header=header, index=False, lineterminator="\n")
     return escaped
+
+
+def write_csv_batches(batches: Iterator[pd.DataFrame], path: Path) -> tuple[int, list[str]]:
+    """Return the number of rows, and the columns in which text was escaped."""
+    rows = 0
+    escaped: dict[str, None] = {}
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for index, batch in enumerate(batches):
+            escaped |= dict.fromkeys(write_csv(batch, file, header=index == 0))
+            rows += len(batch)
+    return rows, list(escaped)
+
+
+def write_parquet_batches(batches: Iterator[pd.DataFrame], path: Path) -> int:
+    """Return the number of rows. There must be at least one batch, which may be empty."""
+    import pyarrow.parquet
+
+    tables = (pyarrow.Table.from_pandas(batch, preserve_index=False) for batch in batches)
+    first = next(tables)
+    rows = 0
+    with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+            rows += len(table)
+    return rows

@@ -1,5 +1,6 @@
 """From an Arrow table to a frame whose every column is a number, a boolean, a date or a category."""
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -85,6 +86,21 @@ def convert_table(
     _refuse_infinity(frame, row_numbers)
     _refuse_bare_percentages(frame[bare_percentages], schema, row_numbers)
     return frame, schema
+
+
+def note_case_variants(features: pd.DataFrame, notes: Notes) -> None:
+    """Name categories that differ only in case. They stay apart, since case can matter, as in mW and MW."""
+    for name, dtype in features.dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype):
+            spellings = defaultdict(list)
+            for text in dtype.categories.tolist():
+                spellings[text.casefold()].append(text)
+            if example := next((texts for texts in spellings.values() if len(texts) > 1), None):
+                notes.add(
+                    "Kept apart categories that differ only in case, in {}. If they mean the same, spell "
+                    "them alike.",
+                    f"{name} ({' / '.join(example[:2])})",
+                )
 
 
 def _to_frame(columns: dict[str, Any], n_rows: int) -> pd.DataFrame:

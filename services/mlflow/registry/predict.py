@@ -1,14 +1,11 @@
 """Scoring a file or a frame with a registered model, a batch at a time."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ....config.data import ReadSettings
 from ....errors import InputError, format_names
@@ -16,7 +13,7 @@ from ....io.atomic import atomic_write
 from ....io.notes import Notes
 from ....io.overwriting import holds_columns, is_part_of
 from ....io.prediction import read_for_prediction
-from ....io.writing import write_csv
+from ....io.writing import write_csv_batches, write_parquet_batches
 from ....models.predictor import ModelInputError
 from ....monitoring.input_check import InputCheck
 from ....progress import progress
@@ -49,9 +46,9 @@ def predict_file(
         with atomic_write(output) as scratch:
             batches = scoring.predictions(source, None, id_column)
             if output.suffix.lower() == ".parquet":
-                rows = _write_parquet(batches, scratch)
+                rows = write_parquet_batches(batches, scratch)
             else:
-                rows, escaped = _write_csv(batches, scratch)
+                rows, escaped = write_csv_batches(batches, scratch)
     except (PermissionError, NotADirectoryError, FileExistsError) as error:
         raise InputError(f"Cannot write {output}: {error.strerror}. Choose another --output.") from None
     if escaped:
@@ -142,26 +139,3 @@ def _refuse_overwriting(output: Path, source: ReadSettings, scoring: _Scoring) -
     features = scoring.predictor.features
     if output.exists() and holds_columns(output, features) and not holds_columns(output, ["prediction"]):
         raise InputError(f"{output} holds the model's features, not predictions. Choose another --output.")
-
-
-def _write_csv(batches: Iterator[pd.DataFrame], path: Path) -> tuple[int, list[str]]:
-    """Return the number of rows, and the columns in which text was escaped."""
-    rows = 0
-    escaped: dict[str, None] = {}
-    with path.open("w", encoding="utf-8", newline="") as file:
-        for index, batch in enumerate(batches):
-            escaped |= dict.fromkeys(write_csv(batch, file, header=index == 0))
-            rows += len(batch)
-    return rows, list(escaped)
-
-
-def _write_parquet(batches: Iterator[pd.DataFrame], path: Path) -> int:
-    rows = 0
-    writer = None
-    with ExitStack() as stack:
-        for batch in batches:
-            table = pa.Table.from_pandas(batch, preserve_index=False)
-            writer = writer or stack.enter_context(pq.ParquetWriter(path, table.schema))
-            writer.write_table(table)
-            rows += len(batch)
-    return rows

@@ -1,13 +1,10 @@
-"""Typed columns that may not mean what they seem to."""
-
-from collections import defaultdict
+"""Recognising dates that were read as numbers, which would put the rows in a wrong order."""
 
 import numpy as np
 import pandas as pd
 
 from ...data.column_types import column_type_of
 from ...errors import InputError
-from ..notes import Notes
 
 MAX_DAY_AND_MONTH = 3112
 YEARS = {4: range(1900, 2100), 2: range(13, 100)}  # by their digits; a shorter one could be a month
@@ -49,18 +46,3 @@ def _are_unpadded_months(values: np.ndarray) -> bool:
     months = set((100 * fractions).round(6))
     is_year = (years >= YEARS[4].start) & (years < YEARS[4].stop)
     return bool(is_year.all()) and {11, 20} <= months <= {11, 12, *range(10, 100, 10)}
-
-
-def note_case_variants(features: pd.DataFrame, notes: Notes) -> None:
-    """Name categories that differ only in case. They stay apart, since case can matter, as in mW and MW."""
-    for name, dtype in features.dtypes.items():
-        if isinstance(dtype, pd.CategoricalDtype):
-            spellings = defaultdict(list)
-            for text in dtype.categories.tolist():
-                spellings[text.casefold()].append(text)
-            if example := next((texts for texts in spellings.values() if len(texts) > 1), None):
-                notes.add(
-                    "Kept apart categories that differ only in case, in {}. If they mean the same, spell "
-                    "them alike.",
-                    f"{name} ({' / '.join(example[:2])})",
-                )
