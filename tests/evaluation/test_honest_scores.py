@@ -19,6 +19,7 @@ from lafs.io.dataset import SelectionInput, read_dataset
 from lafs.validation.profile import profile_columns
 
 KINDS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "dependent_rows.py"))["KINDS"]
+pytestmark = pytest.mark.usefixtures("threads_as_workers")
 
 
 def select(frame, **settings):

@@ -2,9 +2,10 @@ import errno
 import itertools
 import json
 import shutil
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -108,10 +109,14 @@ class Killed(BaseException):
 def test_a_decision_cut_short_at_any_write_either_happened_or_did_not(registry, register, action, moved_to):
     for _ in range(3):
         register(registry)
+    promote(registry.name, 1)
+    promote(registry.name, 2)
+    store = Workspace.current().mlflow_db
+    saved = shutil.copy(store, "saved.db")
     outcomes = set()
     for allowed in range(6):
-        promote(registry.name, 1)
-        promote(registry.name, 2)
+        with closing(sqlite3.connect(saved)) as source, closing(sqlite3.connect(store)) as target:
+            source.backup(target)
         before, writes = registry.history(), itertools.count()
 
         def die(_connection, _cursor, statement, *_, writes=writes, allowed=allowed):

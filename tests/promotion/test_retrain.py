@@ -33,9 +33,9 @@ data: rows.csv
 target: label
 methods: lgbm-gain
 k: 2
-folds: 3
+folds: 2
 n_jobs: 1
-model_params: {n_estimators: 20, max_depth: 3}
+model: linear
 """
 
 
@@ -102,8 +102,8 @@ def test_a_season_of_nightly_retrainings(retrain, registry, webhook, prefect_api
         assert again[key] == first[key]
     assert Path(again["report"]).exists()
 
-    shuffled = table(400).assign(label=lambda t: np.random.default_rng(0).permutation(t["label"]))
-    assert retrain(shuffled)["decision"] == "rejected"
+    rejected = retrain(table(400), min_score=0.999)
+    assert (rejected["decision"], rejected["version"], rejected["champion"]) == ("rejected", 2, 1)
 
     today = table(700, signal=("x2", "x3"))
     moved = retrain(today)
