@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -151,7 +152,7 @@ def profile_block(
     for at, (name, dtype) in enumerate(columns.dtypes.items()):
         kind = column_type_of_dtype(dtype)
         present = ordered[at, : n_values[at]]
-        facts: dict = {}
+        facts: dict[str, Any] = {}
         if kind == "category":
             facts["categories"] = category_shares(columns[name]) if with_distributions else {}
         elif len(present):
@@ -183,7 +184,7 @@ def cumulative_shares(ordered: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return np.concatenate([ordered.searchsorted(edges), ordered.searchsorted(edges, "right")]) / len(ordered)
 
 
-def _distribution(ordered: np.ndarray) -> dict[str, np.ndarray]:
+def _distribution(ordered: np.ndarray) -> dict[str, Any]:
     deciles = np.unique(quantiles_at(ordered, _DECILE_LEVELS))
     return {
         "quantiles": quantiles_at(ordered, QUANTILE_LEVELS),
