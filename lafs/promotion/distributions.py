@@ -1,6 +1,7 @@
-"""A column's distribution in a few numbers, and how much the column tells about the target."""
+"""What the gate keeps of a column's profile, with its seasonal range and its association with the target."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from ..data.column_types import ColumnType, column_type_of
 from ..data.responses import Cox
 from ..data.target import Target
 from ..data.values import as_text, epoch_seconds
-from .drift import critical_distance, is_retyped
+from ..monitoring.comparison import critical_distance, is_retyped
+from ..monitoring.profile import ColumnProfile, profile_features
 
 N_QUANTILES = 50
 LEVELS = (np.arange(N_QUANTILES) + 0.5) / N_QUANTILES
@@ -20,47 +22,57 @@ OTHER_CODE = 254  # a category that is not among the listed ones
 _MIN_CATEGORY_ROWS = 2  # A text that occurs once says nothing about the next table, and may be personal.
 _SHORT_PERIOD_ROWS = 50
 _N_LONG_PERIODS = 5
-_PERIOD_FALSE_ALARM_FACTOR = 10  # A table has many columns, and a false swing blunts every check of one.
+_PERIOD_FALSE_ALARM_FACTOR = 10  # A table has many columns, and a false season blunts its checks.
 _N_BINS = 10
 _MAX_OUTCOMES = 10  # of the classes, the largest
+_STORED_KEYS = ("kind", "missing", "quantiles", "categories", "swing", "association")  # in the fields' order
 
 
 @dataclass(frozen=True)
 class Distribution:
-    """One column of a training table. The names of the fields are stored."""
+    """One column of a training table."""
 
     kind: ColumnType
     missing: float  # the share of the rows
     quantiles: list[float]  # at `LEVELS`; empty for categories, or if there are no values
     categories: dict[str, float]  # the common ones, with their shares of the values
-    swing: float = 0.0  # how far a period of the table was from the whole, as in a season
+    seasonal_range: float = 0.0  # how far a period of the table was from the whole, as in a season
     association: float | None = None  # with the target, from 0 to 1
 
     @classmethod
-    def of(cls, column: pd.Series) -> "Distribution":
-        kind = column_type_of(column)
-        if kind != "category":
-            values = as_numbers(column)
-            present = values[~np.isnan(values)]
-            return cls(kind, 1 - len(present) / len(values), quantiles_of(present).tolist(), {})
-        counts = category_counts(column)
-        common = counts[counts >= _MIN_CATEGORY_ROWS].head(OTHER_CODE) / counts.sum()
-        return cls(kind, 1 - int(counts.sum()) / len(column), [], common.to_dict())
+    def of(cls, profile: ColumnProfile) -> "Distribution":
+        quantiles = _rounded(profile.quantiles[2::4])  # These are at `LEVELS`.
+        common = [
+            (category, share)
+            for category, share in islice(profile.categories.items(), OTHER_CODE)
+            if round(share * profile.n_values) >= _MIN_CATEGORY_ROWS
+        ]
+        return cls(profile.kind, profile.missing_share, quantiles.tolist(), dict(common))
 
     @classmethod
-    def from_profile(cls, facts: dict[str, Any]) -> "Distribution":
-        """From a column of `training_profile`. Its deciles say nothing about the tails, so those are wide."""
-        edges = facts.get("edges", [])
+    def of_column(cls, column: pd.Series) -> "Distribution":
+        return cls.of(profile_features(column.to_frame("column"))["column"])
+
+    @classmethod
+    def from_deciles(cls, profile: ColumnProfile) -> "Distribution":
+        """From a stored profile. Its deciles say nothing about the tails, so those are wide."""
+        edges = profile.deciles
         quantiles = []
-        if edges:
+        if len(edges):
             # Each edge spans the shares below it and up to it, so a common value keeps its weight.
-            shares = np.reshape(facts["shares"], (2, -1)).T.ravel()
+            shares = profile.decile_shares.reshape(2, -1).T.ravel()
             quantiles = np.interp(LEVELS, shares, np.repeat(edges, 2)).tolist()
-            tail = (edges[-1] - edges[0]) / 2
+            tail = float(edges[-1] - edges[0]) / 2
             quantiles[0] -= tail
             quantiles[-1] += tail
-        categories = {as_text(key): share for key, share in facts.get("categories", {}).items()}
-        return cls(facts["kind"], facts["missing"], quantiles, categories)
+        return cls(profile.kind, profile.missing_share, quantiles, profile.categories)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Distribution":
+        return cls(*(stored[key] for key in _STORED_KEYS))
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(zip(_STORED_KEYS, vars(self).values(), strict=True))
 
     def fits(self, column: pd.Series) -> bool:
         """Whether the column still has this type. Booleans count as numbers."""
@@ -83,23 +95,15 @@ class Distribution:
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:
-    """(n,) float64, with dates as epoch seconds. Rounding to float32 hides a change of file format."""
+    """(n,) float64, with dates as epoch seconds, rounded like a distribution's quantiles."""
     values = epoch_seconds(column) if column.dtype.kind == "M" else column.to_numpy(float, na_value=np.nan)
+    return _rounded(values)
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    """Rounding to float32 hides a change of file format."""
     largest = np.finfo(np.float32).max
     return values.clip(-largest, largest).astype(np.float32).astype(float)
-
-
-def quantiles_of(values: np.ndarray) -> np.ndarray:
-    """The values at `LEVELS`, each of which stands for an equal share of the rows."""
-    return np.sort(values)[(LEVELS * len(values)).astype(int)] if len(values) else values
-
-
-def category_counts(column: pd.Series) -> pd.Series:
-    """The rows of each category that occurs, by its text, largest first."""
-    counts = column.value_counts()
-    counts = counts[counts > 0]
-    by_text = counts.groupby([as_text(key) for key in counts.index]).sum()
-    return by_text.sort_values(ascending=False, kind="stable")
 
 
 def is_sorted(column: pd.Series) -> bool:
@@ -110,14 +114,14 @@ def is_sorted(column: pd.Series) -> bool:
     return column.is_monotonic_increasing != column.is_monotonic_decreasing  # A constant column is both.
 
 
-def measure_swing(codes: np.ndarray) -> float:
+def measure_seasonal_range(codes: np.ndarray) -> float:
     """The largest Kolmogorov-Smirnov distance between a run of rows and all rows, or 0 if noise explains it.
 
     `codes` (n,) are in the order of time.
     """
     levels, codes = np.unique(codes, return_inverse=True)
     overall = np.bincount(codes).cumsum() / len(codes)
-    swing = 0.0
+    seasonal_range = 0.0
     for length in (_SHORT_PERIOD_ROWS, max(_SHORT_PERIOD_ROWS, len(codes) // _N_LONG_PERIODS)):
         n_periods = len(codes) // length
         if n_periods < 2:
@@ -126,8 +130,8 @@ def measure_swing(codes: np.ndarray) -> float:
         counts = np.bincount(cells, minlength=n_periods * len(levels)).reshape(n_periods, -1)
         distance = float(np.abs(counts.cumsum(axis=1) / length - overall).max())
         if distance > critical_distance(length, np.inf, _PERIOD_FALSE_ALARM_FACTOR * n_periods):
-            swing = max(swing, distance)
-    return swing
+            seasonal_range = max(seasonal_range, distance)
+    return seasonal_range
 
 
 def centred_outcomes(target: Target) -> np.ndarray:

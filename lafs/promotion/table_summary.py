@@ -3,9 +3,8 @@
 It holds distributions and, for a sample of the rows, hashed keys with percentiles. It holds no row's values.
 """
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,14 @@ import pandas as pd
 from ..data.dataset import Dataset
 from ..data.target import Target, Task
 from ..data.values import as_text
-from .distributions import Distribution, centred_outcomes, is_sorted, measure_association, measure_swing
-from .drift import sample_size
+from ..monitoring.profile import ColumnProfile, profile_features, sample_size
+from .distributions import (
+    Distribution,
+    centred_outcomes,
+    is_sorted,
+    measure_association,
+    measure_seasonal_range,
+)
 from .formats import from_json, to_json
 from .rows import hash_keys, hash_rows
 
@@ -72,14 +77,15 @@ class TableSummary:
         )
         chosen = np.random.default_rng(0).permutation(len(rows))[:n_remembered]
 
+        profiles = profile_features(sample.features)
         columns = {}
         remembered_codes = []
         for name, column in sample.features.items():
-            distribution = Distribution.of(column)
+            distribution = Distribution.of(profiles[str(name)])
             codes = distribution.codes(column)
             columns[str(name)] = replace(
                 distribution,
-                swing=measure_swing(codes) if has_periods else 0.0,
+                seasonal_range=measure_seasonal_range(codes) if has_periods else 0.0,
                 association=measure_association(codes, distribution.kind, outcomes),
             )
             remembered_codes.append(codes[chosen])
@@ -105,10 +111,10 @@ class TableSummary:
         )
 
     @classmethod
-    def from_profile(cls, profile: dict[str, Any], rows: int) -> "TableSummary":
-        """What `training_profile` tells about a table of `rows` rows."""
-        columns = {name: Distribution.from_profile(facts) for name, facts in profile["columns"].items()}
-        return cls(rows, profile["rows"], columns)
+    def from_profiles(cls, profiles: dict[str, ColumnProfile], rows: int) -> "TableSummary":
+        """What a version's profile.json tells about its table of `rows` rows."""
+        columns = {name: Distribution.from_deciles(profile) for name, profile in profiles.items()}
+        return cls(rows, max(profile.rows for profile in profiles.values()), columns)
 
     def save(self, path: Path) -> None:
         assert self.target is not None
@@ -116,9 +122,9 @@ class TableSummary:
         about = {
             "rows": self.rows,
             "sampled_units": self.sampled_units,
-            "columns": {name: vars(distribution) for name, distribution in self.columns.items()},
+            "columns": {name: distribution.to_json() for name, distribution in self.columns.items()},
             "repeated_share": self.repeated_share,
-            "target": asdict(self.target),
+            "target": vars(self.target) | {"distribution": self.target.distribution.to_json()},
             "key_columns": self.remembered.key_columns,
         }
         arrays = {name: getattr(self.remembered, name) for name in _ARRAYS}
@@ -129,11 +135,11 @@ class TableSummary:
         with np.load(path) as stored:
             about = from_json(stored["about"].item().decode(), "The champion's summary of its table")
             remembered = RememberedRows(about["key_columns"], **{name: stored[name] for name in _ARRAYS})
-        target = about["target"] | {"distribution": Distribution(**about["target"]["distribution"])}
+        target = about["target"] | {"distribution": Distribution.from_json(about["target"]["distribution"])}
         return cls(
             rows=about["rows"],
             sampled_units=about["sampled_units"],
-            columns={name: Distribution(**facts) for name, facts in about["columns"].items()},
+            columns={name: Distribution.from_json(facts) for name, facts in about["columns"].items()},
             repeated_share=about["repeated_share"],
             target=TargetSummary(**target),
             remembered=remembered,
@@ -176,9 +182,10 @@ def _sample_in_time_order(dataset: Dataset) -> np.ndarray:
 
 
 def _summarise_target(target: Target, sample: Target, has_periods: bool) -> TargetSummary:
-    distribution = Distribution.of(target_column(target))
+    distribution = Distribution.of_column(target_column(target))
     if has_periods:
-        distribution = replace(distribution, swing=measure_swing(distribution.codes(target_column(sample))))
+        codes = distribution.codes(target_column(sample))
+        distribution = replace(distribution, seasonal_range=measure_seasonal_range(codes))
     cumulative_hazard = []
     if target.event is not None:  # Nelson and Aalen's estimate
         times = np.sort(target.values)
