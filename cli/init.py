@@ -57,7 +57,7 @@ def init(
         show(
             "The credentials are left out of `data`. Write them as ${NAME}, and set NAME in the environment."
         )
-    show(f"Wrote {output}. Next: lafs run {output}")
+    show(f"Wrote {output}. Next: lafs retrain {output}")
 
 
 def _portable(location: str | None, folder: Path) -> str | None:

@@ -1,6 +1,7 @@
 """The `lafs` command: its subcommands, and how errors and signals end it."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -85,6 +86,8 @@ def main() -> NoReturn:
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     logging.raiseExceptions = False  # Nor should it for every log line that it cannot send.
     set_library_defaults()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name must print under any locale.
+        sys.stdout.reconfigure(errors="backslashreplace")
     _keep_prefects_files_in_the_workspace()
     collect_garbage_rarely()
     sys.setswitchinterval(_SWITCH_SECONDS)

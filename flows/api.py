@@ -207,7 +207,7 @@ def predict(
     --------
     >>> customers.join(lafs.predict("churn", customers))  # doctest: +SKIP
     """
-    from ..io.dataset import is_frame
+    from ..io.formats.frames import is_frame
     from ..pipeline.intake import load_read_settings
     from ..services.mlflow.registry.predict import predict_frame
 

@@ -18,6 +18,7 @@ from ..engine.discovery.drift import local_deviations
 from .results import Fold
 
 FALSE_ALARM_RATE = 0.05
+EARLY_FALSE_ALARM_RATE = 0.005  # for a look before the last fold, so that several looks add little
 # Each row is tested in one fold and trains the models of the others, so folds err in the same direction.
 # That can raise the variance of z by a factor of up to 2 (Bengio and Grandvalet, 2004).
 _FOLD_DEPENDENCE = np.sqrt(2)
@@ -30,6 +31,7 @@ def beats_chance(
     predictions: Sequence[Sequence[np.ndarray]],
     units: np.ndarray,
     order: np.ndarray | None = None,
+    is_early: bool = False,
 ) -> bool:
     """Whether the best of the candidates clearly beats chance, allowing for their number.
 
@@ -59,7 +61,8 @@ def beats_chance(
     design_effects = np.array([_design_effect(by_row, units) for by_row in agreement])
     z = agreement.sum(axis=1) / np.sqrt(variances[varies] * design_effects)
     # Forward in time, no tested row trains the model of an earlier fold.
-    limit = norm.isf(FALSE_ALARM_RATE) * (_FOLD_DEPENDENCE if order is None else 1)
+    rate = EARLY_FALSE_ALARM_RATE if is_early else FALSE_ALARM_RATE
+    limit = norm.isf(rate) * (_FOLD_DEPENDENCE if order is None else 1)
     return bool(z.max() > limit + _gain_by_luck(agreement))
 
 

@@ -99,7 +99,7 @@ class Comparison:
                 "train_seconds": candidate.train_seconds,
             }
             defined = {key: finite_or_none(value) for key, value in figures.items()}
-            chosen = candidate is self.chosen and self.has_features
+            chosen = candidate is self.chosen  # With no signal too: the verdict's score is this row's.
             rows.append({"method": candidate.method, "k": candidate.k, **defined, "chosen": chosen})
         return rows
 

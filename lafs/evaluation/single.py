@@ -166,6 +166,8 @@ def _test_against_chance(
         training = replace(training, features=selected.iloc[fold.train].reset_index(drop=True))
         model = train_model(training, recipe, np.arange(len(columns)), threads=threads)
         predictions.append(model.scores(selected.iloc[fold.test]))
-        if beats_chance(dataset.target, folds[:count], [predictions], units, dataset.order):
+        if beats_chance(
+            dataset.target, folds[:count], [predictions], units, dataset.order, count < len(folds)
+        ):
             return True
     return False

@@ -16,7 +16,6 @@ from ..data.schema import PositionalColumns, TableSchema
 from ..data.subjects import named_subjects
 from ..errors import InputError
 from .arrays import as_text
-from .formats.frames import is_frame
 from .inference.columns import convert_table, note_case_variants
 from .inference.groups import with_inferred_groups
 from .inference.identifiers import choose_id, prefixes, row_ids_to_leave_out
@@ -28,8 +27,6 @@ from .request import Matrix, ReadRequest, SourceInfo
 from .roles import NESTED_REASON, ROW_ID_REASON, Roles, as_keys, as_order, as_weights, resolve_roles
 from .table import read_table
 from .timing import with_gap, without_immature_rows
-
-__all__ = ["SelectionInput", "is_frame", "read_dataset", "read_for_selection"]
 
 
 @dataclass(frozen=True)

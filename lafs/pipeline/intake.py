@@ -18,7 +18,8 @@ from ..errors import InputError
 from ..evaluation.planning import plan_run
 from ..evaluation.results import Fold
 from ..evaluation.splits import make_folds
-from ..io.dataset import is_frame, read_dataset
+from ..io.dataset import read_dataset
+from ..io.formats.frames import is_frame
 from ..io.roles import ROW_ID_REASON
 from ..progress import progress
 

@@ -6,7 +6,6 @@ So it is given addresses without their logins, and this plugin signs each reques
 
 import os
 from base64 import b64encode
-from functools import cache
 
 import httpx
 from mlflow.tracking.request_auth.abstract_request_auth_provider import RequestAuthProvider
@@ -22,25 +21,18 @@ _PLUGIN = "lafs"
 def set_login_aside(uri: str) -> str:
     """The address to give to MLflow. A server's login is taken out of it, and added to each request."""
     if _servers_with_a_login():
-        _register_plugin()
         os.environ.setdefault("MLFLOW_TRACKING_AUTH", _PLUGIN)  # A user's own plugin decides for itself.
     return str(httpx.URL(uri).copy_with(userinfo=b"")) if _is_server(uri) else uri
 
 
-class _LoginByServer(RequestAuthProvider):
+class LoginByServer(RequestAuthProvider):
+    """MLflow loads this through the entry point in pyproject.toml."""
+
     def get_name(self) -> str:
         return _PLUGIN
 
     def get_auth(self) -> object:
         return _sign
-
-
-@cache
-def _register_plugin() -> None:
-    # Private: the public way, an entry point, would load LAFS into every program that uses MLflow.
-    from mlflow.tracking.request_auth.registry import _request_auth_provider_registry
-
-    _request_auth_provider_registry.register(_LoginByServer)
 
 
 def _sign(request: PreparedRequest) -> PreparedRequest:

@@ -146,5 +146,5 @@ def test_without_a_signal_only_a_pinned_set_is_given():
     frame["y"] = rng.permutation(frame["y"])
     result = compare(frame)
     assert (result.beats_chance, result.features, result.k) == (False, [], 0)
-    assert not result.leaderboard["chosen"].any()
+    assert result.leaderboard["chosen"].sum() == 1
     assert compare(frame, feature_sets={"ours": ["x3"]}, choose_method="ours").features == ["x3"]

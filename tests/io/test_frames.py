@@ -8,7 +8,8 @@ import pytest
 
 from lafs.config.data import DataSettings
 from lafs.errors import InputError
-from lafs.io.dataset import is_frame, read_dataset
+from lafs.io.dataset import read_dataset
+from lafs.io.formats.frames import is_frame
 
 FRAME = pd.DataFrame(
     {
