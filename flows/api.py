@@ -332,8 +332,11 @@ def promote(name: str, version: int | None = None, *, reason: str | None = None)
         The entry that was added to the history.
     """
     from ..services.mlflow.registry.production import promote_version
+    from ..services.webhook import notify_decision
 
-    return promote_version(name, version, reason)
+    decision = promote_version(name, version, reason)
+    notify_decision(name, decision)
+    return decision
 
 
 @_public_call()
@@ -358,5 +361,8 @@ def rollback(name: str, *, reason: str | None = None) -> "Decision":
         If there is no earlier champion.
     """
     from ..services.mlflow.registry.production import roll_back
+    from ..services.webhook import notify_decision
 
-    return roll_back(name, reason)
+    decision = roll_back(name, reason)
+    notify_decision(name, decision)
+    return decision

@@ -5,8 +5,9 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from .. import __file__ as library_file
+from .. import errors
 
+LIBRARY_FOLDER = Path(errors.__file__).parent
 COMPUTING_LIBRARIES = (
     "numpy",
     "numba",
@@ -31,7 +32,7 @@ def library_versions() -> dict[str, str]:
 @cache
 def source_version() -> str:
     """A hash of the installed library's source. Any edit, new file or move changes it."""
-    return hash_library(Path(library_file).parent)
+    return hash_library(LIBRARY_FOLDER)
 
 
 def hash_library(root: Path) -> str:

@@ -9,10 +9,10 @@ from ..data.dataset import Dataset
 from ..evaluation.comparison import finite_or_none
 from ..validation.findings import Finding
 from .bootstrap import Sample, paired_bootstrap
-from .changes.known_rows import find_known_rows
 from .changes.review import review_data
 from .changes.target import rows_of_common_classes
 from .decision import Decision, Outcome, feature_changes
+from .known_rows import find_known_rows
 from .reference import (
     Challenger,
     Champion,

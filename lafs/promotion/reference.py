@@ -14,7 +14,7 @@ from ..evaluation.results import Fold
 from ..models.predictor import ModelInputError, Predictor
 from ..validation.findings import Finding, leaking_columns
 from .bootstrap import BootstrapResult, CandidatePredictions, Sample
-from .changes.known_rows import KnownRows
+from .known_rows import KnownRows
 from .rows import TrainingRows
 from .table_summary import TableSummary
 from .version import VersionRecord, row_roles

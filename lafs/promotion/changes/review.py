@@ -10,12 +10,12 @@ from ...monitoring.profile import sample_size
 from ..anchor import ScoreChange, compare_with_record
 from ..calibration import is_biased
 from ..distributions import is_sorted
+from ..known_rows import describe_relabelling, describe_rewriting
 from ..reference import Champion, PairedComparison, can_bootstrap, has_same_target
 from ..table_summary import TableSummary, count_units, measure_repeated_share, target_column
 from ..version import has_same_settings
 from .associations import find_leaking_new_columns, find_rises, is_leak
 from .columns import describe_column_change
-from .known_rows import describe_relabelling, describe_rewriting
 from .scope import Scope
 from .target import describe_class_change, describe_mixed_labels, describe_target_change
 

@@ -5,11 +5,11 @@ from importlib import import_module, metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .... import __file__ as library_file
 from ....data.dataset import Dataset
 from ....data.missing import MissingTexts
 from ....models.predictor import BOOSTING_LIBRARIES, Predictor
 from ....models.scorers import EstimatorScorer
+from ...code_version import LIBRARY_FOLDER
 from ...environment import environment
 from ..signature import input_example, model_signature
 from .trained_inputs import TrainedInputs
@@ -86,4 +86,4 @@ def _requirements(predictor: Predictor) -> list[str]:
 def _copy_sources(folder: Path) -> None:
     for name in _MODEL_SOURCES:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(Path(library_file).parent / name, folder / name)
+        shutil.copyfile(LIBRARY_FOLDER / name, folder / name)

@@ -5,7 +5,6 @@ import unicodedata
 from ....errors import InputError, RunError
 from ....promotion.decision import Decision, Outcome
 from ....promotion.policy import decide_manually, find_rollback_target
-from ...webhook import notify_decision
 from ...workspace.paths import Workspace
 from ..addresses import is_own_store, tracking_uri
 from ..client import mlflow_client
@@ -20,9 +19,7 @@ def promote_version(name: str, version: int | None, reason: str | None) -> Decis
     """Make a version, or else the challenger, the champion."""
     registry = open_registry(name)
     with locked(registry, "deciding"):
-        decision = _move_champion(registry, registry.resolve(version, CHALLENGER), "promoted", reason)
-    notify_decision(name, decision)
-    return decision
+        return _move_champion(registry, registry.resolve(version, CHALLENGER), "promoted", reason)
 
 
 def roll_back(name: str, reason: str | None) -> Decision:
@@ -32,9 +29,7 @@ def roll_back(name: str, reason: str | None) -> Decision:
         version = find_rollback_target(registry.history(), registry.alias(CHAMPION), registry.versions())
         if version is None:
             raise InputError(f"{name!r} has no earlier champion. `lafs promote --version` picks any version.")
-        decision = _move_champion(registry, version, "rolled back", reason)
-    notify_decision(name, decision)
-    return decision
+        return _move_champion(registry, version, "rolled back", reason)
 
 
 def put_into_effect(registry: Registry, decision: Decision) -> None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...data.dataset import Dataset
-from ..distributions import MISSING_CODE, N_QUANTILES, Distribution, as_numbers
-from ..rows import hash_keys, hash_rows
-from ..table_summary import RememberedRows, TableSummary, target_column
+from ..data.dataset import Dataset
+from .distributions import MISSING_CODE, N_QUANTILES, Distribution, as_numbers
+from .rows import hash_keys, hash_rows
+from .table_summary import RememberedRows, TableSummary, target_column
 
 MAX_RELABELLED_SHARE = 0.07
 MIN_AGREEMENT = 0.5  # a rank correlation, or Cohen's kappa
