@@ -22,8 +22,8 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from lafs.data.dataset import Dataset
 from lafs.data.problem import Problem, Ranking
 from lafs.data.target import Target, parse_target
+from lafs.evaluation.candidates import stability
 from lafs.evaluation.metrics import score
-from lafs.evaluation.statistics.stability import stability
 from lafs.models.fitting import fit_model
 from lafs.models.spec import ModelSpec
 from lafs.selectors.base import RankingSelector, by_score

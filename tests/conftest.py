@@ -96,6 +96,7 @@ def threads_as_workers(monkeypatch):
 
     monkeypatch.setattr(pool, "_start_worker", lambda: WorkerThread(1))
     monkeypatch.setattr(pool, "_prepare", lambda job: None)
+    monkeypatch.setattr(pool, "return_unused_memory", lambda: None)  # It would sweep all that the tests hold.
 
 
 @pytest.fixture(scope="session")

@@ -87,7 +87,7 @@ def test_select_ranks_features_and_shows_names_as_they_are(new_home, planted_csv
 def test_a_name_prints_under_an_ascii_locale(new_home, planted_csv, lafs_process, monkeypatch):
     planted_csv.write_text(planted_csv.read_text().replace("x0,", "größe,", 1), encoding="utf-8")
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
-    done = lafs_process("select", planted_csv, "-k", 3, "--method", "mi", "--model", "linear")
+    done = lafs_process("select", planted_csv, "-k", 3, "--method", "mi")
     assert "gr\\xf6\\xdfe" in done.stdout, done.stderr
 
 

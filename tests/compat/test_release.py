@@ -16,6 +16,7 @@ from sklearn.metrics import roc_auc_score
 import lafs
 from lafs import plots
 from lafs.services.mlflow.cleaning import clean_workspace
+from lafs.services.mlflow.client import mlflow_client
 from lafs.services.workspace.paths import Workspace
 from tests.compat import python_api, tables
 from tests.compat.conftest import LATEST, RELEASES
@@ -182,7 +183,6 @@ def test_a_copy_of_the_workspace_carries_on_without_the_original(
     monkeypatch.setenv("LAFS_HOME", str(copy / ".lafs"))
     shutil.rmtree(release_workspace / "artifacts")
     store = (release_workspace / "mlflow.db").read_bytes()
-    tables_before = set((copy / ".lafs" / "snapshots").glob("*.arrow"))
 
     expected = pd.read_csv(io.StringIO(release.record["read_back"]["predicted"]))
     assert lafs.predict("churn", "new.csv").iloc[:, -1].tolist() == pytest.approx(
@@ -192,10 +192,11 @@ def test_a_copy_of_the_workspace_carries_on_without_the_original(
     assert (unchanged.decision, unchanged.report) == ("unchanged", str(copy / ".lafs/reports/churn-v2.html"))
     assert lafs.run("churn.yaml").version == 3
     assert [lafs.promote("churn").champion, lafs.rollback("churn").champion] == [3, 2]
-    # The first release did not record who uses a table, so none of its tables may go.
-    keep_versions = None if release.commit == LATEST else 0
-    clean_workspace(Workspace.current(), keep_versions=keep_versions, dry_run=False)
-    assert set((copy / ".lafs" / "snapshots").glob("*.arrow")) >= tables_before
+    clean_workspace(Workspace.current(), keep_versions=0, dry_run=False)
+    kept = {file.name.partition("-")[0] for file in Workspace.current().snapshots.glob("*.arrow")}
+    first, champion = (mlflow_client().get_model_version("churn", n).tags["data_digest"] for n in "12")
+    assert champion in kept
+    assert (first in kept) == (release.commit != LATEST)  # The first release did not record who uses a table.
     assert not (release_workspace / "artifacts").exists()
     assert (release_workspace / "mlflow.db").read_bytes() == store
 

@@ -137,7 +137,6 @@ def test_a_frame_gets_a_prediction_for_each_row_under_its_index(registry, expect
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.server
-@pytest.mark.server
 def test_mlflow_serves_the_champion_without_this_project(registry, expected, kind, tmp_path):
     for package in {"lafs", "torch", "prefect", "xgboost", "lightgbm"} - KINDS[kind][1]:
         (tmp_path / f"{package}.py").write_text(
