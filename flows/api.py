@@ -149,16 +149,18 @@ def compare(data: Any, **config: Any) -> "ComparisonResult":
     from ..pipeline.table import StoredTable
     from ..results import summarise_comparison
     from ..services.expectations.validation import report_findings, validate_dataset
-    from ..services.workers.dispatch import run_in_pool
+    from ..services.workers.dispatch import run_without_prefect
     from ..services.workers.pool import worker_pool
 
-    findings = validate_dataset(plan.dataset, plan.config).findings
+    planned = plan.config
+    findings = validate_dataset(plan.dataset, planned).findings
     report_findings(findings)
     with TemporaryDirectory(prefix="lafs-") as scratch, worker_pool(Path(scratch)) as pool:
         table = StoredTable.write(plan.dataset, pool.folder)
-        run_jobs = partial(run_in_pool, pool, plan.config.n_jobs)
-        cross_validation, explanation, findings = run_stages(plan.config, table, findings, run_jobs)
-    return summarise_comparison(plan.config, plan.dataset, cross_validation, explanation, findings)
+        del plan  # From here on the table is read from its snapshot.
+        run_jobs = partial(run_without_prefect, pool, planned.n_jobs)
+        cross_validation, explanation, findings = run_stages(planned, table, findings, run_jobs)
+        return summarise_comparison(planned, table.dataset, cross_validation, explanation, findings)
 
 
 @_public_call()

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.dataset import Dataset
+from .formulas import mean_defined
 from .metrics import Metric, score
 from .results import BASELINES, Fold, FoldResult
-from .scorers import mean_defined
 
 
 @dataclass(frozen=True, eq=False)

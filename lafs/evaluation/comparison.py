@@ -10,9 +10,9 @@ from ..data.dataset import Dataset
 from ..errors import InputError, suggest
 from .candidates import Candidate, score_candidates
 from .chance import beats_chance
+from .formulas import mean_defined
 from .metrics import DEFAULT_METRICS, Metric, built_in_metrics, scorer
 from .results import ALL_COLUMNS, Fold, FoldResult
-from .scorers import mean_defined
 from .scoring import Scoring
 from .splits import split_units
 from .statistics.bootstrap import affordable_resamples, bootstrap_scores
@@ -306,7 +306,7 @@ def _bootstrap_candidates(
             repeat_folds = [folds[i] for i in positions]
             repeat_results = [results[candidate.method][i] for i in positions]
             predictions = out_of_fold(repeat_folds, repeat_results, candidate.k, n_rows)
-            scorers.append(scorer(metric, dataset.target, predictions))
+            formulas.append(scorer(metric, dataset.target, predictions))
 
     units = split_units(dataset, sum(fold.repeat == repeats[0] for fold in folds))
     n_predictions = n_rows * len(scorers) * max(1, dataset.target.n_classes - 1)

@@ -10,9 +10,9 @@ from ..config.run import RunConfig
 from ..data.dataset import Dataset
 from ..errors import InputError, RunError
 from .comparison import Comparison, compare
+from .formulas import predicted_classes
 from .recipe import Recipe
 from .results import ALL_COLUMNS, BASELINES, Fold, FoldResult
-from .scorers import predicted_classes
 from .scoring import resolve_scoring
 
 MAX_METHODS_AT_LARGER_SIZES = 3

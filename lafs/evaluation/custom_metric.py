@@ -21,8 +21,8 @@ from ..data.values import as_text
 from ..errors import InputError, format_names
 from ..models.named_labels import labels_named_by_metric, spelt_as_named
 from ..models.private_apis import scorer_function
+from .formulas import BinaryRule, Scorer, predicted_classes
 from .metrics import METRICS, Metric
-from .scorers import BinaryRule, Scorer, predicted_classes
 
 _MAX_PROBE_ROWS = 2000
 _PROBE_SEPARATION = 3.0  # of the right class's logit, in standard deviations of the noise

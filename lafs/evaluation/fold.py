@@ -40,7 +40,7 @@ def evaluate_split(
         fit = prepare_training(training, recipe, columns)
         if recipe.method == ALL_COLUMNS:  # Its one model has encoded the rows, so a large frame can go.
             training = replace(training, features=pd.DataFrame())
-        model = fit()
+        model = fit()  # see `prepare_fit` in models/fitting.py
         del fit  # It holds the encoded rows.
         train_seconds[k] = time.process_time() - start
         predictions[k] = model.scores(read_test_rows(columns))

@@ -1,6 +1,6 @@
 """The table of metrics, and scoring with one.
 
-To add a metric, write its function in `scorers.py` and give it an entry in `METRICS`. The config, the
+To add a metric, write its function in `formulas.py` and give it an entry in `METRICS`. The config, the
 leaderboard, the choice, the report, MLflow and the promotion gate all read this table.
 """
 
@@ -12,8 +12,8 @@ import numpy as np
 
 from ..data.target import Target, Task
 from ..errors import InputError, suggest
-from . import scorers
-from .scorers import BinaryRule, Scorer
+from . import formulas
+from .formulas import BinaryRule, Scorer
 
 ABSOLUTE_MARGIN = 0.01
 RELATIVE_MARGIN = 0.02  # At ordinary scores, about what 0.01 of AUC or R² costs in log loss or RMSE.
@@ -55,28 +55,28 @@ def _loss(name: str, label: str, task: Task, make_scorer: Callable[..., Scorer])
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("f1", "F1", "classification", scorers.macro_f1, takes_binary_rule=True),
-        Metric("auc", "AUC", "classification", scorers.macro_auc, chance=0.5),
+        Metric("f1", "F1", "classification", formulas.macro_f1, takes_binary_rule=True),
+        Metric("auc", "AUC", "classification", formulas.macro_auc, chance=0.5),
         Metric(
             "average_precision",
             "average precision",
             "classification",
-            scorers.average_precision,
+            formulas.average_precision,
             takes_binary_rule=True,
         ),
         Metric(
             "balanced_accuracy",
             "balanced accuracy",
             "classification",
-            scorers.balanced_accuracy,
+            formulas.balanced_accuracy,
             takes_binary_rule=True,
         ),
-        _loss("log_loss", "log loss", "classification", scorers.log_loss),
-        _loss("brier", "Brier score", "classification", scorers.brier),
-        Metric("r2", "R²", "regression", scorers.r2, limits=(-np.inf, 1), chance=0.0),
-        _loss("rmse", "RMSE", "regression", scorers.rmse),
-        _loss("mae", "MAE", "regression", scorers.mae),
-        Metric("concordance", "concordance", "survival", scorers.concordance, chance=0.5),
+        _loss("log_loss", "log loss", "classification", formulas.log_loss),
+        _loss("brier", "Brier score", "classification", formulas.brier),
+        Metric("r2", "R²", "regression", formulas.r2, limits=(-np.inf, 1), chance=0.0),
+        _loss("rmse", "RMSE", "regression", formulas.rmse),
+        _loss("mae", "MAE", "regression", formulas.mae),
+        Metric("concordance", "concordance", "survival", formulas.concordance, chance=0.5),
     )
 }
 # The gate tests against chance in these, so each has a chance level, and greater is better.

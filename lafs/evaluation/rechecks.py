@@ -14,10 +14,10 @@ from ..validation.findings import FOLLOWS_TIME, Finding
 from .chance import beats_chance
 from .cross_validation import CrossValidation
 from .fold import predict_without_columns
+from .formulas import mean_defined
 from .metrics import Metric, score
 from .recipe import Recipe
 from .results import Fold
-from .scorers import mean_defined
 from .splits import make_folds, split_units
 from .verdict import format_score
 

@@ -10,8 +10,8 @@ from ..data.dataset import Dataset
 from ..data.target import Target
 from ..data.values import BOOLEAN_WORDS, as_text
 from ..errors import InputError, suggest
+from .formulas import BinaryRule
 from .metrics import Metric, built_in_metrics, check_metric
-from .scorers import BinaryRule
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ def select_features(
     config = config.model_copy(update={"prefer": list(dict.fromkeys(prefer))})
     recipe = Recipe.of(config, chosen.method, len(table.names))
     job = SelectionJob(table.snapshot, recipe, "on all rows", threads=count_cores(config.n_jobs))
-    (selection,) = _run([job], table, run_jobs)
+    (selection,) = _release_and_run([job], table, run_jobs)
     if isinstance(selection, Failure):
         raise RunError(f"{chosen.method} failed on all rows: {selection.reason}")
     return selection
@@ -142,9 +142,10 @@ def measure_columns(
         for refit in plan.refits
         if refit.removals
     }
+    # No method runs here: the recipe gives the job its label and its seed.
     q_value_job = AssociationJob(table.snapshot, Recipe("q-values", ks=[], seed=config.seed), "on all rows")
     progress.say("Explaining the columns.")
-    associations, *refits = _run([q_value_job, *refit_jobs.values()], table, run_jobs)
+    associations, *refits = _release_and_run([q_value_job, *refit_jobs.values()], table, run_jobs)
 
     q_values = {}
     drop_losses = {}
@@ -192,7 +193,10 @@ def train_final_model(
 def run_stages(
     config: RunConfig, table: StoredTable, findings: list[Finding], run_jobs: RunJobs
 ) -> tuple[CrossValidation, Explanation, list[Finding]]:
-    """Every stage after validation, with nothing logged. It adds the rechecks' findings to those given."""
+    """Every stage after validation, with nothing logged. It adds the rechecks' findings to those given.
+
+    `train_challenger` in `flows/run.py` calls the same stages, and logs between them.
+    """
     folds = split(config, table)
     outcomes = cross_validate(config, table, folds, run_jobs)
     cross_validation = compare_methods(config, table, folds, outcomes, run_jobs)
@@ -217,20 +221,20 @@ def _run_recheck(
         FoldJob(table.snapshot, adapted, f"{how}, fold {number}", fold, recheck.without)
         for number, fold in enumerate(recheck.folds, 1)
     ]
-    results = _run(jobs, table, run_jobs)
+    results = _release_and_run(jobs, table, run_jobs)
     if failure := first_failure(results):
         return failure
     predictions = [next(iter(result.predictions.values())) for result in results]
     return describe_recheck(recheck, table.dataset, predictions, comparison.deciding_metric)
 
 
-def _run(jobs: list[Job], table: StoredTable, run_jobs: RunJobs) -> list[Any]:
+def _release_and_run(jobs: list[Job], table: StoredTable, run_jobs: RunJobs) -> list[Any]:
     table.release()
     return run_jobs(jobs)
 
 
 def _run_by_method(jobs: list[Job], table: StoredTable, run_jobs: RunJobs) -> dict[str, list[Any]]:
     by_method: dict[str, list[Any]] = {}
-    for job, outcome in zip(jobs, _run(jobs, table, run_jobs), strict=True):
+    for job, outcome in zip(jobs, _release_and_run(jobs, table, run_jobs), strict=True):
         by_method.setdefault(job.recipe.method, []).append(outcome)
     return by_method

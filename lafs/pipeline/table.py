@@ -90,13 +90,19 @@ class StoredTable:
         part = replace(self.dataset, features=self.dataset.features[names])
         return part if rows is None else part.take(rows)
 
+    def read_features(self, rows: np.ndarray, names: list[str]) -> pd.DataFrame:
+        """As `read`, without the target, which a fold's test rows must not show."""
+        if self.is_large:
+            return self._read_columns(rows, names)
+        return self.dataset.features[names].iloc[rows].reset_index(drop=True)
+
     def _read_file(self, rows: np.ndarray | None, names: list[str]) -> Dataset:
         metadata = json.loads(self._schema.metadata[b"lafs"])
         stored = self._read_arrow([name for name in self._schema.names if name.startswith(_ROLE)], rows)
         roles = {name.removeprefix(_ROLE): stored[name].to_numpy().copy() for name in stored.column_names}
         classes = None if metadata["classes"] is None else np.array(metadata["classes"])
         return Dataset(
-            self.read_features(rows, names),
+            self._read_columns(rows, names),
             Target(metadata["task"], roles.pop("values"), classes, roles.pop("event", None)),
             metadata["target_name"],
             notes=metadata["notes"],
@@ -106,7 +112,7 @@ class StoredTable:
             **metadata.get("timing", {}),
         )
 
-    def read_features(self, rows: np.ndarray | None, names: list[str]) -> pd.DataFrame:
+    def _read_columns(self, rows: np.ndarray | None, names: list[str]) -> pd.DataFrame:
         """Convert a group of columns at a time, so that Arrow's copy of the whole never exists."""
         n_rows = self.n_rows if rows is None else len(rows)
         if not names:

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..data.target import Target
 from ..evaluation.comparison import Comparison, out_of_fold
+from ..evaluation.formulas import Scorer, mean_defined
 from ..evaluation.metrics import DEFAULT_METRICS, METRICS, Metric, has_prediction, scorer
 from ..evaluation.results import Fold, FoldResult
-from ..evaluation.scorers import Scorer, mean_defined
 from ..evaluation.statistics.bootstrap import affordable_resamples, bootstrap_scores
 from ..evaluation.statistics.choice import choose
 

@@ -10,8 +10,8 @@ from sklearn.metrics import precision_recall_curve
 from ..data.dataset import Dataset
 from ..evaluation.comparison import out_of_fold
 from ..evaluation.cross_validation import CrossValidation
+from ..evaluation.formulas import predicted_classes
 from ..evaluation.metrics import has_prediction
-from ..evaluation.scorers import predicted_classes
 from ..evaluation.splits import quantile_bins
 from .charts import as_svg
 from .style import TEXT_COLOUR, style_axes

@@ -25,7 +25,8 @@ def run_cached(
     The task `compute(job, pool)` runs for each job that is not in the cache, and
     `record_reuse(job)` for each that is.
     """
-    results: list[Any] = [load_result(cache_key(job), job.result_type) for job in jobs]
+    keys = [cache_key(job) for job in jobs]  # Now, since the user may edit their code while the jobs run.
+    results: list[Any] = [load_result(key, job.result_type) for key, job in zip(keys, jobs, strict=True)]
     uncached = []
     for index, job in enumerate(jobs):
         if results[index] is None:
@@ -43,7 +44,7 @@ def run_cached(
         for position, outcome in dispatch(to_run, executor):
             results[uncached[position]] = outcome
             if not isinstance(outcome, Failure):
-                save_result(cache_key(to_run[position]), outcome)
+                save_result(keys[uncached[position]], outcome)
     return results
 
 

@@ -70,7 +70,7 @@ def warm_up_workers(config: RunConfig, table: StoredTable, first_fold: Fold) -> 
         pool.warm_up(uncached, min(n_jobs, pool.count_workers(uncached, count_cores(config.n_jobs))))
 
 
-def run_in_pool(pool: WorkerPool, n_jobs: int, jobs: list[Job]) -> list[Any]:
+def run_without_prefect(pool: WorkerPool, n_jobs: int, jobs: list[Job]) -> list[Any]:
     """Each job's result or a `Failure`, with no server and no cache."""
 
     def run(job: Job) -> Any:

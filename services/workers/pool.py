@@ -166,6 +166,7 @@ def worker_pool(folder: Path) -> Iterator[WorkerPool]:
 
 
 def current_pool() -> WorkerPool:
+    """The pool that `services.prefect.session` has opened around the running flow."""
     return _current_pool.get()
 
 
