@@ -306,7 +306,7 @@ def _bootstrap_candidates(
             repeat_folds = [folds[i] for i in positions]
             repeat_results = [results[candidate.method][i] for i in positions]
             predictions = out_of_fold(repeat_folds, repeat_results, candidate.k, n_rows)
-            formulas.append(scorer(metric, dataset.target, predictions))
+            scorers.append(scorer(metric, dataset.target, predictions))
 
     units = split_units(dataset, sum(fold.repeat == repeats[0] for fold in folds))
     n_predictions = n_rows * len(scorers) * max(1, dataset.target.n_classes - 1)

@@ -49,8 +49,8 @@ class Effect:
         label = self.outcome.label
         allowed = MAX_REVERSAL * np.ptp(values)
         ends = f"from {self.outcome.format(values[0])} to {self.outcome.format(values[-1])}"
-        if not np.ptp(values):
-            return f"Its value does not move the {label}."
+        if len(set(map(self.outcome.format, values))) == 1:
+            return f"Whatever its value, the {label} is {self.outcome.format(values[0])}."
         if (np.maximum.accumulate(values) - values).max() <= allowed:
             return f"Higher values raise the {label}, {ends}."
         if (values - np.minimum.accumulate(values)).max() <= allowed:

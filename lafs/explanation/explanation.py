@@ -72,8 +72,8 @@ class Explanation:
         sentences = list(self.cautions)
         if unsteady:
             sentences.append(
-                f"The folds disagree: fewer than half of them selected {len(unsteady):,} of the "
-                f"{len(self.evidence):,} features, which may be luck: {format_names(unsteady)}."
+                f"The folds disagree on {len(unsteady):,} of the {len(self.evidence):,} features. Selected "
+                f"in fewer than half of them, and so perhaps by luck: {format_names(unsteady)}."
             )
         if unproven:
             sentences.append(

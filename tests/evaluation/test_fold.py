@@ -62,12 +62,12 @@ def test_a_large_tables_rows_are_freed_before_the_model_on_all_columns_is_fitted
     monkeypatch.setattr(storage, "MAX_KEPT_CELLS", 0)
     dataset = noise(40, 3)
     stored = storage.StoredTable.write(dataset, tmp_path)
-    read_features = stored.read_features
+    read_columns = stored._read_columns
     frames = []
     held_during_fit = []
 
     def read_and_watch(*arguments):
-        frame = read_features(*arguments)
+        frame = read_columns(*arguments)
         frames.append(weakref.ref(frame))
         return frame
 
@@ -75,7 +75,7 @@ def test_a_large_tables_rows_are_freed_before_the_model_on_all_columns_is_fitted
         held_during_fit.extend(frame() is not None for frame in frames)
         return linear.fit_linear(*arguments)
 
-    monkeypatch.setattr(stored, "read_features", read_and_watch)
+    monkeypatch.setattr(stored, "_read_columns", read_and_watch)
     monkeypatch.setattr(fitting, "fit_linear", fit_and_look)
     fold = make_folds(dataset, 2, 1, 0)[0]
     FoldJob(stored.snapshot, Recipe("all", [], model="linear"), "", fold).run(stored)

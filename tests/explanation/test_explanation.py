@@ -7,6 +7,8 @@ import pytest
 from lafs.errors import InputError
 from lafs.evaluation.cross_validation import Failure
 from lafs.explanation.columns import ColumnTable
+from lafs.explanation.effects import Effect
+from lafs.explanation.outcome import Outcome
 from lafs.pipeline.jobs import AssociationJob, RefitJob
 from tests.explanation.explaining import explain, planted
 
@@ -136,3 +138,9 @@ def test_a_failed_measurement_leaves_a_note_and_no_figure(failing):
     assert (feature.drop_loss is None) == (failing is RefitJob)
     assert (feature.q_value is None) == (failing is AssociationJob)
     assert noise.status == (None if failing is AssociationJob else "no-signal")
+
+
+def test_a_column_that_acts_only_by_being_missing_has_no_direction():
+    outcome = Outcome("classification", "y", "1")
+    effect = Effect("fee", outcome, True, ["1", "2", "3"], [0.990, 0.991, 0.992], 0.084, 0.25, 0, False)
+    assert effect.describe().startswith("Whatever its value, the probability of y = '1' is 99%. Where it is")
