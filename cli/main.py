@@ -22,8 +22,6 @@ from ..services.failures import known_failures_explained
 from ..services.workspace.paths import Workspace
 from . import benchmark, clean, explain, init, registry, retrain, run, select, ui
 
-_SWITCH_SECONDS = 0.0005  # So that a thread which imports does not hold up those that feed the workers.
-
 
 class _Command(TyperCommand):
     def get_params(self, ctx: Any) -> Any:
@@ -90,7 +88,6 @@ def main() -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     _keep_prefects_files_in_the_workspace()
     collect_garbage_rarely()
-    sys.setswitchinterval(_SWITCH_SECONDS)
     signal.signal(signal.SIGTERM, _stop)
     status = run_command(sys.argv[1:])
     gc.freeze()  # Collecting all that the libraries made would delay the exit by seconds.
