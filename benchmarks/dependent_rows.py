@@ -1,9 +1,10 @@
 """How often a table of dependent rows beats chance: with no cause, and with three real ones.
 
-    python benchmarks/dependent_rows.py [--draws 40] [--kinds panel,drifting]
+    python benchmarks/dependent_rows.py [--draws 40] [--kinds panel,drifting] [--no-settings]
 
 Each table is read with the default settings, but for the columns that name its time and its subjects where it
-has both or drifts. `lafs` at two sizes and all columns are then cross-validated with the default model.
+has both or drifts, which --no-settings leaves out too.
+`lafs` at two sizes and all columns are then cross-validated with the default model.
 """
 
 import argparse
@@ -84,8 +85,9 @@ KINDS = {
 }
 
 
-def beats_chance(kind, weight, seed):
+def beats_chance(kind, weight, seed, has_settings=True):
     table, roles = KINDS[kind](np.random.default_rng(seed), weight)
+    roles = roles if has_settings else {}
     config = RunConfig(data="table", target="y", methods=["lafs"], k=[3, 6], seed=seed, **roles)
     dataset = read_dataset(config, table.reset_index(drop=True))
     config, _ = plan_run(config, dataset)
@@ -101,10 +103,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=40)
     parser.add_argument("--kinds", default=",".join(KINDS))
+    parser.add_argument("--no-settings", action="store_true")
     arguments = parser.parse_args()
     for kind in arguments.kinds.split(","):
         noise, causes = (
-            sum(beats_chance(kind, weight, seed) for seed in range(arguments.draws)) for weight in (0.0, 1.0)
+            sum(
+                beats_chance(kind, weight, seed, not arguments.no_settings) for seed in range(arguments.draws)
+            )
+            for weight in (0.0, 1.0)
         )
         print(
             f"{kind}: of {arguments.draws}, noise beats chance in {noise}, three causes in {causes}",
