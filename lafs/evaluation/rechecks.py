@@ -139,6 +139,8 @@ def describe_recheck(
         f"{recheck.time_column!r}, {scored}{'' if holds else ', which does not beat chance'}. If the model "
         f"is to predict later rows, set order_by to {recheck.time_column!r}."
     )
+    if time.hasnans:
+        sentence += f" That score leaves out the {time.isna().sum():,} rows with no {recheck.time_column!r}."
     finding = None if holds else Finding(FOLLOWS_TIME, "warning", sentence, tuple(recheck.suspects))
     return RecheckOutcome(sentence, finding)
 

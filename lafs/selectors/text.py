@@ -1,6 +1,7 @@
 """Types a frame's columns of text with the code that types a file's."""
 
 import logging
+import re
 import warnings
 from datetime import time
 
@@ -78,7 +79,7 @@ def _type_columns(columns: list[pd.Series]) -> list[pd.Series]:
             causes.append(error.cause)
 
     for sentence in assumptions.to_list():
-        logger.info(sentence)
+        logger.warning(re.sub(r" \(--[\w-]+\)", "", sentence))  # A selector has no flags to name.
     if causes:
         warnings.warn(
             f"{len(causes):,} text column(s) are treated as categories, which have no order. "

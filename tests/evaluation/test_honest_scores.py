@@ -124,6 +124,9 @@ def test_a_feature_that_follows_time_is_also_scored_forward(clock):
     assert score_in(warning) < 0
     assert "does not beat chance" in warning
     assert "set order_by to 'clock'" in warning
+    if clock == "date":
+        with_gaps = frame.assign(clock=frame["clock"].mask(frame.index % 100 == 0))
+        assert "leaves out the 6 rows with no 'clock'" in select(with_gaps, k=[1]).warnings[-1]
 
     result = compare(frame.assign(y=frame["y"] + 2 * frame["x"]), model="xgboost")
     (sentence,) = [sentence for sentence in result.verdict if "Forward in time" in sentence]

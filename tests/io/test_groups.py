@@ -46,7 +46,8 @@ def test_a_subject_is_on_one_side_of_every_outer_and_inner_split(name, settings,
     dataset = read(visits(alike).assign(**{name: [f"K{each}" for each in WHO]}), **settings)
     assert has_groups(dataset, WHO)
     assert name not in dataset.names
-    assert f"Took {name!r} for the rows' subject, with 80 values in 480 rows" in dataset.notes[-1]
+    assert f"Took {name!r} for the rows' subject, with 80 values in 480 rows" in " ".join(dataset.notes)
+    assert settings or f"Left out as the rows' subject: {name!r}" in dataset.notes[-1]
     outer = [(fold.train, fold.test) for fold in make_folds(dataset, 5, 1, 0)]
     for train, test in [*outer, *InnerFolds.of(dataset, 0).splits(3)]:
         assert not set(WHO[train]) & set(WHO[test])

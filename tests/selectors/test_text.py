@@ -49,6 +49,13 @@ def test_numbers_dates_and_times_as_text_keep_their_order(container, cells):
     check_order(container(cells))
 
 
+def test_a_guess_is_shown_at_the_default_log_level(caplog):
+    with_typed_text(pd.DataFrame({"x": ["1,5", "?", "2,25"]}))
+    assert "decimal commas" in caplog.text
+    assert "'?' for a missing value" in caplog.text
+    assert "--" not in caplog.text
+
+
 def test_cells_of_other_types_beside_text_keep_their_order():
     check_order(pd.DataFrame({"x": [100, "-", 9.5, "20"]}))
     east = dt.timezone(dt.timedelta(hours=3))

@@ -73,6 +73,8 @@ def with_inferred_groups(dataset: Dataset, left_out_ids: pd.DataFrame, roles: Ro
             )
     if codes.max() + 1 == len(codes):
         return dataset
+    if codes_only:
+        notes.add(f"Left out as the rows' subject: {format_names(codes_only)} (--keep overrides this).")
     return replace(
         dataset,
         features=features.drop(columns=codes_only),
