@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from .costs import Costs
 from .target import Target
 
 
@@ -44,6 +45,8 @@ class Problem:
         Masks of the training rows and the test rows on which `k="auto"` is chosen.
     is_time_ordered : bool
         Whether the rows are known to be in time order.
+    costs : Costs or None
+        The fees in `costs`. A method may ignore them: the selector keeps to the budget whatever the ranking.
 
     Examples
     --------
@@ -69,6 +72,7 @@ class Problem:
     row_groups: np.ndarray | None = None
     splits: np.ndarray | None = None
     is_time_ordered: bool = False
+    costs: Costs | None = None
 
 
 @dataclass(frozen=True)

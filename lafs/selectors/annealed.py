@@ -148,7 +148,7 @@ class LAFSSelector(RankingSelector):
 
         is_time_ordered = isinstance(self.cv, TimeSeriesSplit)
         if not is_time_ordered and (caveat := find_caveat(problem.row_groups)):
-            warnings.warn(caveat, DiscoveryWarning, stacklevel=4)
+            warnings.warn(caveat, DiscoveryWarning, stacklevel=5)
         return find_q_values(replace(problem, is_time_ordered=is_time_ordered))
 
     @property
@@ -165,9 +165,16 @@ class LAFSSelector(RankingSelector):
         if self.fdr is None:
             return self._choose_k(problem) if self.k == "auto" else problem.k
         if self.q_values_.min() > self.fdr:
-            warnings.warn(describe_no_discovery(self.q_values_, self.fdr), DiscoveryWarning, stacklevel=3)
+            warnings.warn(describe_no_discovery(self.q_values_, self.fdr), DiscoveryWarning, stacklevel=4)
         n_eligible = int(self._find_eligible(problem).sum())
         return min(n_eligible, self._cap or n_eligible)
+
+    def _spend(
+        self, problem: Problem, order: np.ndarray, k: int, budgets: list[float], constant: np.ndarray
+    ) -> list[np.ndarray]:
+        if self.fdr is not None:
+            order = order[self._find_eligible(problem)[order]]
+        return super()._spend(problem, order, k, budgets, constant)
 
     def _choose_k(self, problem: Problem) -> int:
         def rank(part: Problem) -> np.ndarray:
@@ -180,6 +187,6 @@ class LAFSSelector(RankingSelector):
             warnings.warn(
                 "There is no signal: no set of columns predicts the target better than chance on held-out "
                 "rows, so none is kept. Check the target, or give k as a number.",
-                stacklevel=4,
+                stacklevel=5,
             )
         return size

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
+from ..data.costs import Costs
 from ..data.target import Target
 from ..data.weights import apply_class_weight, check_weights
 from ..errors import InputError, format_names, suggest
@@ -28,6 +29,13 @@ def resolve_k(k: int | str | None, n_columns: int, n_kept: int) -> int:
     if k < n_kept:
         raise InputError(f"k is {k}, but keep names {n_kept} columns, which count towards k. Raise k.")
     return int(k)
+
+
+def resolve_costs(spec: Any, names: np.ndarray | None, n_columns: int, has_budget: bool) -> Costs | None:
+    """Return the fees. Columns without names go by their positions."""
+    if spec is None and has_budget:
+        raise InputError("A budget needs costs. Give the fees, such as costs={'income': 0.02, '*': 0.01}.")
+    return None if spec is None else Costs.of(spec, map(str, range(n_columns) if names is None else names))
 
 
 class ColumnFinder:

@@ -2,7 +2,9 @@
 
 import logging
 from abc import abstractmethod
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,8 +17,24 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.problem import Problem, Ranking
 from ..data.target import TASKS, Target, Task, check_varies, parse_target
 from ..errors import InputError, format_names
-from .arguments import ColumnFinder, resolve_k, resolve_seed, resolve_threads, row_group_codes, row_weights
-from .checks import Check, check_count, check_k, check_n_jobs, check_random_state
+from .arguments import (
+    ColumnFinder,
+    resolve_costs,
+    resolve_k,
+    resolve_seed,
+    resolve_threads,
+    row_group_codes,
+    row_weights,
+)
+from .checks import (
+    Check,
+    check_budget,
+    check_count,
+    check_k,
+    check_n_jobs,
+    check_non_negative,
+    check_random_state,
+)
 from .docstrings import fill_docstring
 from .encoding import encode
 from .row_ids import as_constant, find_row_numbers
@@ -37,8 +55,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     """Base class of the selectors, which rank the columns of a table and keep the best k.
 
     A subclass implements `_rank`, which takes a `Problem` and returns a `Ranking`. This class checks and
-    encodes the input, and applies `keep` and `column_groups`. A subclass with parameters of its own is a
-    ``@dataclass(eq=False, repr=False, kw_only=True)`` that lists them as fields.
+    encodes the input, and applies `keep`, `column_groups` and `budget`. A subclass with parameters of its own
+    is a ``@dataclass(eq=False, repr=False, kw_only=True)`` that lists them as fields.
 
     Parameters
     ----------
@@ -67,6 +85,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     task: str = "auto"
     keep: Any = None
     column_groups: Any = None
+    costs: Any = None
+    budget: float | None = None
     class_weight: Any = None
     random_state: Any = None
     n_jobs: int | None = None
@@ -77,6 +97,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     # `fit` runs these first. The other parameters are checked against X and y, in `_build_problem`.
     _parameter_checks: ClassVar[dict[str, Check]] = {
         "k": check_k,
+        "budget": check_budget,
         "random_state": check_random_state,
         "n_jobs": check_n_jobs,
     }
@@ -91,6 +112,19 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             name = type(self).__name__
             raise InputError(f"{name} cannot choose k. Give a number, or use the method 'lafs'.")
         return problem.k
+
+    def _spend(
+        self, problem: Problem, order: np.ndarray, k: int, budgets: list[float], constant: np.ndarray
+    ) -> list[np.ndarray]:
+        """Return the columns that each budget buys, best first. The first k of them are kept."""
+        purchases = []
+        for budget in budgets:
+            bought = buy_in_order(problem, order, budget, constant)
+            if not self.nested and len(bought) < k:  # The method must aim at the size that the budget allows.
+                ranking = _apply_constraints(self._rank(replace(problem, k=len(bought))), problem, constant)
+                bought = buy_in_order(problem, ranking.order, budget, constant)
+            purchases.append(bought)
+        return purchases
 
     def _make_splits(self, X: Any, target: Target, groups: Any, seed: int) -> np.ndarray | None:
         """Return `Problem.splits`, for all rows of X."""
@@ -133,28 +167,95 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         >>> make_selector("mi", k=1).fit([[0, 0], [1, 0], [0, 1], [1, 1]], [0, 0, 1, 1]).ranking_
         array([2, 1])
         """
+        (selection,) = self._select(X, y, [self.budget], sample_weight, groups)
+        return self._store(*selection)
+
+    def fit_budgets(
+        self, X: Any, y: Any, budgets: Iterable[float], sample_weight: Any = None, groups: Any = None
+    ) -> list[Self]:
+        """Fit a copy of this selector for each of several budgets, and do the work that they share once.
+
+        A nested method ranks once, as for the largest budget, and fills each budget from that ranking.
+
+        Parameters
+        ----------
+        X : dataframe, array-like or sparse matrix of shape (n_samples, n_features)
+            As in `fit`.
+        y : array-like of shape (n_samples,)
+            As in `fit`.
+        budgets : list of float
+            Each takes the place of `budget`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            As in `fit`.
+        groups : array-like of shape (n_samples,), default=None
+            As in `fit`.
+
+        Returns
+        -------
+        selectors : list of RankingSelector
+            The fitted copies, in the order of the budgets. This selector is left as it was.
+
+        Examples
+        --------
+        >>> from lafs import make_selector
+        >>> selector = make_selector("mi", costs={0: 1, 1: 5})
+        >>> fits = selector.fit_budgets([[0, 0], [1, 0], [0, 1], [1, 1]], [0, 0, 1, 1], [1, 5, 6])
+        >>> [fit.get_support(indices=True).tolist() for fit in fits]
+        [[0], [1], [0, 1]]
+        """
+        budgets = list(budgets)
+        if not budgets:
+            return []
+        for budget in budgets:
+            check_non_negative("Each of the budgets", budget)
+        fitted = copy(self)
+        selections = fitted._select(X, y, budgets, sample_weight, groups)
+        copies = [copy(fitted)._store(*selection) for selection in selections]
+        for selector, budget in zip(copies, budgets, strict=True):
+            selector.budget = budget
+        return copies
+
+    def _select(
+        self, X: Any, y: Any, budgets: Sequence[Any], sample_weight: Any, groups: Any
+    ) -> list[tuple[Problem, np.ndarray | None, Ranking, int, int]]:
+        """Return the arguments of `_store` for each budget. `[None]` is no budget."""
         for name, check in self._parameter_checks.items():
             check(name, getattr(self, name))
         labels = column_labels(X)
-        has_names = labels is not None and all(isinstance(label, str) for label in labels)
-        names = labels if has_names else None
-        problem, constant = self._build_problem(X, names, self._parse_target(y), sample_weight, groups)
+        limits = [budget for budget in budgets if budget is not None]
+        target = self._parse_target(y)
+        problem, constant = self._build_problem(X, _names(labels), target, sample_weight, groups, limits)
         with blas_threads(problem.threads):
             ranking = _apply_constraints(self._rank(problem), problem, constant)
             k = self._count_kept(problem)
+            if not limits:
+                return [(problem, labels, ranking, k, len(constant))]
+            orders = self._spend(problem, ranking.order, k, limits, constant)
+        selections = []
+        for bought in orders:
+            order = np.r_[bought, ranking.order[~np.isin(ranking.order, bought)]]
+            selections.append((problem, labels, Ranking(order, ranking.scores), k, len(bought)))
+        return selections
 
+    def _store(
+        self, problem: Problem, labels: np.ndarray | None, ranking: Ranking, k: int, n_affordable: int
+    ) -> Self:
+        """Set the fitted attributes. The budget buys the first `n_affordable` columns of the ranking."""
         self.n_features_in_ = len(ranking.order)
         self.__dict__.pop("feature_names_in_", None)
-        if names is not None:
+        if (names := _names(labels)) is not None:
             self.feature_names_in_ = names
         self._labels = labels
         self.task_ = problem.target.task
         self.ranking_ = np.argsort(ranking.order) + 1
         self.feature_importances_ = ranking.scores
         n_forced = int(problem.forced.sum())
-        group_ends = np.flatnonzero(np.diff(problem.groups[ranking.order], append=-1)) + 1
+        group_ends = np.flatnonzero(np.diff(problem.groups[ranking.order[:n_affordable]], append=-1)) + 1
         self._sizes = group_ends[group_ends >= n_forced]  # the sizes that a subset can have
         self.k_ = len(self.subset(k)) if k else n_forced
+        self.__dict__.pop("cost_", None)
+        if problem.costs is not None:
+            self.cost_ = problem.costs.total(ranking.order[: self.k_])
         return self
 
     def subset(self, m: int) -> np.ndarray:
@@ -168,7 +269,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         Returns
         -------
         positions : ndarray of int
-            There are more than m if that is needed to hold a whole group or all of `keep`.
+            There are more than m if that is needed to hold a whole group or all of `keep`, and fewer if the
+            budget buys no more.
 
         Examples
         --------
@@ -180,7 +282,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         check_count("The subset's size", m)
         if m > self.n_features_in_:
             raise InputError(f"The subset's size is {m}, but X had {self.n_features_in_} column(s).")
-        size = self._sizes[np.searchsorted(self._sizes, m)]
+        large_enough = self._sizes[self._sizes >= m]
+        size = large_enough[0] if len(large_enough) else self._sizes.max(initial=0)
         return np.argsort(self.ranking_)[:size]
 
     def transform(self, X: Any) -> Any:
@@ -236,7 +339,13 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         return target
 
     def _build_problem(
-        self, X: Any, names: np.ndarray | None, target: Target, sample_weight: Any, groups: Any
+        self,
+        X: Any,
+        names: np.ndarray | None,
+        target: Target,
+        sample_weight: Any,
+        groups: Any,
+        budgets: Sequence[float] = (),
     ) -> tuple[Problem, np.ndarray]:
         """Return the checked problem, and a mask of its constant columns."""
         table = as_table(X)
@@ -251,6 +360,10 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         column_groups = finder.groups(self.column_groups)
         preferred = finder.mask(self.prefer, "prefer") if hasattr(self, "prefer") else None
         k = resolve_k(self.k, n_columns, int(kept.sum()))
+        costs = resolve_costs(self.costs, names, n_columns, bool(budgets))
+        if costs is not None and budgets:
+            costs.check_budget(min(budgets), np.flatnonzero(kept), column_groups)
+            k = costs.max_size(max(budgets)) if self.k is None else k
         seed = resolve_seed(self.random_state)
         row_groups = row_group_codes(groups, n_rows)
         splits = self._make_splits(table, target, groups, seed)
@@ -282,6 +395,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             preferred=preferred,
             row_groups=row_groups,
             splits=splits,
+            costs=costs,
         )
         return problem, encoded.constant
 
@@ -344,6 +458,19 @@ def by_order(order: np.ndarray, scores: np.ndarray) -> Ranking:
     monotone = np.empty(len(order))
     monotone[worst_first] = np.maximum.accumulate(np.maximum(scores, 0)[worst_first])
     return Ranking(order, monotone)
+
+
+def buy_in_order(problem: Problem, order: np.ndarray, budget: float, constant: np.ndarray) -> np.ndarray:
+    """Fill the budget in this order. What it has left over is not spent on constant columns."""
+    assert problem.costs is not None
+    bought = problem.costs.fill(order, budget, problem.groups)
+    is_useful = np.isin(problem.groups, problem.groups[~constant | problem.forced])
+    useful = bought[is_useful[bought]]
+    return useful if 0 < len(useful) < is_useful.sum() else bought
+
+
+def _names(labels: np.ndarray | None) -> np.ndarray | None:
+    return labels if labels is not None and all(isinstance(label, str) for label in labels) else None
 
 
 def _apply_constraints(ranking: Ranking, problem: Problem, constant: np.ndarray) -> Ranking:

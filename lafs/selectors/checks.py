@@ -44,6 +44,11 @@ def check_rate(name: str, value: Any) -> None:
         raise InputError(f"{name} must be a number above 0 and below 1, such as 0.1, not {value!r}.")
 
 
+def check_budget(name: str, value: Any) -> None:
+    if value is not None:
+        check_non_negative(name, value)
+
+
 def check_k(name: str, value: Any) -> None:
     is_auto = isinstance(value, str) and value == "auto"
     if value is not None and not is_auto:

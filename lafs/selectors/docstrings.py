@@ -7,13 +7,20 @@ SelectorClass = TypeVar("SelectorClass", bound=type)
 
 SHARED_PARAMETERS = """\
 k : int, "auto" or None, default=None
-    How many columns to keep. None keeps 10, or all of a narrower table. Only `LAFSSelector` takes "auto".
+    How many columns to keep. None keeps 10, or all of a narrower table, or all that a `budget` buys.
+    Only `LAFSSelector` takes "auto".
 task : {"auto", "classification", "regression", "survival"}, default="auto"
     The kind of target. "auto" infers it from `y`.
 keep : list of str or int, default=None
     Names or positions of columns that must be kept. They rank first and count towards `k`.
 column_groups : list of lists of str or int, default=None
     Each list of columns is kept or dropped whole, and ranks where its best member does.
+costs : dict, str or path, default=None
+    Fees by name, or the path of a CSV file of them. A number is a column's own fee, and "*" names every
+    column without one. ``{"columns": [...], "cost": 0.4}`` is a bundle, paid once if any of its columns is
+    kept. Names may be patterns, such as "bureau_*". The columns of an array are named by position.
+budget : float, default=None
+    The most that the kept columns may cost, `keep` included. It needs `costs`.
 class_weight : "balanced" or dict, default=None
     Weights by class label, which multiply the sample weights. "balanced" gives every class the same
     total weight.
@@ -29,6 +36,8 @@ feature_importances_ : ndarray of shape (n_features,)
     Non-negative importances that sum to 1.
 k_ : int
     The number of columns kept. It is above `k` where `k` would split a group.
+cost_ : float
+    What the kept columns cost. Defined only with `costs`.
 task_ : str
     The task that was solved.
 n_features_in_ : int

@@ -26,7 +26,7 @@ def find_row_numbers(table: Table, forced: np.ndarray) -> np.ndarray:
     found = names.isin(find_row_ids(frame, np.arange(len(frame))).certain)
     if found.any():
         warnings.warn(
-            f"Ranked last, as row ids: {format_names(labels[found])}. `keep` overrides this.", stacklevel=4
+            f"Ranked last, as row ids: {format_names(labels[found])}. `keep` overrides this.", stacklevel=5
         )
     return found
 

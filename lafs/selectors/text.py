@@ -85,7 +85,7 @@ def _type_columns(columns: list[pd.Series]) -> list[pd.Series]:
             f"{len(causes):,} text column(s) are treated as categories, which have no order. "
             f"{' '.join(causes[:MAX_NAMED_CELLS])} Convert them with pd.to_numeric or pd.to_datetime. "
             "If they are codes, use astype('category').",
-            stacklevel=5,  # the caller of `fit`
+            stacklevel=6,  # the caller of `fit`
         )
     return typed
 

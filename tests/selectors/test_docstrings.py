@@ -14,6 +14,7 @@ BUILT_IN = [type(make_selector(method)) for method in METHODS]
 SELECTORS = [RankingSelector, WrappedSelector, *BUILT_IN]
 FUNCTIONS = [
     RankingSelector.fit,
+    RankingSelector.fit_budgets,
     RankingSelector.subset,
     RankingSelector.transform,
     make_selector,
@@ -61,7 +62,7 @@ def test_every_fitted_attribute_is_documented(selector_class, table):
 @pytest.mark.parametrize("selector_class", BUILT_IN, ids=name_of)
 def test_every_parameter_that_does_not_depend_on_the_data_has_a_check(selector_class):
     unchecked = set(signature(selector_class).parameters) - set(selector_class._parameter_checks)
-    assert unchecked - {"prefer"} == {"task", "keep", "column_groups", "class_weight"}
+    assert unchecked - {"prefer"} == {"task", "keep", "column_groups", "costs", "class_weight"}
 
 
 def test_make_selector_names_every_method():
