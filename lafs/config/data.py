@@ -79,6 +79,15 @@ def _as_span(value: Any) -> Any:
     return text
 
 
+def _as_half_life(value: Any) -> Any:
+    text = "auto" if value is None else str(value).strip().lower()
+    if text in ("auto", "none"):
+        return text
+    if not parse_span(span := _as_span(value))[0]:
+        raise ValueError("give a span above 0, or none for equal weights")
+    return span
+
+
 def _with_aliases(aliases: dict[str, str]) -> BeforeValidator:
     return BeforeValidator(lambda value: aliases.get(str(value).lower(), value))
 
@@ -193,6 +202,10 @@ class DataSettings(ReadSettings):
     label_delay: Span = Field(
         default=None,
         description="How long after its time a row's label is final, such as 30d; later rows are left out.",
+    )
+    half_life: Annotated[str, BeforeValidator(_as_half_life)] = Field(
+        default="auto",
+        description="The age at which a row counts half, such as 26w, or none; auto asks a backtest.",
     )
     id: str | None = Field(
         default=None,

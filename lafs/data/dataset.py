@@ -31,6 +31,7 @@ class Dataset:
     order_is_duration: bool = False  # whether `order` counts seconds
     gap: float = 0.0  # in the units of `order`, between the training rows and the test rows of any split
     is_panel: bool = False  # whether the groups recur through time, so that the gap alone separates a split
+    half_life: float | None = None  # for training on all rows; each fold has its own
 
     def __len__(self) -> int:
         return len(self.features)

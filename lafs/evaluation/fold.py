@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
+from .recency import with_recency
 from .recipe import Recipe, prepare_training, select_subsets
 from .results import ALL_COLUMNS, Fold, FoldResult
 
 
 def evaluate_fold(dataset: Dataset, fold: Fold, recipe: Recipe) -> FoldResult:
     """Select and train on the fold's training rows, and predict its test rows at each size."""
-    training = dataset.take(fold.train)
+    training = with_recency(dataset.take(fold.train), fold.half_life)
     return evaluate_split(training, lambda columns: dataset.features.iloc[fold.test, columns], recipe)
 
 

@@ -16,11 +16,12 @@ class Fold:
     repeat: int
     train: np.ndarray
     test: np.ndarray
+    half_life: float | None = None  # of the training rows' weights, chosen on those rows alone
 
     @property
     def digest(self) -> str:
         rows = np.concatenate([[len(self.train)], self.train, self.test])
-        return hashlib.sha256(rows.tobytes()).hexdigest()
+        return hashlib.sha256(rows.tobytes() + repr(self.half_life).encode()).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from ..engine.discovery.multiplicity import describe_no_discovery
 from ..errors import InputError
 from ..io.dataset import SelectionInput
 from ..models.routing import give_inner_folds
+from ..progress import progress
 from ..validation.checks import column_warnings
 from ..validation.findings import messages
 from ..validation.late_labels import check_late_labels
@@ -22,6 +23,7 @@ from .chance import beats_chance
 from .fold import evaluate_fold
 from .metrics import DEFAULT_METRICS, METRICS
 from .planning import count_cores, resolve_selection
+from .recency import choose_half_life, describe_half_life, with_recency
 from .rechecks import describe_recheck, plan_forward
 from .recipe import Recipe, train_model
 from .results import BASELINES
@@ -69,11 +71,17 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> Single
     sizes = config.sizes or default_sizes(len(names), len(config.keep))
     k: int | str = "auto" if config.k == ["auto"] else max(sizes)
     threads = count_cores(config.n_jobs)
+    half_life = choose_half_life(config, table.dataset)
+    for note in describe_half_life(config, table.dataset, half_life):
+        progress.say(note)
+    weighted = with_recency(table.dataset, half_life)
     if config.fdr is not None:
-        return _select_related(table, recipe, max(config.sizes, default="auto"), threads)
+        return _select_related(
+            replace(table, dataset=weighted), recipe, max(config.sizes, default="auto"), threads
+        )
     selector = recipe.selector(k, target.task, threads)
     give_inner_folds(selector, table.dataset, config.seed)
-    fit_params = {"sample_weight": recipe.row_weights(target, table.dataset.weights)}
+    fit_params = {"sample_weight": recipe.row_weights(target, weighted.weights)}
     if k == "auto" and method == "lafs":
         if isinstance(table.X, pd.DataFrame):
             units = split_units(table.dataset, config.folds)

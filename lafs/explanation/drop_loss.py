@@ -14,6 +14,7 @@ from ..data.dataset import Dataset
 from ..data.target import Target
 from ..evaluation.fold import predict_without_columns
 from ..evaluation.metrics import Metric, scorer
+from ..evaluation.recency import with_recency
 from ..evaluation.recipe import Recipe, train_model
 from ..evaluation.results import Fold
 
@@ -48,6 +49,7 @@ def refit_without(dataset: Dataset, fold: Fold, recipe: Recipe, removals: list[l
     dataset = replace(dataset, features=dataset.features[recipe.columns])
     cells_per_row = len(dataset.names) * (1 + len(removals))
     training = dataset.take(_sample_rows(dataset.target, fold.train, cells_per_row, recipe.seed))
+    training = with_recency(training, fold.half_life)
     tested = dataset.features.iloc[fold.test]
     quick = len(training) * len(removals) > MAX_FULL_REFIT_CELLS
 

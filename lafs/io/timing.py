@@ -16,7 +16,7 @@ from .notes import Notes
 
 def without_immature_rows(dataset: Dataset, settings: DataSettings, notes: Notes) -> Dataset:
     """Leave out the rows whose labels may yet change."""
-    delay = _length(settings.label_delay, "--label-delay", dataset)
+    delay = span_length(settings.label_delay, "--label-delay", dataset)
     if not delay:
         return dataset
     assert dataset.order is not None
@@ -39,7 +39,8 @@ def without_immature_rows(dataset: Dataset, settings: DataSettings, notes: Notes
 def with_gap(dataset: Dataset, settings: DataSettings, notes: Notes) -> Dataset:
     """Settle what separates training rows from test rows: a span of time, and for some tables the groups."""
     gap = max(
-        _length(settings.gap, "--gap", dataset), _length(settings.label_delay, "--label-delay", dataset)
+        span_length(settings.gap, "--gap", dataset),
+        span_length(settings.label_delay, "--label-delay", dataset),
     )
     if dataset.order is None or dataset.groups is None or not groups_recur(dataset.groups, dataset.order):
         return replace(dataset, gap=gap)
@@ -62,7 +63,7 @@ def with_gap(dataset: Dataset, settings: DataSettings, notes: Notes) -> Dataset:
     return replace(dataset, gap=gap, is_panel=True)
 
 
-def _length(span: str | None, flag: str, dataset: Dataset) -> float:
+def span_length(span: str | None, flag: str, dataset: Dataset) -> float:
     """The span in the units of the table's order."""
     if span is None:
         return 0.0

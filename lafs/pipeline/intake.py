@@ -16,6 +16,7 @@ from ..data.dataset import Dataset
 from ..data.time_columns import find_time_columns, is_named_as_time
 from ..errors import InputError
 from ..evaluation.planning import plan_run
+from ..evaluation.recency import choose_half_life, describe_half_life, with_recency
 from ..evaluation.results import Fold
 from ..evaluation.splits import make_folds
 from ..io.dataset import read_dataset
@@ -86,7 +87,10 @@ def read_and_plan(config: RunConfig, data: Any = None) -> PlannedRun:
     # Recorded, since scores from folds that were grouped differently do not compare.
     config = config.model_copy(update={"group": dataset.proposed.get("group", config.group)})
     config, notes = plan_run(config, dataset)
-    dataset = replace(dataset, notes=[*dataset.notes, *notes])
+    half_life = choose_half_life(config, dataset)
+    with_recency(dataset, half_life)  # It refuses one that is too short.
+    notes += describe_half_life(config, dataset, half_life)
+    dataset = replace(dataset, notes=[*dataset.notes, *notes], half_life=half_life)
     rows, columns = dataset.features.shape
     progress.say(
         f"Read {rows:,} rows and {columns:,} features; {dataset.target.task} of {dataset.target_name!r}."

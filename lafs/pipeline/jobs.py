@@ -9,6 +9,7 @@ import numpy as np
 
 from ..evaluation.association import Associations, measure_associations
 from ..evaluation.fold import evaluate_split
+from ..evaluation.recency import with_recency
 from ..evaluation.recipe import Recipe, Selection, select_subsets
 from ..evaluation.results import Fold, FoldResult
 from ..explanation.drop_loss import Refits, refit_without
@@ -68,7 +69,8 @@ class FoldJob(Job):
     def run(self, table: StoredTable) -> FoldResult:
         names = [name for name in table.names if name not in self.without]
         return evaluate_split(
-            table.read(self.fold.train, names),  # Not kept in a variable, so that it can be freed.
+            # Not kept in a variable, so that it can be freed.
+            with_recency(table.read(self.fold.train, names), self.fold.half_life),
             lambda columns: table.read_features(self.fold.test, [names[column] for column in columns]),
             self.recipe,
         )
@@ -78,13 +80,18 @@ class FoldJob(Job):
 class SelectionJob(Job):
     """Select on all rows, with this machine's cores."""
 
+    half_life: float | None
     threads: int = 1
 
     result_type = Selection
     may_use_cluster = False
 
+    @property
+    def other_inputs(self) -> list[Any]:
+        return [self.half_life]
+
     def run(self, table: StoredTable) -> Selection:
-        return select_subsets(table.read(), self.recipe, self.threads)
+        return select_subsets(with_recency(table.read(), self.half_life), self.recipe, self.threads)
 
 
 @dataclass(frozen=True, eq=False)

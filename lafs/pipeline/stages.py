@@ -4,6 +4,7 @@ A stage holds no reference to `table.dataset` while jobs run, so that a large ta
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from ..evaluation.cross_validation import (
     with_size_scored,
 )
 from ..evaluation.planning import count_cores
+from ..evaluation.recency import choose_half_life, with_recency
 from ..evaluation.rechecks import Recheck, RecheckOutcome, describe_recheck, plan_rechecks
 from ..evaluation.recipe import Recipe, Selection, train_model
 from ..evaluation.results import Fold
@@ -36,8 +38,11 @@ from .table import StoredTable
 
 
 def split(config: RunConfig, table: StoredTable) -> list[Fold]:
-    """The folds that every method shares."""
-    return make_folds(table.dataset, config.folds, config.repeats, config.seed)
+    """The folds that every method shares, each with the half-life that its own training rows call for."""
+    folds = make_folds(table.dataset, config.folds, config.repeats, config.seed)
+    if table.dataset.order is None:
+        return folds
+    return [replace(fold, half_life=choose_half_life(config, table.read(fold.train))) for fold in folds]
 
 
 def cross_validate(
@@ -109,7 +114,9 @@ def select_features(
     prefer = [*config.prefer, *(name for name in champion_features if name in table.names)]
     config = config.model_copy(update={"prefer": list(dict.fromkeys(prefer))})
     recipe = Recipe.of(config, chosen.method, len(table.names))
-    job = SelectionJob(table.snapshot, recipe, "on all rows", threads=count_cores(config.n_jobs))
+    job = SelectionJob(
+        table.snapshot, recipe, "on all rows", table.dataset.half_life, count_cores(config.n_jobs)
+    )
     (selection,) = _release_and_run([job], table, run_jobs)
     if isinstance(selection, Failure):
         raise RunError(f"{chosen.method} failed on all rows: {selection.reason}")
@@ -187,7 +194,8 @@ def train_final_model(
     recipe = Recipe.of(config, chosen.method)
     columns = selection.subsets[chosen.k]
     threads = count_cores(config.n_jobs)
-    return train_model(table.dataset, recipe, columns, threads=threads, threshold=config.threshold)
+    dataset = with_recency(table.dataset, table.dataset.half_life)
+    return train_model(dataset, recipe, columns, threads=threads, threshold=config.threshold)
 
 
 def run_stages(

@@ -23,6 +23,7 @@ FORMAT_VERSION = 1
 MAX_KEPT_CELLS = 10_000_000  # A larger table is not kept in memory while jobs run.
 MAX_CELLS_AT_ONCE = 2_000_000
 _ROLE = "\0"  # Starts the names of the columns that are not features; no reader lets it into a name.
+_TIMING_FIELDS = ("order_is_duration", "gap", "is_panel", "half_life")
 
 
 class Snapshot(BaseModel, frozen=True):
@@ -56,7 +57,7 @@ class StoredTable:
             "notes": dataset.notes,
             "left_out": dataset.left_out,
             "reading": dataset.schema.to_json(),
-            "timing": {key: getattr(dataset, key) for key in ("order_is_duration", "gap", "is_panel")},
+            "timing": {key: getattr(dataset, key) for key in _TIMING_FIELDS},
             "format_version": FORMAT_VERSION,
         }
         header = json.dumps(metadata, default=str).encode()
