@@ -158,7 +158,7 @@ class ComparisonSettings(ConfigSection):
         default=None,
         ge=0,
         allow_inf_nan=False,
-        description="Choose the smallest set whose score is within this much of the model on all columns.",
+        description="Choose the smallest set that scores within this much of the best; 0 asks for the best.",
     )
     choose_method: str | None = Field(
         default=None, description="Take this method's features or this feature set, whichever scores best."

@@ -69,6 +69,18 @@ def score_candidates(
     return candidates
 
 
+def mean_score(
+    dataset: Dataset, folds: list[Fold], predictions: Sequence[np.ndarray], metric: Metric
+) -> float:
+    """The mean over the folds of the score of their predictions."""
+    weights = [None if dataset.weights is None else dataset.weights[fold.test] for fold in folds]
+    scores = [
+        score(metric, dataset.target.take(fold.test), by_fold, fold_weights)
+        for fold, by_fold, fold_weights in zip(folds, predictions, weights, strict=True)
+    ]
+    return float(mean_defined(np.array(scores)))
+
+
 def selection_frequency(subsets: Sequence[np.ndarray], n_columns: int) -> np.ndarray:
     """(d,) the share of the subsets, given as column positions, that hold each column."""
     return np.bincount(np.concatenate(subsets), minlength=n_columns) / len(subsets)

@@ -8,10 +8,12 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..errors import InputError, suggest
-from .candidates import Candidate, score_candidates
+from .candidates import Candidate, mean_score, score_candidates
 from .chance import beats_chance
+from .fold import predict_without_columns
 from .formulas import mean_defined
 from .metrics import DEFAULT_METRICS, Metric, built_in_metrics, scorer
+from .recipe import Recipe
 from .results import ALL_COLUMNS, Fold, FoldResult
 from .scoring import Scoring
 from .splits import split_units
@@ -19,6 +21,7 @@ from .statistics.bootstrap import affordable_resamples, bootstrap_scores
 from .statistics.choice import bias_corrected_score, choose
 from .statistics.significance import SIGNIFICANCE, Estimate, corrected_estimate, holm
 
+KEPT_LEAD = 0.98  # A set that keeps this share of the best one's lead over chance is good enough.
 # The resamples of the bias correction. Fewer than the gate's will do, since only their mean is used.
 _MIN_RESAMPLES = 20
 _MAX_RESAMPLES = 500
@@ -43,7 +46,9 @@ class Comparison:
     candidates: list[Candidate]  # best first
     eligible: list[Candidate]  # those that could be chosen: no baselines, and only a pinned method or k
     chosen: Candidate
-    standard_error: float  # of the best eligible candidate's score
+    best: Candidate  # what the chosen one had to come close to: an eligible one, or all columns
+    standard_error: float  # of the best one's score
+    chance: float  # the score of a model that knows nothing
     slack: float  # The smallest candidate within this much of the best eligible score was chosen.
     tolerance: float | None  # the configured one
     beats_chance: bool  # whether any candidate clearly does
@@ -51,6 +56,7 @@ class Comparison:
     tests: list[PairedTest]  # against all columns, and each other method at the chosen size
     failures: dict[str, str]  # why a method has no candidates
     test_to_train: float  # the ratio of test rows to training rows
+    loses_to_all_columns: bool  # whether no eligible candidate comes close to them
     k_is_cap: bool = False  # whether a selected set may be smaller than its k
     is_pinned: bool = False  # whether the user named the very columns
 
@@ -67,13 +73,10 @@ class Comparison:
     def all_columns(self) -> Candidate | None:
         return _all_columns(self.candidates)
 
-    def loses_to_all_columns(self) -> bool:
-        """Whether the chosen set is measurably worse than all columns, or by more than the tolerance."""
-        if self.all_columns is None or not self.beats_chance:
-            return False
-        allowed = self.standard_error if self.tolerance is None else self.tolerance
-        gain = _gain(self.chosen, self.all_columns, self.deciding_metric, self.test_to_train)
-        return -gain.mean > allowed or (self.tolerance is None and _is_clear_loss(gain))
+    def trade_off(self) -> list[Candidate]:
+        """The best eligible candidate of each size, smallest first."""
+        best_by_size = {each.k: each for each in reversed(self.candidates) if each in self.eligible}
+        return sorted((best_by_size | {self.chosen.k: self.chosen}).values(), key=lambda each: each.k)
 
     def estimate(self, candidate: Candidate) -> Estimate:
         """A candidate's mean score with its interval, cut to what the metric can reach."""
@@ -115,13 +118,12 @@ def compare(
     k: int | None = None,
     feature_sets: Collection[str] = (),
     tolerance: float | None = None,
-    match_all_columns: bool = False,
+    class_weight: str | dict[str, float] | None = None,
     seed: int = 0,
 ) -> Comparison:
     """Score every method and size, and choose one.
 
-    `method` and `k` pin the choice. `feature_sets` names the results that are the user's own lists. With
-    `match_all_columns`, a size that is measurably worse than all columns is passed over for a better one.
+    `method` and `k` pin the choice. `feature_sets` names the results that are the user's own lists.
     """
     scoring = scoring or Scoring(built_in_metrics(dataset.target.task))
     candidates = [
@@ -139,19 +141,29 @@ def compare(
     test_to_train = sum(len(fold.test) for fold in folds) / sum(len(fold.train) for fold in folds)
     has_signal = _any_beats_chance(dataset, folds, results, candidates)
 
-    best = eligible[int(np.nanargmax(scores))]
+    chance = _chance_score(dataset, folds, metric, class_weight)
     n_repeats = len({fold.repeat for fold in folds})
-    standard_error = _standard_error(best.fold_scores[metric.name], n_repeats)
-    slack = standard_error
-    all_columns = _all_columns(candidates)
-    if all_columns is not None:
-        lead = metric.sign * (best.means[metric.name] - all_columns.means[metric.name])
+
+    def close_to(best: Candidate) -> tuple[float, np.ndarray]:
+        """The least score that will do if this is the best, and which eligible candidates are good enough."""
+        top = metric.sign * best.means[metric.name]
         if tolerance is not None:
-            slack = max(0.0, lead + tolerance)
-        elif match_all_columns and has_signal:
-            slack = float(np.clip(lead + standard_error, 0, standard_error))
-            losses = [_is_clear_loss(_gain(each, all_columns, metric, test_to_train)) for each in eligible]
-            slack = _slack_without_losses(ks, scores, slack, losses)
+            return top - tolerance, scores >= top - tolerance
+        by_lead = top - np.fmax(0, (1 - KEPT_LEAD) * (top - metric.sign * chance))
+        by_noise = top - _standard_error(best.fold_scores[metric.name], n_repeats)
+        # Folds that differ much widen the standard error, though a set may lose in every one of them.
+        is_worse = np.array([_is_clear_loss(_gain(each, best, metric, test_to_train)) for each in eligible])
+        return min(by_lead, by_noise), (scores >= by_lead) | ((scores >= by_noise) & ~is_worse)
+
+    best = eligible[int(np.nanargmax(scores))]
+    all_columns = _all_columns(candidates)
+    loses_to_all_columns = False
+    if has_signal and all_columns and metric.sign * all_columns.means[metric.name] > np.nanmax(scores):
+        loses_to_all_columns = not close_to(all_columns)[1].any()
+        if tolerance is not None or not loses_to_all_columns:
+            best = all_columns
+    least, is_good_enough = close_to(best)
+    slack = _slack_without_losses(ks, scores, max(0.0, float(np.nanmax(scores) - least)), ~is_good_enough)
     winner = choose(ks, scores, slack)
 
     corrected_score = scores[winner]
@@ -172,7 +184,9 @@ def compare(
         candidates=candidates,
         eligible=eligible,
         chosen=eligible[winner],
-        standard_error=standard_error,
+        best=best,
+        standard_error=_standard_error(best.fold_scores[metric.name], n_repeats),
+        chance=chance,
         slack=slack,
         tolerance=tolerance,
         beats_chance=has_signal,
@@ -180,6 +194,7 @@ def compare(
         tests=_paired_tests(eligible[winner], candidates, metric, test_to_train),
         failures=dict(failures),
         test_to_train=test_to_train,
+        loses_to_all_columns=loses_to_all_columns,
     )
 
 
@@ -268,7 +283,16 @@ def _is_clear_loss(gain: Estimate) -> bool:
     return gain.mean < 0 and gain.p < SIGNIFICANCE
 
 
-def _slack_without_losses(ks: list[int], scores: np.ndarray, slack: float, losses: list[bool]) -> float:
+def _chance_score(dataset: Dataset, folds: list[Fold], metric: Metric, class_weight: Any) -> float:
+    if metric.chance is not None:
+        return metric.chance
+    bare = replace(dataset, features=dataset.features[[]])
+    recipe = Recipe(ALL_COLUMNS, [], class_weight=class_weight)
+    constants = [predict_without_columns(bare.take(fold.train), recipe, len(fold.test)) for fold in folds]
+    return mean_score(dataset, folds, constants, metric)
+
+
+def _slack_without_losses(ks: list[int], scores: np.ndarray, slack: float, losses: np.ndarray) -> float:
     """Narrow the slack until the candidate that it chooses is not marked in `losses`, or is the best."""
     while slack > 0:
         winner = choose(ks, scores, slack)

@@ -15,7 +15,7 @@ from .recipe import Recipe
 from .results import ALL_COLUMNS, BASELINES, Fold, FoldResult
 from .scoring import resolve_scoring
 
-MAX_METHODS_AT_LARGER_SIZES = 3
+MAX_METHODS_AT_FURTHER_SIZES = 3
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def compare_outcomes(
         k=config.choose_k,
         feature_sets=config.feature_sets,
         tolerance=config.tolerance,
-        match_all_columns="auto" in config.k,
+        class_weight=config.class_weight,
         seed=config.seed,
     )
     k_is_cap = config.fdr is not None and "auto" not in config.k
@@ -116,37 +116,41 @@ def compare_outcomes(
     return CrossValidation(folds, results, replace(comparison, k_is_cap=k_is_cap, is_pinned=is_pinned))
 
 
-def plan_larger_size(
-    cross_validation: CrossValidation, names: list[str]
-) -> tuple[int, dict[str, list[list[str]]]] | None:
-    """The next size to score and the leading methods' subsets of it in each fold, or None if none is needed.
+def plan_further_size(
+    config: RunConfig, comparison: Comparison, n_columns: int
+) -> tuple[int, list[str]] | None:
+    """With `k: auto`, the next size to score and the methods that go on, or None if the search is over.
 
-    Only the leaders go on, as a large subset costs nearly as much to score as all columns do.
+    The size doubles while more columns may help. Then the gap below the chosen size is halved until it
+    closes. Only the leaders go on, as a large subset costs nearly as much to score as all columns do.
     """
-    comparison = cross_validation.comparison
-    if not comparison.loses_to_all_columns():
+    if not comparison.beats_chance:
         return None
-    largest = max(candidate.k for candidate in comparison.eligible)
+    chosen = comparison.chosen
+    tried = {each.k for each in comparison.eligible}
+    spare = Recipe.of(config, chosen.method, n_columns).spare_ks
+    larger = [k for k in spare if k > max(tried)]
+    between = [k for k in spare if max((k for k in tried if k < chosen.k), default=0) < k < chosen.k]
+    doubled = min(larger, key=lambda k: abs(k - 2 * max(tried)), default=None)
+    if doubled and (comparison.loses_to_all_columns or (chosen.k == max(tried) and doubled < n_columns)):
+        size, led_at = doubled, max(tried)
+    elif between:
+        size, led_at = between[len(between) // 2], chosen.k
+    else:
+        return None
     leaders = [
-        each.method for each in comparison.candidates if each.k == largest and each in comparison.eligible
+        each.method for each in comparison.candidates if each.k == led_at and each in comparison.eligible
     ]
-    larger = [k for k in cross_validation.results[leaders[0]][0].subsets if k > largest]
-    if not larger:
-        return None
-    k = min(larger)
-    subsets = {
-        method: [[names[j] for j in result.subsets[k]] for result in cross_validation.results[method]]
-        for method in leaders[:MAX_METHODS_AT_LARGER_SIZES]
-    }
-    return k, subsets
+    return size, leaders[:MAX_METHODS_AT_FURTHER_SIZES]
 
 
 def with_size_scored(result: FoldResult, k: int, scored: FoldResult) -> FoldResult:
-    """A method's result on a fold, with the predictions of its subset of size k added from `scored`."""
-    (predictions,) = scored.predictions.values()
-    (seconds,) = scored.train_seconds.values()
+    """A method's result on a fold, with the one subset of `scored` added as the size k."""
+    (key,) = scored.predictions
     return replace(
         result,
-        predictions=result.predictions | {k: predictions},
-        train_seconds=result.train_seconds | {k: seconds},
+        subsets={k: scored.subsets[key]} | result.subsets,
+        select_seconds={k: scored.select_seconds[key]} | result.select_seconds,
+        predictions=result.predictions | {k: scored.predictions[key]},
+        train_seconds=result.train_seconds | {k: scored.train_seconds[key]},
     )

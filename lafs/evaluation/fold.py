@@ -31,7 +31,7 @@ def evaluate_split(
     predictions = {}
     train_seconds = {}
     for k, columns in selection.subsets.items():
-        if k in recipe.larger_ks:
+        if k in recipe.spare_ks:
             continue
         if not len(columns):  # `fdr` found nothing in this fold.
             predictions[k] = predict_without_columns(training, recipe, len(read_test_rows(columns)))

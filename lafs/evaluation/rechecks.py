@@ -11,11 +11,10 @@ from ..data.dataset import Dataset
 from ..data.time_columns import as_times, find_time_behind
 from ..errors import InputError, format_names
 from ..validation.findings import FOLLOWS_TIME, Finding
+from .candidates import mean_score
 from .chance import beats_chance
 from .cross_validation import CrossValidation
-from .fold import predict_without_columns
-from .formulas import mean_defined
-from .metrics import Metric, score
+from .metrics import Metric
 from .recipe import Recipe
 from .results import Fold
 from .splits import make_folds, split_units
@@ -47,7 +46,7 @@ class Recheck:
             return recipe.with_columns(remaining(recipe.columns))
         groups = [remaining(group) for group in recipe.column_groups if remaining(group)]
         ks = [min(k, len(remaining(names)))]
-        return replace(recipe, ks=ks, larger_ks=[], prefer=remaining(recipe.prefer), column_groups=groups)
+        return replace(recipe, ks=ks, spare_ks=[], prefer=remaining(recipe.prefer), column_groups=groups)
 
 
 @dataclass(frozen=True)
@@ -76,8 +75,8 @@ def plan_rechecks(
         return [Recheck(selected_leaks, folds, sorted(leaks), is_leak=True), *rechecks]
 
     metric = comparison.deciding_metric
-    by_chance = _score_without_columns(dataset, folds, Recipe.of(config, comparison.chosen.method), metric)
-    dominant = find_dominant(drop_losses, metric.sign * (comparison.chosen.means[metric.name] - by_chance))
+    lead = metric.sign * (comparison.chosen.means[metric.name] - comparison.chance)
+    dominant = find_dominant(drop_losses, lead)
     if dominant is None or dominant in config.keep or (forward and dominant in forward.suspects):
         return rechecks
     return [Recheck([dominant], folds, [dominant]), *rechecks]
@@ -117,7 +116,7 @@ def describe_recheck(
     recheck: Recheck, dataset: Dataset, predictions: Sequence[np.ndarray], metric: Metric
 ) -> RecheckOutcome:
     """What the verdict says, given the predictions for each of the recheck's folds."""
-    mean = _mean_score(dataset, recheck.folds, predictions, metric)
+    mean = mean_score(dataset, recheck.folds, predictions, metric)
     scored = f"{metric.label} is {format_score(mean, metric.name)}"
     names = format_names(recheck.suspects)
     is_one = len(recheck.suspects) == 1
@@ -143,20 +142,3 @@ def describe_recheck(
         sentence += f" That score leaves out the {time.isna().sum():,} rows with no {recheck.time_column!r}."
     finding = None if holds else Finding(FOLLOWS_TIME, "warning", sentence, tuple(recheck.suspects))
     return RecheckOutcome(sentence, finding)
-
-
-def _score_without_columns(dataset: Dataset, folds: list[Fold], recipe: Recipe, metric: Metric) -> float:
-    bare = replace(dataset, features=dataset.features[[]])
-    constants = [predict_without_columns(bare.take(fold.train), recipe, len(fold.test)) for fold in folds]
-    return _mean_score(dataset, folds, constants, metric)
-
-
-def _mean_score(
-    dataset: Dataset, folds: list[Fold], predictions: Sequence[np.ndarray], metric: Metric
-) -> float:
-    weights = [None if dataset.weights is None else dataset.weights[fold.test] for fold in folds]
-    scores = [
-        score(metric, dataset.target.take(fold.test), by_fold, fold_weights)
-        for fold, by_fold, fold_weights in zip(folds, predictions, weights, strict=True)
-    ]
-    return float(mean_defined(np.array(scores)))

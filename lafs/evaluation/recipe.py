@@ -22,7 +22,7 @@ from ..models.routing import give_inner_folds
 from ..models.spec import ModelSpec
 from ..selectors.registry import make_selector
 from .results import ALL_COLUMNS
-from .sizes import larger_sizes
+from .sizes import spare_sizes
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,15 @@ class Recipe:
     model: Any = "xgboost"  # a name, an import path or an estimator
     positive: str | None = None
     prefer: list[str] = field(default_factory=list)  # Only the method `lafs` takes it.
-    larger_ks: list[int] = field(default_factory=list)  # cut from the same ranking, and scored only if needed
+    spare_ks: list[int] = field(default_factory=list)  # cut from the same ranking, and scored only if needed
     columns: list[str] = field(default_factory=list)  # a fixed subset, in place of a selection
+    fit_k: int | None = None  # the size that a nested method is fitted at, if not the largest of `ks`
 
     @classmethod
     def of(cls, config: RunConfig, method: str, n_columns: int = 0) -> "Recipe":
         """The recipe that a run's config gives to one of its methods or feature sets.
 
-        With `k: auto`, its larger sizes go up to `n_columns`.
+        With `k: auto`, its spare sizes go up to `n_columns`.
         """
         recipe = cls(
             method,
@@ -63,9 +64,10 @@ class Recipe:
             return recipe
         if method in config.feature_sets:
             return replace(recipe, columns=config.feature_sets[method])
-        larger_ks = []
-        if config.sizes and "auto" in config.k and config.fdr is None:
-            larger_ks = larger_sizes(max(config.sizes), min(n_columns, config.max_k or n_columns))
+        spare_ks = []
+        if n_columns and config.sizes and "auto" in config.k and config.fdr is None:
+            most = min(n_columns, config.max_k or n_columns)
+            spare_ks = spare_sizes(config.sizes, max(1, len(config.keep)), most)
         return replace(
             recipe,
             ks=config.sizes,
@@ -73,7 +75,7 @@ class Recipe:
             keep=config.keep,
             column_groups=config.column_groups,
             prefer=config.prefer if method == "lafs" else [],
-            larger_ks=larger_ks,
+            spare_ks=spare_ks,
         ).with_fdr(config.fdr, is_capped="auto" not in config.k)
 
     def with_fdr(self, fdr: float | None, is_capped: bool) -> "Recipe":
@@ -90,10 +92,16 @@ class Recipe:
     def fdr(self) -> float | None:
         return self.params.get("fdr") if self.method == "lafs" else None
 
+    def at(self, k: int) -> "Recipe":
+        """The recipe for one size, which selects what this one does at that size."""
+        if not self.ks:
+            return self
+        return replace(self, ks=[k], spare_ks=[], fit_k=self.fit_k or max(self.ks))
+
     def with_columns(self, columns: list[str]) -> "Recipe":
         """The same model on a fixed subset."""
         return replace(
-            self, ks=[], params={}, keep=[], column_groups=[], prefer=[], larger_ks=[], columns=columns
+            self, ks=[], params={}, keep=[], column_groups=[], prefer=[], spare_ks=[], columns=columns
         )
 
     def selector(self, k: int | str, task: str, threads: int = 1) -> Any:
@@ -162,20 +170,16 @@ def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Select
         selector = recipe.fit_selector(dataset.features, dataset, k, threads)
         return selector, time.process_time() - start
 
-    max_k = max(recipe.ks)
-    largest, largest_seconds = fit(max_k)
+    fit_k = max(recipe.ks)
+    is_nested = recipe.fdr is None and recipe.selector(fit_k, dataset.target.task).nested
+    if is_nested and recipe.fit_k:
+        fit_k = recipe.fit_k
+    largest, largest_seconds = fit(fit_k)
     subsets = {}
     seconds = {}
-    for k in recipe.ks:
-        if (largest.nested and recipe.fdr is None) or k == max_k:
-            selector = largest
-            seconds[k] = largest_seconds
-        else:
-            selector, seconds[k] = fit(k)
+    for k in [*recipe.ks, *(recipe.spare_ks if is_nested else [])]:
+        selector, seconds[k] = (largest, largest_seconds) if is_nested or k == fit_k else fit(k)
         subsets[k] = selector.subset(k) if recipe.fdr is None else selector.ranking_.argsort()[: selector.k_]
-    for k in recipe.larger_ks:
-        subsets[k] = largest.subset(k)
-        seconds[k] = largest_seconds
     interactions = [
         ([names[j] for j in interaction.columns], float(interaction.z))
         for interaction in getattr(largest, "interactions_", [])

@@ -28,7 +28,7 @@ class Fold:
 class FoldResult:
     """One method on one fold.
 
-    The dicts are keyed by k, and the method `all` has the one key d. A larger size that has not been scored
+    The dicts are keyed by k, and the method `all` has the one key d. A spare size that has not been scored
     has a subset, but no predictions.
     """
 

@@ -2,12 +2,14 @@
 
 import math
 
-from .comparison import Comparison, PairedTest
+from .candidates import Candidate
+from .comparison import KEPT_LEAD, Comparison, PairedTest
 from .metrics import METRICS
 from .results import ALL_COLUMNS
 from .statistics.significance import SIGNIFICANCE
 
 _MIN_STABILITY = 0.4  # The verdict warns of a lower one.
+_MIN_SIZE_RATIO = 1.4  # between the sizes in the trade-off, so that it fits one line
 
 
 def format_score(value: float | None, metric: str = "", sign: str = "") -> str:
@@ -50,6 +52,7 @@ def verdict_sentences(comparison: Comparison) -> list[str]:
     sentences = [
         *_describe_score(comparison),
         *_describe_feature_sets(comparison),
+        *_describe_trade_off(comparison),
         *_describe_alternatives(comparison),
         *_describe_choice(comparison),
     ]
@@ -116,6 +119,26 @@ def _describe_score(comparison: Comparison) -> list[str]:
     return sentences
 
 
+def _describe_trade_off(comparison: Comparison) -> list[str]:
+    """The best score at a few sizes, among them the chosen and the best one."""
+    chosen = comparison.chosen
+    curve = comparison.trade_off()
+    shown = [each for each in curve if each is chosen or each is comparison.best]
+    for each in curve:
+        if all(max(each.k, other.k) >= _MIN_SIZE_RATIO * min(each.k, other.k) for other in shown):
+            shown.append(each)
+    shown.sort(key=lambda each: each.k)
+
+    def point(candidate: Candidate) -> str:
+        score = format_score(candidate.means[comparison.metric], comparison.metric)
+        count = f"{'all ' * (candidate.method == ALL_COLUMNS)}{candidate.k:,}"
+        return f"{score} with {count}{' (chosen)' * (candidate is chosen)}"
+
+    points = [point(each) for each in (*shown, comparison.all_columns) if each]
+    label = comparison.deciding_metric.label
+    return [f"Trade-off, {label} by number of columns: {'; '.join(points)}."] if points[1:] else []
+
+
 def _describe_alternatives(comparison: Comparison) -> list[str]:
     """The paired tests against all columns and against the best other method."""
     sentences = []
@@ -124,11 +147,12 @@ def _describe_alternatives(comparison: Comparison) -> list[str]:
             sentences.append(_describe_test("The model on all columns", test, comparison.metric))
     other_methods = [test for test in comparison.tests if not test.other.is_baseline]
     if other_methods:
-        other = other_methods[0].other
+        test = min(other_methods, key=lambda test: test.other.k != comparison.chosen.k)
+        other = test.other
         subject = f"The best other method at this size, {other.method},"
         if other.k != comparison.chosen.k:
             subject = f"The best other method, {other.method} with {other.k:,} columns,"
-        sentences.append(_describe_test(subject, other_methods[0], comparison.metric))
+        sentences.append(_describe_test(subject, test, comparison.metric))
     return sentences
 
 
@@ -152,23 +176,25 @@ def _describe_choice(comparison: Comparison) -> list[str]:
     chosen = comparison.chosen
     metric = comparison.metric
     sentences = []
-    best = next((candidate for candidate in comparison.candidates if not candidate.is_baseline), chosen)
-    if comparison.tolerance is not None and comparison.loses_to_all_columns():
+    top = next((candidate for candidate in comparison.candidates if not candidate.is_baseline), chosen)
+    best = comparison.best
+    sign = comparison.deciding_metric.sign
+    if comparison.tolerance is not None and comparison.loses_to_all_columns:
         sentences.append(
             f"No size that was tried is within the tolerance of {comparison.tolerance:g} of all columns, so "
             "the best was chosen. Try larger sizes, or k: auto."
         )
-    if comparison.deciding_metric.sign * (best.means[metric] - chosen.means[metric]) > 0:
-        if best not in comparison.eligible:
-            why = "the pinned method or size rules it out"
-        elif comparison.tolerance is not None:
-            why = f"the smaller set is within the tolerance of {comparison.tolerance:g} of all columns"
-        else:
-            error = format_score(comparison.standard_error, metric)
-            why = f"the smaller set is within one standard error ({error}) of it"
-        top = format_score(best.means[metric], metric)
+    elif sign * (best.means[metric] - chosen.means[metric]) > 0 and len(comparison.eligible) > 1:
+        why = f"is within the noise of the best, or keeps {KEPT_LEAD:.0%} of its lead over chance"
+        if comparison.tolerance is not None:
+            why = f"is within the tolerance of {comparison.tolerance:g} of the best"
+        which = "all columns" if best.method == ALL_COLUMNS else f"{best.method} with {best.k:,} columns"
+        advice = "" if comparison.tolerance == 0 else " For the best score, set tolerance to 0."
+        sentences.append(f"The chosen set is the smallest that {why}. The best is {which}.{advice}")
+    if top not in comparison.eligible and sign * (top.means[metric] - chosen.means[metric]) > 0:
         sentences.append(
-            f"The best selection, {best.method} with {best.k:,} columns, scores {top}, but {why}."
+            f"The best selection, {top.method} with {top.k:,} columns, scores "
+            f"{format_score(top.means[metric], metric)}, but the pinned method or size rules it out."
         )
     corrected = format_score(comparison.corrected_score, metric)
     if corrected not in ("n/a", format_score(chosen.means[metric], metric)):

@@ -18,7 +18,7 @@ from ..evaluation.cross_validation import (
     compare_outcomes,
     find_failures,
     first_failure,
-    plan_larger_size,
+    plan_further_size,
     recipes_to_compare,
     with_size_scored,
 )
@@ -26,7 +26,7 @@ from ..evaluation.planning import count_cores
 from ..evaluation.recency import choose_half_life, with_recency
 from ..evaluation.rechecks import Recheck, RecheckOutcome, describe_recheck, plan_rechecks
 from ..evaluation.recipe import Recipe, Selection, train_model
-from ..evaluation.results import Fold
+from ..evaluation.results import Fold, FoldResult
 from ..evaluation.splits import make_folds
 from ..explanation.explanation import Explanation, explain_selection
 from ..explanation.measurements import Measurements, plan_explanation, score_refits
@@ -69,31 +69,52 @@ def cross_validate(
 def compare_methods(
     config: RunConfig, table: StoredTable, folds: list[Fold], outcomes: FoldOutcomes, run_jobs: RunJobs
 ) -> CrossValidation:
-    """Choose a method and a size. With `k: auto`, score larger sizes while all columns are clearly better."""
+    """Choose a method and a size. With `k: auto`, score further sizes to find the least that will do."""
     cross_validation = compare_outcomes(config, table.dataset, folds, outcomes)
-    while plan := plan_larger_size(cross_validation, table.names):
-        k, subsets = plan
-        progress.say(f"All columns score better, so trying k = {k:,} with {', '.join(subsets)}.")
-        jobs: list[Job] = [
-            FoldJob(
-                table.snapshot,
-                Recipe.of(config, method).with_columns(columns),
-                f"k={k}, fold {index + 1}",
-                folds[index],
-                time_limit=config.time_limit,
-            )
-            for method, by_fold in subsets.items()
-            for index, columns in enumerate(by_fold)
-        ]
-        scored = _run_by_method(jobs, table, run_jobs)
+    while plan := plan_further_size(config, cross_validation.comparison, len(table.names)):
+        size, methods = plan
+        progress.say(f"Trying k = {size:,} with {', '.join(methods)}.")
+        scored = score_size(config, table, cross_validation, size, methods, run_jobs)
         for method, failure in find_failures(scored).items():
-            progress.warn(f"No size from {k:,} on was compared, since {method} failed: {failure.reason}")
+            progress.warn(
+                f"No further size was compared, since {method} failed at {size:,}: {failure.reason}"
+            )
             return cross_validation
-        for method, by_fold in scored.items():
-            pairs = zip(cross_validation.results[method], by_fold, strict=True)
-            outcomes = outcomes | {method: [with_size_scored(result, k, new) for result, new in pairs]}
+        outcomes = outcomes | scored
         cross_validation = compare_outcomes(config, table.dataset, folds, outcomes)
     return cross_validation
+
+
+def score_size(
+    config: RunConfig,
+    table: StoredTable,
+    cross_validation: CrossValidation,
+    size: int,
+    methods: list[str],
+    run_jobs: RunJobs,
+) -> FoldOutcomes:
+    """The methods' outcomes with one more size. A fold selects anew only if it has no such subset."""
+    jobs: list[Job] = []
+    for method in methods:
+        recipe = Recipe.of(config, method).at(size)
+        for index, result in enumerate(cross_validation.results[method]):
+            columns = [table.names[j] for j in result.subsets.get(size, [])]
+            jobs.append(
+                FoldJob(
+                    table.snapshot,
+                    recipe.with_columns(columns) if columns else recipe,
+                    f"k={size}, fold {index + 1}",
+                    cross_validation.folds[index],
+                    time_limit=config.time_limit,
+                )
+            )
+    return {
+        method: [
+            with_size_scored(result, size, new) if isinstance(new, FoldResult) else new
+            for result, new in zip(cross_validation.results[method], by_fold, strict=True)
+        ]
+        for method, by_fold in _run_by_method(jobs, table, run_jobs).items()
+    }
 
 
 def select_features(
@@ -113,7 +134,7 @@ def select_features(
         return Selection(np.zeros(len(table.names)), {chosen.k: np.array([], int)}, {chosen.k: 0.0}, [])
     prefer = [*config.prefer, *(name for name in champion_features if name in table.names)]
     config = config.model_copy(update={"prefer": list(dict.fromkeys(prefer))})
-    recipe = Recipe.of(config, chosen.method, len(table.names))
+    recipe = Recipe.of(config, chosen.method).at(chosen.k)
     job = SelectionJob(
         table.snapshot, recipe, "on all rows", table.dataset.half_life, count_cores(config.n_jobs)
     )

@@ -63,7 +63,8 @@ def test_paired_tests_and_their_wording():
     assert "4 of 8 columns, selected by a" in text
     assert "all columns scores 0.5: the chosen set is 2.9 worse, more than noise" in text
     assert "b, scores 6.4: the chosen set is 3 better, more than noise" in text
-    assert "a with 6 columns, scores 3, but the smaller set is within one standard error" in text
+    assert "RMSE by number of columns: 8 with 2; 3.4 with 4 (chosen); 3 with 6; 0.5 with all 8." in text
+    assert "The best is a with 6 columns." in text
     assert "Failed, and not compared: c." in text
 
 
@@ -148,15 +149,22 @@ def sized(errors):
 def test_tolerance_chooses_the_smallest_size_near_all_columns(tolerance, k, still_loses):
     results = {"all": sized({8: 1}), "a": sized({2: 6, 4: 3, 6: 2})}
     comparison = compare(NUMBERS, FOLDS, results, failures={}, scoring=by("rmse"), tolerance=tolerance)
-    assert (comparison.chosen.k, comparison.loses_to_all_columns()) == (k, still_loses)
+    assert (comparison.chosen.k, comparison.loses_to_all_columns) == (k, still_loses)
     assert ("No size that was tried" in " ".join(verdict_sentences(comparison))) == still_loses
 
 
-def test_auto_passes_over_a_size_that_is_worse_than_all_columns_in_every_fold():
-    results = {"all": sized({8: 1}), "a": sized({2: 1.5, 4: 1.25, 6: 1})}
-    assert compare(NUMBERS, FOLDS, results, failures={}, scoring=by("rmse")).chosen.k == 2
-    auto = compare(NUMBERS, FOLDS, results, failures={}, scoring=by("rmse"), match_all_columns=True)
-    assert (auto.chosen.k, auto.loses_to_all_columns()) == (6, False)
+@pytest.mark.parametrize(("loss", "k"), [(0.15, 4), (0.25, 6)])
+def test_a_size_that_is_worse_in_every_fold_must_keep_nearly_all_of_the_lead_over_chance(loss, k):
+    results = {"all": sized({8: 2}), "a": sized({2: 2.5, 4: 2 + loss, 6: 2})}
+    comparison = compare(NUMBERS, FOLDS, results, failures={}, scoring=by("rmse"))
+    assert comparison.chance == pytest.approx(14.5, abs=0.2)  # 2% of the lead is thus 0.21
+    assert (comparison.chosen.k, comparison.loses_to_all_columns) == (k, False)
+
+
+def test_a_tolerance_of_0_asks_for_the_best_even_if_all_columns_are_worse():
+    results = {"all": sized({8: 3}), "a": sized({2: 2.01, 4: 2, 6: 2.5})}
+    keys = {"failures": {}, "scoring": by("rmse")}
+    assert [compare(NUMBERS, FOLDS, results, tolerance=each, **keys).chosen.k for each in (None, 0)] == [2, 4]
 
 
 @pytest.mark.parametrize(

@@ -106,12 +106,18 @@ def test_with_no_k_the_sizes_go_on_until_nothing_is_lost(threads_as_workers):
     keys = {"model": "linear", **QUICK, "methods": "sklearn.feature_selection.SelectKBest"}
     result = lafs.compare(table, **keys)
     by_size = result.leaderboard.set_index("k").sort_index()
-    assert by_size.index.tolist()[:5] == [5, 10, 20, 40, 80]
-    assert result.k >= 80 and len(result.features) == result.k
-    chosen = result.leaderboard[result.leaderboard["chosen"]]
-    assert chosen["r2"].item() > by_size["r2"].iloc[-1] - 0.01
-    assert by_size["select_seconds"].iloc[:5].nunique() == 1
-    assert lafs.compare(table, tolerance=0.45, **keys).k == 40
+    assert {5, 10, 20, 40, 80} < set(by_size.index)
+    assert result.k > 40 and len(result.features) == result.k
+    assert by_size["r2"][result.k] > by_size["r2"].max() - 0.02
+    assert by_size.index[by_size.index < result.k].max() >= 0.8 * result.k
+    assert by_size["select_seconds"].iloc[:-1].nunique() == 1
+    assert 20 < lafs.compare(table, tolerance=0.45, **keys).k <= 40
+
+
+def test_with_no_k_the_sizes_go_down_too_and_a_method_that_is_not_nested_selects_anew(threads_as_workers):
+    result = lafs.compare(weak_causes(400, 3, 40), **{"model": "linear", **QUICK, "methods": "fsa"})
+    assert sorted(result.features) == ["x0", "x1", "x2"]
+    assert {2, 3, 5} < set(result.leaderboard["k"])
 
 
 def test_shuffled_labels_give_no_list(pipeline, capsys):
