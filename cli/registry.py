@@ -78,7 +78,7 @@ def predict(
     flags: dict[str, Any],
     version: Version = None,
     id_column: Annotated[str | None, typer.Option("--id", help="A column to copy to the output.")] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Write nothing if the input check warns.")] = False,
+    strict: Annotated[bool, typer.Option(help="Write nothing if a feature looks broken.")] = True,
     as_json: AsJson = False,
 ) -> None:
     """Score a table with the champion."""

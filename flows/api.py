@@ -170,13 +170,13 @@ def predict(
     *,
     version: int | None = None,
     id: str | None = None,
-    strict: bool = False,
+    strict: bool = True,
     **reading: Any,
 ) -> "pd.DataFrame":
     """Score a table with the champion.
 
-    The table is checked against the model's training data. Unseen categories, emptied columns and gross
-    shifts such as another unit are warned of on standard error.
+    It stops if a feature that matters to the predictions is dead, emptied, recoded or in another unit.
+    Drift, a segment of the population and a single row pass.
 
     Parameters
     ----------
@@ -188,8 +188,8 @@ def predict(
         A version to use instead of the champion.
     id : str, optional
         A column to copy to the result, as text.
-    strict : bool, default=False
-        Raise InputError in place of those warnings.
+    strict : bool, default=True
+        With False, broken features are only warned of on standard error.
     **reading
         Config keys that say how to read a file, such as `separator` and `query`.
 
@@ -203,7 +203,7 @@ def predict(
     ------
     InputError
         If there is no such model, or the table lacks a feature or holds a value of the wrong type.
-        With `strict`, also if it fails the check.
+        With `strict`, also if a feature looks broken.
 
     Examples
     --------

@@ -65,10 +65,13 @@ def test_every_key_is_in_the_reference():
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_reference_has_a_commands_own_flags(name):
     (row,) = re.findall(rf"^\| `lafs {name}\b.*", REFERENCE, re.M)
-    flags = {flag for option in COMMANDS[name].params for flag in option.opts if flag.startswith("--")}
+    options = COMMANDS[name].params
+    flags = {
+        flag for option in options for flag in (*option.opts, *option.secondary_opts) if flag[:2] == "--"
+    }
     shared = {"--json", *(f"--{key.replace('_', '-')}" for key in RunConfig.model_fields)}
     documented = set(re.findall(r"`(--[\w-]+)`", row))
-    assert flags - shared <= documented <= flags
+    assert flags - shared - {f"--no-{flag[2:]}" for flag in shared} <= documented <= flags
 
 
 def test_the_python_page_has_every_export_with_its_signature():

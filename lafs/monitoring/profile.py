@@ -1,6 +1,6 @@
 """The column profile: what one column of a table holds, in a few numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -20,6 +20,20 @@ MAX_SAMPLE_ROWS = 50_000
 
 _DECILE_LEVELS = np.linspace(0.1, 0.9, 9)
 _no_values = partial(np.empty, 0)
+
+
+@dataclass(frozen=True)
+class Stretches:
+    """The most that a column showed in any stretch of so many consecutive training rows.
+
+    The defaults are for a profile that has no stretches.
+    """
+
+    rows: int = 0
+    missing_share: float = 0.0
+    commonest_share: float = 0.0  # of one value
+    unseen_share: float = 0.0  # of the values that no earlier row had
+    median_ratio: float = 1.5  # between the stretches with the largest and the smallest values
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +64,10 @@ class ColumnProfile:
         Each category's share of the values, largest first.
     unseen_share : float
         The share of new values that is expected to be in no category that the model knows.
+    stretches : tuple of Stretches
+        For several lengths, the shortest first.
+    persistence : float
+        How often a row repeats the value of the row before it: 0 as by chance, and 1 always.
     """
 
     kind: ColumnType
@@ -66,6 +84,8 @@ class ColumnProfile:
     decile_shares: np.ndarray = field(default_factory=_no_values)
     categories: dict[str, float] = field(default_factory=dict)
     unseen_share: float = 0.0
+    stretches: tuple[Stretches, ...] = ()
+    persistence: float = 0.0
 
     @property
     def n_values(self) -> float:
@@ -82,16 +102,24 @@ class ColumnProfile:
         is_binary = self.is_whole and self.minimum >= 0 and self.maximum <= 1
         return NumberRange(self.minimum, self.maximum, is_binary)
 
-    def for_model(self, n_known_categories: int) -> "ColumnProfile":
-        """Return the profile with the `unseen_share` of a model that knows the commonest categories."""
+    def stretches_like(self, n_rows: int) -> Stretches:
+        """The longest stretches that have at most so many rows."""
+        return next((each for each in reversed(self.stretches) if each.rows <= n_rows), Stretches())
+
+    def for_model(self, known: Sequence[str]) -> "ColumnProfile":
+        """Return the profile with just the categories that a model knows, and its `unseen_share`."""
         if self.kind != "category":
             return self
-        if not self.categories and self.distinct:  # Too many to be stored, so this is an upper bound.
-            return replace(self, unseen_share=1 - n_known_categories / self.distinct)
-        counts = np.sort(np.rint(np.array(list(self.categories.values())) * self.n_values))[::-1]
+        if not self.categories:  # Too many to be stored, so the shares are guesses.
+            unseen_share = 1 - len(known) / self.distinct if self.distinct else self.unseen_share
+            shares = {text: (1 - unseen_share) / len(known) for text in known}
+            return replace(self, categories=shares, unseen_share=unseen_share)
+        shares = {text: self.categories.get(text, 0.0) for text in known}
+        shares = dict(sorted(shares.items(), key=lambda item: -item[1]))
         # Good and Turing's estimate, the share of the values that occur once, and what the model left out.
-        n_unseen = (counts[:n_known_categories] == 1).sum() + counts[n_known_categories:].sum()
-        return replace(self, unseen_share=float(n_unseen / max(counts.sum(), 1)))
+        counts = np.rint(np.array(list(shares.values())) * self.n_values)
+        unseen_share = np.sum(counts == 1) / self.n_values + max(0.0, round(1 - sum(shares.values()), 9))
+        return replace(self, categories=shares, unseen_share=float(unseen_share))
 
 
 def profile_features(features: pd.DataFrame) -> dict[str, ColumnProfile]:
@@ -156,7 +184,7 @@ def profile_block(
         if kind == "category":
             facts["categories"] = category_shares(columns[name]) if with_distributions else {}
         elif len(present):
-            facts = _distribution(present) if with_distributions else {}
+            facts = distribution_of(present) if with_distributions else {}
             facts["minimum"] = float(present[0])
             facts["maximum"] = float(present[-1])
             facts["mean"] = float(sums[at] / len(present))
@@ -184,7 +212,8 @@ def cumulative_shares(ordered: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return np.concatenate([ordered.searchsorted(edges), ordered.searchsorted(edges, "right")]) / len(ordered)
 
 
-def _distribution(ordered: np.ndarray) -> dict[str, Any]:
+def distribution_of(ordered: np.ndarray) -> dict[str, Any]:
+    """The fields of a profile that describe these sorted values."""
     deciles = np.unique(quantiles_at(ordered, _DECILE_LEVELS))
     return {
         "quantiles": quantiles_at(ordered, QUANTILE_LEVELS),

@@ -63,7 +63,7 @@ def test_the_stored_table_profile_keeps_its_keys_and_loads_again():
 
 
 def test_the_stored_input_profile_keeps_its_keys_and_loads_again():
-    profiles = {name: profile.for_model(2) for name, profile in profile_features(TABLE).items()}
+    profiles = {name: profile.for_model(["a", "b"]) for name, profile in profile_features(TABLE).items()}
     stored = json.loads(json.dumps(dump_input_profile(profiles), allow_nan=False))
     assert stored["columns"]["amount"]["number_range"] == {"low": -2, "high": 4, "is_binary": False}
     assert stored["columns"]["plan"] == {
@@ -73,6 +73,10 @@ def test_the_stored_input_profile_keeps_its_keys_and_loads_again():
         "number_range": None,
         "magnitudes": [],
         "is_whole": False,
+        "quantiles": [],
+        "categories": {"b": 0.75, "a": 0.25},
+        "stretches": [],
+        "persistence": 0,
     }
     kinds = {name: profile.kind for name, profile in profiles.items()}
     assert dump_input_profile(load_input_profile(stored, kinds)) == stored

@@ -15,7 +15,9 @@ from ....io.overwriting import holds_columns, is_part_of
 from ....io.prediction import read_for_prediction
 from ....io.writing import write_csv_batches, write_parquet_batches
 from ....models.predictor import ModelInputError
-from ....monitoring.input_check import InputCheck
+from ....monitoring.defects import find_defects
+from ....monitoring.sample import RowSample
+from ....monitoring.unseen import UnseenCategories
 from ....progress import progress
 from .production import open_registry
 from .trained_inputs import load_model
@@ -34,9 +36,9 @@ def predict_file(
     *,
     version: int | None = None,
     id_column: str | None = None,
-    strict: bool = False,
+    strict: bool = True,
 ) -> ScoredFile:
-    """Write one row for each row read, or nothing at all. With `strict`, a warning is an InputError."""
+    """Write one row for each row read, or nothing at all. With `strict`, a defect is an InputError."""
     if output.suffix.lower() not in (".csv", ".parquet") or (output.exists() and not output.is_file()):
         raise InputError(f"Cannot write predictions to {output}. Name a .csv or .parquet file.")
     scoring = _Scoring(name, version, strict)
@@ -67,7 +69,7 @@ def predict_frame(
     *,
     version: int | None = None,
     id_column: str | None = None,
-    strict: bool = False,
+    strict: bool = True,
 ) -> pd.DataFrame:
     """Return the predictions for `frame`, or without one for the table that `source` names.
 
@@ -93,21 +95,26 @@ class _Scoring:
     def predictions(self, source: ReadSettings, frame: Any, id_column: str | None) -> Iterator[pd.DataFrame]:
         """Yield the predictions in batches, and then report the check of the input."""
         categories = self.predictor.encoding.categories
-        check = InputCheck(self.inputs.profiles, categories)
+        sample = RowSample()
+        unseen = UnseenCategories(self.inputs.profiles)
         notes = Notes()
         batches = read_for_prediction(
             source, self.inputs.schema, notes, frame, id_column=id_column, categories=categories
         )
         no_rows = pd.DataFrame(columns=self.predictor.features, index=pd.Index([], dtype="string"))
         for batch in chain([next(batches, no_rows)], batches):  # A table with no rows still gets its header.
-            check.add(batch)
+            sample.add(batch)
+            unseen.add(batch)
             yield self._predict(batch, id_column)
-        for note in [*notes.to_list(), *check.notes()]:
+        defects = find_defects(self.predictor, self.inputs.profiles, sample.rows, n_rows=sample.n_rows)
+        for note in [*notes.to_list(), *unseen.notes(besides=[defect.column for defect in defects])]:
             progress.say(note)
-        self.warnings = check.warnings()
-        if self.warnings and self.strict:
-            heading = "The table differs from the model's training data. Correct it, or leave out --strict:"
-            raise InputError("\n  ".join([heading, *self.warnings]))
+        self.warnings = [defect.message for defect in defects]
+        if defects and self.strict:
+            remedy = "Mend the table. If it is right, score it with --no-strict (in Python, strict=False)."
+            raise InputError(
+                "\n  ".join(["The input looks broken, so nothing was scored.", *self.warnings, remedy])
+            )
         for warning in self.warnings:
             progress.warn(warning)
 

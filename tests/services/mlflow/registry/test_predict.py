@@ -27,21 +27,32 @@ def table():
     return pd.DataFrame(columns).assign(y=lambda table: table["tenure"] + rng.normal(size=300))
 
 
-def test_strict_turns_the_warnings_into_an_error_that_writes_nothing(trained, table, lafs_cli):
+def test_a_broken_feature_is_an_error_that_writes_nothing(trained, table, lafs_cli):
     trained(table)
-    broken = table.assign(tenure=30 * table["tenure"], plan=table["plan"].replace("basic", "BASIC"))
+    broken = table.assign(tenure=30 * table["tenure"], plan=table["plan"].replace("basic", "gold"))
     broken.to_csv("new.csv", index=False)
-    refused = lafs_cli("predict", "model", "new.csv", "-o", "out/scores.csv", "--strict")
-    assert (refused.returncode, list(Path("out").glob("*"))) == (2, [])
-    done = lafs_cli("predict", "model", "new.csv", "-o", "out/scores.csv", "--json")
+    refused = lafs_cli("predict", "model", "new.csv", "-o", "out/scores.csv")
+    assert (refused.returncode, refused.stdout, list(Path("out").glob("*"))) == (2, "", [])
+    done = lafs_cli("predict", "model", "new.csv", "-o", "out/scores.csv", "--no-strict", "--json")
     summary = json.loads(done.stdout)
     assert summary["rows"] == len(pd.read_csv("out/scores.csv")) == 300
-    assert [warning.split("'")[1] for warning in summary["warnings"]] == ["plan", "tenure"]
-    assert all(warning in done.stderr and warning in refused.stderr for warning in summary["warnings"])
+    (warning,) = summary["warnings"]
+    assert "'tenure'" in warning and warning in done.stderr and warning in refused.stderr
+    assert "'gold'" in done.stderr
 
-    with pytest.raises(InputError, match="'BASIC'"):
-        lafs.predict("model", broken, strict=True)
-    assert len(lafs.predict("model", table, strict=True)) == 300
+    with pytest.raises(InputError, match=r"(?s)'tenure'.*strict=False"):
+        lafs.predict("model", broken)
+    assert len(lafs.predict("model", broken, strict=False)) == len(lafs.predict("model", table)) == 300
+
+
+def test_a_late_defect_in_a_file_of_many_batches_keeps_the_earlier_output(trained, table, monkeypatch):
+    trained(table)
+    monkeypatch.setattr("lafs.io.limits.BATCH_CELLS", 300)
+    pd.concat([table, table.assign(tenure=0)]).to_csv("new.csv", index=False)
+    Path("scores.csv").write_text("prediction\n1\n")
+    with pytest.raises(InputError, match="'tenure' is 0 in 50% of the rows"):
+        predict_file("model", ReadSettings(data="new.csv"), Path("scores.csv"))
+    assert Path("scores.csv").read_text() == "prediction\n1\n"
 
 
 def test_a_model_without_a_stored_schema_is_read_and_checked_by_its_runs_profiles(trained, table):
@@ -54,9 +65,8 @@ def test_a_model_without_a_stored_schema_is_read_and_checked_by_its_runs_profile
     stored.unlink()
     assert lafs.predict("model", table, strict=True)["prediction"].tolist() == expected
     for change, message in [
-        ({"tenure": 30 * table["tenure"]}, "'tenure' has 9.% of its values well outside .* 1 to 71"),
-        ({"tenure": None}, "'tenure' is missing in 300 of 300 rows"),
-        ({"plan": "gold"}, "'plan' has categories .* 'gold'"),
+        ({"tenure": 30 * table["tenure"]}, "'tenure' has a typical size of .* check its unit"),
+        ({"tenure": None}, "'tenure' is missing in 100% of the rows"),
         ({"=rate": 12}, "12 in column '=rate'"),
         ({"tenure": "no"}, "'no' in column 'tenure'"),
     ]:
