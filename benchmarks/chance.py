@@ -43,7 +43,7 @@ def beats_chance(
     folds = make_folds(dataset, config.folds, 1, seed)
     outcomes = {
         recipe.method: [evaluate_fold(dataset, fold, recipe) for fold in folds]
-        for recipe in recipes_to_compare(config, columns)
+        for recipe in recipes_to_compare(config, dataset.names)
     }
     comparison = compare_outcomes(config, dataset, folds, outcomes).comparison
     return comparison.beats_chance, comparison.candidates[0].means[comparison.metric]

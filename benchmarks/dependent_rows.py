@@ -94,7 +94,7 @@ def beats_chance(kind, weight, seed, has_settings=True):
     folds = make_folds(dataset, config.folds, 1, seed)
     outcomes = {
         recipe.method: [evaluate_fold(dataset, fold, recipe) for fold in folds]
-        for recipe in recipes_to_compare(config, len(dataset.names))
+        for recipe in recipes_to_compare(config, dataset.names)
     }
     return compare_outcomes(config, dataset, folds, outcomes).comparison.beats_chance
 

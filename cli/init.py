@@ -46,6 +46,8 @@ def init(
         values["target"] = dataset.target_name
     for key in ("data", "labels", "suite"):
         values[key] = _portable(getattr(config, key), output.absolute().parent)
+    is_file = isinstance(config.costs, str)  # As it was given, so that its patterns cover future columns.
+    values["costs"] = _portable(str(config.costs), output.absolute().parent) if is_file else config.costs
     chosen = {"data", "name", "target", "task", "k", "methods", "folds", "seed", *flags}
     for key, column in propose_roles(config, dataset).items():
         values[key] = column

@@ -57,6 +57,7 @@ def show_result(result: "RunResult") -> None:
 
 def _show_leaderboard(result: "RunResult") -> None:
     from ..evaluation.metrics import METRICS
+    from ..evaluation.pricing import format_cost
     from ..evaluation.verdict import format_score
 
     def figure(value: float | None, metric: str) -> str:
@@ -64,11 +65,17 @@ def _show_leaderboard(result: "RunResult") -> None:
 
     deciding = result.metric
     others = [name for name in _USUAL_METRICS if name in result.leaderboard and name != deciding]
+    prices = [
+        key
+        for key in ("budget", "cost")
+        if key in result.leaderboard and result.leaderboard[key].notna().any()
+    ]
     board = result.to_dict()["leaderboard"]
     rows = [
         [
             row["method"],
             f"{row['k']:,}",
+            *("-" if row[key] is None else format_cost(row[key]) for key in prices),
             figure(row[deciding], deciding),
             f"{figure(row['low'], deciding)} to {figure(row['high'], deciding)}",
             *(figure(row[metric], metric) for metric in others),
@@ -79,6 +86,6 @@ def _show_leaderboard(result: "RunResult") -> None:
         for row in board
     ]
     labels = [METRICS[name].label if name in METRICS else name for name in (deciding, *others)]
-    columns = ["method", "k", labels[0], "95% interval", *labels[1:], "stability", "select s", ""]
+    columns = ["method", "k", *prices, labels[0], "95% interval", *labels[1:], "stability", "select s", ""]
     rows += [[method, *["-"] * (len(columns) - 2), "failed"] for method in result.failures]
     show_table(columns, rows, bold=next(index for index, row in enumerate(board) if row["chosen"]))

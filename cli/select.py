@@ -29,6 +29,7 @@ def select(
     check_method(method)
     config = load_config(source, flags)
     with stdout_reserved():
+        from ..evaluation.pricing import format_cost
         from ..evaluation.single import select_once, warnings_about
         from ..io.dataset import read_for_selection
         from ..progress import progress
@@ -55,6 +56,7 @@ def select(
                 "task": table.dataset.target.task,
                 "rows": len(table.dataset),
                 "k": len(importances),
+                "cost": selection.cost,
                 **({} if config.fdr is None else evidence),
             }
         )
@@ -66,6 +68,9 @@ def select(
     else:
         rows = [[rank, name, f"{share:.4f}"] for rank, (name, share) in enumerate(importances.items(), 1)]
         show_table(["rank", "feature", "importance"], rows, left=[1])
+    if selection.cost is not None and importances and not as_json:
+        limit = "" if config.budget is None else f", of a budget of {format_cost(config.budget)}"
+        show(f"These columns cost {format_cost(selection.cost)}{limit}.")
 
 
 def _show_related(selection: "SingleSelection", fdr: float, n_columns: int) -> None:

@@ -44,6 +44,7 @@ class ComparisonResult:
     leaderboard : pandas.DataFrame
         One row for each method and size, best first: `method`, `k`, the mean of each metric, `low` and
         `high` (the 95% interval of `metric`), `stability`, `select_seconds`, `train_seconds` and `chosen`.
+        With `costs`, also `cost` (the mean over the folds) and the `budget` that the row was given.
     failures : dict of str to str
         The reason for each method that failed.
     verdict : list of str
@@ -53,6 +54,8 @@ class ComparisonResult:
     beats_chance : bool
         False if no set of columns clearly predicts the target. `features` is then empty, unless the
         config pins the set.
+    cost : float or None
+        What `features` cost together. None without `costs`.
     """
 
     task: Task
@@ -66,6 +69,7 @@ class ComparisonResult:
     verdict: list[str]
     warnings: list[str]
     beats_chance: bool = True
+    cost: float | None = None
     _page: str = ""  # the report
 
     def to_dict(self) -> dict[str, Any]:
@@ -170,7 +174,7 @@ def summarise_comparison(
     comparison = cross_validation.comparison
     features = explanation.features
     warnings = messages(findings, "warning")
-    headline, *details = verdict_sentences(comparison)
+    headline, *details = verdict_sentences(comparison, features)
     doubts = explanation.doubts() if comparison.beats_chance else []
     verdict = [headline, *doubts, *details]
     verdict += discovery_sentences(config, dataset, cross_validation, len(features))
@@ -197,6 +201,7 @@ def summarise_comparison(
         failures=comparison.failures,
         verdict=verdict,
         beats_chance=comparison.beats_chance,
+        cost=comparison.cost_of(features),
         warnings=warnings,
         _page=page,
     )

@@ -29,12 +29,21 @@ def log_comparison(table: StoredTable, run: Run, cross_validation: CrossValidati
             "method": chosen.method,
             "k": chosen.k if comparison.has_features else 0,
             "metric": comparison.metric,
+            **({} if chosen.budget is None else {"budget": chosen.budget}),
         },
         metrics={
             **chosen.means,
             "stability": chosen.stability,
             "corrected_score": comparison.corrected_score,
         },
+    )
+    curve = [*comparison.trade_off(), *filter(None, [comparison.all_columns])]
+    run.log(
+        steps={
+            "trade_off_k": [each.k for each in curve],
+            "trade_off_cost": [each.cost for each in curve],
+            f"trade_off_{comparison.metric}": [each.means[comparison.metric] for each in curve],
+        }
     )
     run.log_csv("out_of_fold_predictions.csv", cross_validation.chosen_predictions(table.dataset))
     failed = [{"method": method, "failure": reason} for method, reason in comparison.failures.items()]

@@ -1,5 +1,7 @@
 """Training the final model, explaining its features, and registering it."""
 
+import pandas as pd
+
 from ..config.run import RunConfig
 from ..evaluation.cross_validation import CrossValidation
 from ..evaluation.recipe import Selection
@@ -33,6 +35,8 @@ def explain_columns(
     comparison = cross_validation.comparison
     explanation = explain_selection(config, table.dataset, comparison, selection, predictor, measurements)
     run.log_text("version/explanation.json", to_json(explanation.table.to_json()))
+    if explanation.bundles:
+        run.log_csv("bundles.csv", pd.DataFrame([bundle.as_row() for bundle in explanation.bundles]))
     return explanation
 
 
@@ -48,17 +52,19 @@ def register_challenger(
     """Register the model as `@challenger`, and return its version and warnings."""
     dataset = table.dataset
     chosen = cross_validation.comparison.chosen
-    columns = selection.subsets[chosen.k]
+    columns = selection.subsets[chosen.size]
     feature_set = {
         "name": config.model_name,
         "task": dataset.target.task,
         "method": chosen.method,
         "k": len(columns),
+        "cost": cross_validation.comparison.cost_of(predictor.features),
         "features": predictor.features,
         "importances": selection.importances[columns].tolist(),
         "data_digest": table.snapshot.digest,
     }
     run.log_json("feature_set.json", feature_set)
+    run.log(metrics={"cost": feature_set["cost"]})
     version = register_version(
         run.client,
         name=config.model_name,

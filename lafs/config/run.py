@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveFloat, ValidationInfo, field_serializer, field_validator
 
 from ..selectors.registry import METHODS, check_method
-from .base import ConfigSection, Names, Parameters, as_list
+from .base import ConfigSection, Names, Parameters, as_list, as_parameter
 from .data import DataSettings, is_url, without_credentials
 from .promotion import PromotionSettings
 from .user_code import describe
@@ -20,6 +20,8 @@ _SHARED_PARAMETERS = {
     "keep",
     "prefer",
     "column_groups",
+    "costs",
+    "budget",
     "class_weight",
     "random_state",
     "n_jobs",
@@ -55,6 +57,33 @@ def _as_feature_sets(value: Any) -> Any:
     return feature_sets
 
 
+def _as_costs(value: Any) -> Any:
+    """A file's path as it is, or else a mapping in which names are text and fees are numbers.
+
+    >>> _as_costs("income=0.40,*=0"), _as_costs({"bureau": {"columns": [1, "b"], "cost": "0.40"}})
+    ({'income': 0.4, '*': 0}, {'bureau': {'columns': ['1', 'b'], 'cost': 0.4}})
+    """
+    if isinstance(value, str) and "=" in value and not Path(value).suffix[1:].isalpha():
+        pairs = [item.rpartition("=") for item in as_list(value)]
+        value = {name.strip(): fee.strip() for name, _, fee in pairs}
+        if "" in value or len(value) < len(pairs):
+            raise ValueError("write each column once, as name=fee, such as income=0.02,*=0.01")
+    if value is None or isinstance(value, str):
+        return value
+    if not hasattr(value, "items"):
+        raise ValueError("give a fee for each name, such as {income: 0.02}, or a CSV file's path")
+
+    def as_fee(fee: Any) -> Any:
+        if not isinstance(fee, dict):
+            return as_parameter(fee)
+        return {
+            key: [str(name) for name in as_list(item)] if key == "columns" else as_parameter(item)
+            for key, item in fee.items()
+        }
+
+    return {str(name): as_fee(fee) for name, fee in value.items()}
+
+
 def _as_label(value: Any) -> Any:
     return None if value is None else str(value)
 
@@ -88,6 +117,13 @@ class SelectionSettings(ConfigSection):
         lt=1,
         description="Keep the columns related to the target, at this false discovery rate; k caps them.",
     )
+    costs: Annotated[dict[str, Any] | str | None, BeforeValidator(_as_costs)] = Field(
+        default=None,
+        description="Each column's fee, such as income=0.02,*=0.01, or a CSV price list.",
+    )
+    budget: float | None = Field(
+        default=None, ge=0, allow_inf_nan=False, description="The most that the chosen set may cost."
+    )
     seed: int = Field(
         default=0, ge=0, lt=2**31, description="The seed of the folds, the selectors and the model."
     )
@@ -109,6 +145,11 @@ class SelectionSettings(ConfigSection):
     @property
     def sizes(self) -> list[int]:
         return [size for size in self.k if size != "auto"]
+
+    @property
+    def searches_budgets(self) -> bool:
+        """Whether the candidates differ in their budget, and not in k."""
+        return self.costs is not None and not self.sizes
 
     @field_validator("method_params")
     @classmethod
@@ -251,11 +292,11 @@ class ExecutionSettings(ConfigSection):
 
 class RunConfig(PromotionSettings, ExecutionSettings, ComparisonSettings, SelectionSettings, DataSettings):
     def relative_to(self, folder: Path) -> Self:
-        paths = {key: getattr(self, key) for key in ("suite", "storage")}
+        paths = {key: getattr(self, key) for key in ("suite", "storage", "costs")}
         anchored = {
             key: str(folder.absolute() / Path(path).expanduser())
             for key, path in paths.items()
-            if path and not is_url(path)
+            if path and isinstance(path, str) and not is_url(path)
         }
         return super().relative_to(folder).model_copy(update=anchored)
 

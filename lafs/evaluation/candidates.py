@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..data.costs import Costs
 from ..data.dataset import Dataset
 from .formulas import mean_defined
 from .metrics import Metric, score
@@ -19,7 +20,7 @@ class Candidate:
     """
 
     method: str
-    k: int
+    k: int  # Where the size is a budget, it is the median over the folds.
     fold_scores: dict[str, np.ndarray]
     means: dict[str, float]
     stability: float | None
@@ -27,6 +28,18 @@ class Candidate:
     select_seconds: float  # mean per fold
     train_seconds: float
     is_feature_set: bool = False  # a list of the user's own
+    budget: float | None = None  # if that is its size
+    cost: float | None = None  # mean per fold
+
+    @property
+    def size(self) -> float:
+        """Its key in a method's results and selections."""
+        return self.k if self.budget is None else self.budget
+
+    @property
+    def price(self) -> float:
+        """What the choice saves on: the cost, or else the number of columns."""
+        return self.k if self.cost is None else self.cost
 
     @property
     def is_baseline(self) -> bool:
@@ -41,44 +54,54 @@ def score_candidates(
     results: list[FoldResult],
     metrics: dict[str, Metric],
     is_feature_set: bool,
+    costs: Costs | None = None,
+    sizes_are_budgets: bool = False,
 ) -> list[Candidate]:
     """One candidate for each size, smallest first. `results` has one entry for each fold."""
     n_columns = dataset.features.shape[1]
-    targets = [dataset.target.take(fold.test) for fold in folds]
-    weights = [None if dataset.weights is None else dataset.weights[fold.test] for fold in folds]
     candidates = []
-    for k in sorted(results[0].predictions):
-        tested = list(zip(targets, [result.predictions[k] for result in results], weights, strict=True))
-        scores = {
-            name: np.array([score(metric, *fold) for fold in tested]) for name, metric in metrics.items()
-        }
-        subsets = [result.subsets[k] for result in results]
+    for size in sorted(results[0].predictions):
+        predictions = [result.predictions[size] for result in results]
+        scores = {name: fold_scores(dataset, folds, predictions, metric) for name, metric in metrics.items()}
+        subsets = [result.subsets[size] for result in results]
         candidates.append(
             Candidate(
                 method=method,
-                k=int(k),
+                k=int(np.median([len(subset) for subset in subsets]) if sizes_are_budgets else size),
                 fold_scores=scores,
                 means={metric: float(mean_defined(values)) for metric, values in scores.items()},
                 stability=stability(subsets, n_columns),
                 frequency=selection_frequency(subsets, n_columns),
-                select_seconds=float(np.mean([result.select_seconds[k] for result in results])),
-                train_seconds=float(np.mean([result.train_seconds[k] for result in results])),
+                select_seconds=float(np.mean([result.select_seconds[size] for result in results])),
+                train_seconds=float(np.mean([result.train_seconds[size] for result in results])),
                 is_feature_set=is_feature_set,
+                budget=size if sizes_are_budgets else None,
+                cost=None if costs is None else _mean_cost(costs, subsets),
             )
         )
     return candidates
 
 
+def _mean_cost(costs: Costs, subsets: list[np.ndarray]) -> float:
+    # Rounded, so that equal sets cost the same and the mean stays within their budget.
+    return float(f"{np.mean([costs.total(subset) for subset in subsets]):.12g}")
+
+
+def fold_scores(
+    dataset: Dataset, folds: list[Fold], predictions: Sequence[np.ndarray], metric: Metric
+) -> np.ndarray:
+    """(folds,) the score of each fold's predictions for its test rows."""
+    weights = [None if dataset.weights is None else dataset.weights[fold.test] for fold in folds]
+    tested = zip(folds, predictions, weights, strict=True)
+    return np.array(
+        [score(metric, dataset.target.take(fold.test), own, weight) for fold, own, weight in tested]
+    )
+
+
 def mean_score(
     dataset: Dataset, folds: list[Fold], predictions: Sequence[np.ndarray], metric: Metric
 ) -> float:
-    """The mean over the folds of the score of their predictions."""
-    weights = [None if dataset.weights is None else dataset.weights[fold.test] for fold in folds]
-    scores = [
-        score(metric, dataset.target.take(fold.test), by_fold, fold_weights)
-        for fold, by_fold, fold_weights in zip(folds, predictions, weights, strict=True)
-    ]
-    return float(mean_defined(np.array(scores)))
+    return float(mean_defined(fold_scores(dataset, folds, predictions, metric)))
 
 
 def selection_frequency(subsets: Sequence[np.ndarray], n_columns: int) -> np.ndarray:

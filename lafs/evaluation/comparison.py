@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data.costs import Costs, is_within
 from ..data.dataset import Dataset
 from ..errors import InputError, suggest
 from .candidates import Candidate, mean_score, score_candidates
@@ -49,7 +50,7 @@ class Comparison:
     best: Candidate  # what the chosen one had to come close to: an eligible one, or all columns
     standard_error: float  # of the best one's score
     chance: float  # the score of a model that knows nothing
-    slack: float  # The smallest candidate within this much of the best eligible score was chosen.
+    slack: float  # The smallest or cheapest candidate within this much of the best eligible score was chosen.
     tolerance: float | None  # the configured one
     beats_chance: bool  # whether any candidate clearly does
     corrected_score: float  # the chosen score, less the optimism of choosing
@@ -57,6 +58,8 @@ class Comparison:
     failures: dict[str, str]  # why a method has no candidates
     test_to_train: float  # the ratio of test rows to training rows
     loses_to_all_columns: bool  # whether no eligible candidate comes close to them
+    costs: Costs | None = None
+    budget: float | None = None  # the configured one
     k_is_cap: bool = False  # whether a selected set may be smaller than its k
     is_pinned: bool = False  # whether the user named the very columns
 
@@ -74,9 +77,23 @@ class Comparison:
         return _all_columns(self.candidates)
 
     def trade_off(self) -> list[Candidate]:
-        """The best eligible candidate of each size, smallest first."""
-        best_by_size = {each.k: each for each in reversed(self.candidates) if each in self.eligible}
-        return sorted((best_by_size | {self.chosen.k: self.chosen}).values(), key=lambda each: each.k)
+        """The eligible candidates that score better than every smaller or cheaper one, smallest first."""
+        front: list[Candidate] = []
+        for each in self.candidates:
+            if each is self.chosen or (each in self.eligible and (not front or each.price < front[-1].price)):
+                front.append(each)
+        return front[::-1]
+
+    def cost_of(self, features: Collection[str]) -> float | None:
+        """What these columns cost together, or None without costs."""
+        if self.costs is None:
+            return None
+        wanted = set(features)
+        return self.costs.total(j for j, name in enumerate(self.costs.names) if name in wanted)
+
+    def is_over_budget(self, candidate: Candidate) -> bool:
+        """Only all columns and the user's own lists can be."""
+        return self.budget is not None and not is_within(candidate.price, self.budget)
 
     def estimate(self, candidate: Candidate) -> Estimate:
         """A candidate's mean score with its interval, cut to what the metric can reach."""
@@ -101,6 +118,8 @@ class Comparison:
                 "select_seconds": candidate.select_seconds,
                 "train_seconds": candidate.train_seconds,
             }
+            if self.costs is not None:
+                figures |= {"cost": candidate.cost, "budget": candidate.budget}
             defined = {key: finite_or_none(value) for key, value in figures.items()}
             chosen = candidate is self.chosen  # With no signal too: the verdict's score is this row's.
             rows.append({"method": candidate.method, "k": candidate.k, **defined, "chosen": chosen})
@@ -119,6 +138,9 @@ def compare(
     feature_sets: Collection[str] = (),
     tolerance: float | None = None,
     class_weight: str | dict[str, float] | None = None,
+    costs: Costs | None = None,
+    budget: float | None = None,
+    sizes_are_budgets: bool = False,
     seed: int = 0,
 ) -> Comparison:
     """Score every method and size, and choose one.
@@ -131,12 +153,20 @@ def compare(
         for name, per_fold in results.items()
         if name not in failures
         for candidate in score_candidates(
-            dataset, folds, name, per_fold, scoring.metrics, name in feature_sets
+            dataset,
+            folds,
+            name,
+            per_fold,
+            scoring.metrics,
+            name in feature_sets,
+            costs,
+            sizes_are_budgets and name not in (ALL_COLUMNS, *feature_sets),
         )
     ]
     eligible = _eligible_candidates(candidates, failures, method, k)
     metric = _usable_metric(scoring, dataset, eligible)
-    ks = [candidate.k for candidate in eligible]
+    # Ranks, from the cheapest up. Of equal cost, fewer columns are better.
+    ranks = np.unique([(each.price, each.k) for each in eligible], axis=0, return_inverse=True)[1].tolist()
     scores = metric.sign * np.array([candidate.means[metric.name] for candidate in eligible])
     test_to_train = sum(len(fold.test) for fold in folds) / sum(len(fold.train) for fold in folds)
     has_signal = _any_beats_chance(dataset, folds, results, candidates)
@@ -160,22 +190,23 @@ def compare(
     loses_to_all_columns = False
     if has_signal and all_columns and metric.sign * all_columns.means[metric.name] > np.nanmax(scores):
         loses_to_all_columns = not close_to(all_columns)[1].any()
-        if tolerance is not None or not loses_to_all_columns:
+        is_affordable = budget is None or is_within(all_columns.price, budget)
+        if (tolerance is not None and is_affordable) or not loses_to_all_columns:
             best = all_columns
     least, is_good_enough = close_to(best)
-    slack = _slack_without_losses(ks, scores, max(0.0, float(np.nanmax(scores) - least)), ~is_good_enough)
-    winner = choose(ks, scores, slack)
+    slack = _slack_without_losses(ranks, scores, max(0.0, float(np.nanmax(scores) - least)), ~is_good_enough)
+    winner = choose(ranks, scores, slack)
 
     corrected_score = scores[winner]
     if len(eligible) > 1:
         in_bag, out_of_bag = _bootstrap_candidates(dataset, folds, results, eligible, metric, seed)
-        unbiased = bias_corrected_score(ks, scores, slack, metric.sign * in_bag, metric.sign * out_of_bag)
+        unbiased = bias_corrected_score(ranks, scores, slack, metric.sign * in_bag, metric.sign * out_of_bag)
         # Resamples may choose a larger, better set, which must not raise the score of this one.
         corrected_score = np.minimum(corrected_score, unbiased)
 
-    def best_first(candidate: Candidate) -> tuple[float, int]:
+    def best_first(candidate: Candidate) -> tuple[float, float, float]:
         loss = np.nan_to_num(-metric.sign * candidate.means[metric.name], nan=np.inf)
-        return float(loss), candidate.k
+        return float(loss), candidate.price, candidate.size
 
     candidates.sort(key=best_first)
     return Comparison(
@@ -195,6 +226,8 @@ def compare(
         failures=dict(failures),
         test_to_train=test_to_train,
         loses_to_all_columns=loses_to_all_columns,
+        costs=costs,
+        budget=budget,
     )
 
 
@@ -203,15 +236,15 @@ def finite_or_none(value: float | None) -> float | None:
     return value if value is not None and np.isfinite(value) else None
 
 
-def out_of_fold(folds: list[Fold], results: list[FoldResult], k: int, n_rows: int) -> np.ndarray:
+def out_of_fold(folds: list[Fold], results: list[FoldResult], size: float, n_rows: int) -> np.ndarray:
     """Each row's prediction by a model that did not train on it, or NaN if the row was never tested.
 
     Of several repeats the first is used: their average would be an ensemble, and score better than one model.
     """
-    predictions = np.full((n_rows, *results[0].predictions[k].shape[1:]), np.nan)
+    predictions = np.full((n_rows, *results[0].predictions[size].shape[1:]), np.nan)
     for fold, result in zip(folds, results, strict=True):
         if fold.repeat == folds[0].repeat:
-            predictions[fold.test] = result.predictions[k]
+            predictions[fold.test] = result.predictions[size]
     return predictions
 
 
@@ -266,7 +299,7 @@ def _any_beats_chance(
 ) -> bool:
     first_repeat = [index for index, fold in enumerate(folds) if fold.repeat == folds[0].repeat]
     predictions = [
-        [results[candidate.method][index].predictions[candidate.k] for index in first_repeat]
+        [results[candidate.method][index].predictions[candidate.size] for index in first_repeat]
         for candidate in candidates
     ]
     folds = [folds[index] for index in first_repeat]
@@ -292,10 +325,10 @@ def _chance_score(dataset: Dataset, folds: list[Fold], metric: Metric, class_wei
     return mean_score(dataset, folds, constants, metric)
 
 
-def _slack_without_losses(ks: list[int], scores: np.ndarray, slack: float, losses: np.ndarray) -> float:
+def _slack_without_losses(ranks: list[int], scores: np.ndarray, slack: float, losses: np.ndarray) -> float:
     """Narrow the slack until the candidate that it chooses is not marked in `losses`, or is the best."""
     while slack > 0:
-        winner = choose(ks, scores, slack)
+        winner = choose(ranks, scores, slack)
         if not losses[winner]:
             break
         better = scores[scores > scores[winner]]
@@ -329,7 +362,7 @@ def _bootstrap_candidates(
             positions = [i for i, fold in enumerate(folds) if fold.repeat == repeat]
             repeat_folds = [folds[i] for i in positions]
             repeat_results = [results[candidate.method][i] for i in positions]
-            predictions = out_of_fold(repeat_folds, repeat_results, candidate.k, n_rows)
+            predictions = out_of_fold(repeat_folds, repeat_results, candidate.size, n_rows)
             scorers.append(scorer(metric, dataset.target, predictions))
 
     units = split_units(dataset, sum(fold.repeat == repeats[0] for fold in folds))
@@ -358,7 +391,9 @@ def _paired_tests(
 ) -> list[PairedTest]:
     """Test the chosen candidate against each other method's candidate that is nearest to it in size."""
     nearest: dict[str, Candidate] = {}
-    for candidate in sorted(candidates, key=lambda candidate: abs(candidate.k - chosen.k)):
+    for candidate in sorted(
+        candidates, key=lambda each: (each.size != chosen.size, abs(each.price - chosen.price))
+    ):
         nearest.setdefault(candidate.method, candidate)
     others = [other for other in candidates if other is nearest[other.method] and other is not chosen]
     gains = [_gain(chosen, other, metric, test_to_train) for other in others]

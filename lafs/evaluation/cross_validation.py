@@ -11,9 +11,11 @@ from ..data.dataset import Dataset
 from ..errors import InputError, RunError
 from .comparison import Comparison, compare
 from .formulas import predicted_classes
+from .pricing import costs_of
 from .recipe import Recipe
 from .results import ALL_COLUMNS, BASELINES, Fold, FoldResult
 from .scoring import resolve_scoring
+from .sizes import size_of
 
 MAX_METHODS_AT_FURTHER_SIZES = 3
 
@@ -51,7 +53,7 @@ class CrossValidation:
             part |= {"repeat": fold.repeat + 1, "fold": number, "target": target.values[fold.test]}
             if target.event is not None:
                 part["event"] = target.event[fold.test]
-            predictions = result.predictions[chosen.k]
+            predictions = result.predictions[chosen.size]
             if target.classes is None:
                 part["prediction"] = predictions
             else:
@@ -65,11 +67,9 @@ class CrossValidation:
         return pd.concat(parts).sort_values(["repeat", "row"], ignore_index=True)
 
 
-def recipes_to_compare(config: RunConfig, n_columns: int) -> list[Recipe]:
+def recipes_to_compare(config: RunConfig, names: list[str]) -> list[Recipe]:
     """The config's methods and feature sets, and the model on all columns."""
-    return [
-        Recipe.of(config, name, n_columns) for name in (*config.methods, *config.feature_sets, ALL_COLUMNS)
-    ]
+    return [Recipe.of(config, name, names) for name in (*config.methods, *config.feature_sets, ALL_COLUMNS)]
 
 
 def first_failure(outcomes: Iterable[Any]) -> Failure | None:
@@ -109,16 +109,21 @@ def compare_outcomes(
         feature_sets=config.feature_sets,
         tolerance=config.tolerance,
         class_weight=config.class_weight,
+        costs=costs_of(config.costs, dataset.names),
+        budget=config.budget,
+        sizes_are_budgets=config.searches_budgets,
         seed=config.seed,
     )
-    k_is_cap = config.fdr is not None and "auto" not in config.k
+    k_is_cap = (
+        "auto" not in config.k if config.fdr is not None else bool(config.sizes) and config.budget is not None
+    )
     is_pinned = comparison.chosen.is_feature_set or len(config.keep) >= comparison.chosen.k
     return CrossValidation(folds, results, replace(comparison, k_is_cap=k_is_cap, is_pinned=is_pinned))
 
 
 def plan_further_size(
-    config: RunConfig, comparison: Comparison, n_columns: int
-) -> tuple[int, list[str]] | None:
+    config: RunConfig, comparison: Comparison, names: list[str]
+) -> tuple[float, list[str]] | None:
     """With `k: auto`, the next size to score and the methods that go on, or None if the search is over.
 
     The size doubles while more columns may help. Then the gap below the chosen size is halved until it
@@ -127,30 +132,33 @@ def plan_further_size(
     if not comparison.beats_chance:
         return None
     chosen = comparison.chosen
-    tried = {each.k for each in comparison.eligible}
-    spare = Recipe.of(config, chosen.method, n_columns).spare_ks
-    larger = [k for k in spare if k > max(tried)]
-    between = [k for k in spare if max((k for k in tried if k < chosen.k), default=0) < k < chosen.k]
-    doubled = min(larger, key=lambda k: abs(k - 2 * max(tried)), default=None)
-    if doubled and (comparison.loses_to_all_columns or (chosen.k == max(tried) and doubled < n_columns)):
+    tried = {each.size for each in comparison.eligible}
+    spare = [size for size in Recipe.of(config, chosen.method, names).spare_sizes if size not in tried]
+    limit = chosen.size if chosen.budget is None else chosen.price  # Its budget may be partly unspent.
+    too_small = max((size for size in tried if size < limit), default=-1)
+    between = [size for size in spare if too_small < size < limit]
+    larger = [size for size in spare if size > max(tried)]
+    doubled = min(larger, key=lambda size: abs(size - 2 * max(tried)), default=None)
+    still_rises = chosen.size == max(tried) and doubled != size_of(config, names)  # which is all columns
+    if doubled and (comparison.loses_to_all_columns or still_rises):
         size, led_at = doubled, max(tried)
     elif between:
-        size, led_at = between[len(between) // 2], chosen.k
+        size, led_at = between[len(between) // 2], chosen.size
     else:
         return None
     leaders = [
-        each.method for each in comparison.candidates if each.k == led_at and each in comparison.eligible
+        each.method for each in comparison.candidates if each.size == led_at and each in comparison.eligible
     ]
     return size, leaders[:MAX_METHODS_AT_FURTHER_SIZES]
 
 
-def with_size_scored(result: FoldResult, k: int, scored: FoldResult) -> FoldResult:
-    """A method's result on a fold, with the one subset of `scored` added as the size k."""
+def with_size_scored(result: FoldResult, size: float, scored: FoldResult) -> FoldResult:
+    """A method's result on a fold, with the one subset of `scored` added under this size."""
     (key,) = scored.predictions
     return replace(
         result,
-        subsets={k: scored.subsets[key]} | result.subsets,
-        select_seconds={k: scored.select_seconds[key]} | result.select_seconds,
-        predictions=result.predictions | {k: scored.predictions[key]},
-        train_seconds=result.train_seconds | {k: scored.train_seconds[key]},
+        subsets={size: scored.subsets[key]} | result.subsets,
+        select_seconds={size: scored.select_seconds[key]} | result.select_seconds,
+        predictions=result.predictions | {size: scored.predictions[key]},
+        train_seconds=result.train_seconds | {size: scored.train_seconds[key]},
     )

@@ -45,7 +45,7 @@ def discovery_sentences(
     chosen = cross_validation.comparison.chosen
     if config.fdr is None or chosen.is_feature_set or not n_features:
         return []
-    sizes = [len(result.subsets[chosen.k]) for result in cross_validation.results[chosen.method]]
+    sizes = [len(result.subsets[chosen.size]) for result in cross_validation.results[chosen.method]]
     in_folds = f"{min(sizes):,}" if min(sizes) == max(sizes) else f"{min(sizes):,} to {max(sizes):,}"
     sentences = [
         f"At a false discovery rate of {config.fdr:g}, all rows give {n_features:,} "

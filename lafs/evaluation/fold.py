@@ -28,14 +28,14 @@ def evaluate_split(
     do not depend on the machine.
     """
     selection = select_subsets(training, recipe)
-    predictions = {}
-    train_seconds = {}
-    for k, columns in selection.subsets.items():
-        if k in recipe.spare_ks:
+    predictions: dict[float, np.ndarray] = {}
+    train_seconds: dict[float, float] = {}
+    for size, columns in selection.subsets.items():
+        if recipe.sizes and size not in recipe.sizes:
             continue
         if not len(columns):  # `fdr` found nothing in this fold.
-            predictions[k] = predict_without_columns(training, recipe, len(read_test_rows(columns)))
-            train_seconds[k] = 0.0
+            predictions[size] = predict_without_columns(training, recipe, len(read_test_rows(columns)))
+            train_seconds[size] = 0.0
             continue
         start = time.process_time()
         fit = prepare_training(training, recipe, columns)
@@ -43,8 +43,8 @@ def evaluate_split(
             training = replace(training, features=pd.DataFrame())
         model = fit()  # see `prepare_fit` in models/fitting.py
         del fit  # It holds the encoded rows.
-        train_seconds[k] = time.process_time() - start
-        predictions[k] = model.scores(read_test_rows(columns))
+        train_seconds[size] = time.process_time() - start
+        predictions[size] = model.scores(read_test_rows(columns))
     return FoldResult(selection.importances, selection.subsets, predictions, selection.seconds, train_seconds)
 
 

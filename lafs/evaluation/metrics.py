@@ -55,7 +55,7 @@ def _loss(name: str, label: str, task: Task, make_scorer: Callable[..., Scorer])
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("f1", "F1", "classification", formulas.macro_f1, takes_binary_rule=True),
+        Metric("f1", "macro F1", "classification", formulas.macro_f1, takes_binary_rule=True),
         Metric("auc", "AUC", "classification", formulas.macro_auc, chance=0.5),
         Metric(
             "average_precision",

@@ -8,14 +8,16 @@ from joblib import cpu_count
 
 from ..config.loading import read_suite
 from ..config.run import RunConfig
+from ..data.costs import is_within
 from ..data.dataset import Dataset
-from ..data.target import Target, Task
+from ..data.target import Task
 from ..errors import InputError, suggest
 from ..io.names import resolve_column
 from ..models.spec import ModelSpec, check_model, notes_on_model
 from ..selectors.registry import DEFAULT_METHODS
 from .discovery import plan_discovery
 from .metrics import ABSOLUTE_MARGIN, DEFAULT_METRICS
+from .pricing import cost_of, format_cost, resolve_costs
 from .recipe import Recipe
 from .results import BASELINES
 from .scoring import positive_label, resolve_scoring
@@ -27,8 +29,9 @@ def count_cores(n_jobs: int) -> int:
     return cpu_count() if n_jobs == -1 else n_jobs
 
 
-def resolve_selection(config: RunConfig, names: list[str], target: Target) -> RunConfig:
-    """The config with each column named as in the table, and its sizes and class weights checked."""
+def resolve_selection(config: RunConfig, names: list[str], dataset: Dataset) -> RunConfig:
+    """The config with each column named as in the table, and its sizes, fees and class weights checked."""
+    target = dataset.target
     keep = list(dict.fromkeys(resolve_column(name, names, "keep") for name in config.keep))
     prefer = list(dict.fromkeys(resolve_column(name, names, "prefer") for name in config.prefer))
     groups = [
@@ -49,12 +52,14 @@ def resolve_selection(config: RunConfig, names: list[str], target: Target) -> Ru
                 raise InputError(f"class_weight names the unknown label {label!r}. {suggest(label, labels)}")
     is_auto = config.choose_k is None and (not config.k or "auto" in config.k)
     k = [*ks, "auto"] if ks and is_auto else ks or config.k
-    return config.model_copy(update={"k": k, "keep": keep, "prefer": prefer, "column_groups": groups})
+    config = config.model_copy(update={"k": k, "keep": keep, "prefer": prefer, "column_groups": groups})
+    roles = [dataset.target_name, config.event, *dataset.left_out, *config.drop]
+    return config.model_copy(update={"costs": resolve_costs(config, names, filter(None, roles))})
 
 
 def plan_run(config: RunConfig, dataset: Dataset) -> tuple[RunConfig, list[str]]:
     """The config with its name, sizes and methods filled in, and notes on what was left out."""
-    config = resolve_selection(config, dataset.names, dataset.target)
+    config = resolve_selection(config, dataset.names, dataset)
     task = dataset.target.task
     scoring = resolve_scoring(config, dataset)
     model = ModelSpec(config.model, config.model_params)
@@ -77,6 +82,8 @@ def plan_run(config: RunConfig, dataset: Dataset) -> tuple[RunConfig, list[str]]
     if config.fdr is not None:
         update["k"], discovery_notes = plan_discovery(config, dataset, count_cores(config.n_jobs))
         notes += discovery_notes
+    elif config.searches_budgets and cost_of(config.costs, dataset.names):
+        update["k"] = ["auto"]
     elif not config.sizes:
         update["k"] = [*default_sizes(len(dataset.names), len(config.keep)), "auto"]
     return config.model_copy(update=update), [*notes, *scoring.notes, *notes_on_model(model)]
@@ -112,4 +119,11 @@ def _resolve_feature_sets(config: RunConfig, names: list[str]) -> dict[str, list
     pinned = feature_sets.get(config.choose_method or "")
     if pinned and config.choose_k not in (None, len(pinned)):
         raise InputError(f"The set {config.choose_method!r} has {len(pinned)} columns. Remove choose_k.")
+    if pinned and config.budget is not None:
+        cost = cost_of(config.costs, pinned) or 0
+        if not is_within(cost, config.budget):
+            raise InputError(
+                f"The set {config.choose_method!r} costs {format_cost(cost)}, and the budget is "
+                f"{format_cost(config.budget)}. Raise the budget, or remove choose_method."
+            )
     return feature_sets

@@ -15,7 +15,6 @@ from .candidates import mean_score
 from .chance import beats_chance
 from .cross_validation import CrossValidation
 from .metrics import Metric
-from .recipe import Recipe
 from .results import Fold
 from .splits import make_folds, split_units
 from .verdict import format_score
@@ -33,20 +32,6 @@ class Recheck:
     without: list[str]  # the columns that it may not select
     time_column: str | None = None  # by which its folds run forward
     is_leak: bool = False
-
-    def adapt(self, recipe: Recipe, k: int, names: list[str]) -> Recipe | None:
-        """The recipe at the size k, for a table without the left-out columns. None if that leaves nothing."""
-
-        def remaining(columns: list[str]) -> list[str]:
-            return [name for name in columns if name not in self.without]
-
-        if not remaining(recipe.columns or names):
-            return None
-        if recipe.columns:
-            return recipe.with_columns(remaining(recipe.columns))
-        groups = [remaining(group) for group in recipe.column_groups if remaining(group)]
-        ks = [min(k, len(remaining(names)))]
-        return replace(recipe, ks=ks, spare_ks=[], prefer=remaining(recipe.prefer), column_groups=groups)
 
 
 @dataclass(frozen=True)

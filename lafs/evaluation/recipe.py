@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,13 +21,17 @@ from ..models.predictor import Predictor
 from ..models.routing import give_inner_folds
 from ..models.spec import ModelSpec
 from ..selectors.registry import make_selector
+from .pricing import buys_enough, costs_of
 from .results import ALL_COLUMNS
-from .sizes import spare_sizes
+from .sizes import plan_sizes
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A selection method with its sizes, and the settings of the model that is trained on its subsets."""
+    """A selection method with its sizes, and the settings of the model that is trained on its subsets.
+
+    Its sizes are the `ks`, under at most one budget. If there are no `ks`, they are the `budgets`.
+    """
 
     method: str
     ks: list[int]
@@ -40,15 +44,19 @@ class Recipe:
     model: Any = "xgboost"  # a name, an import path or an estimator
     positive: str | None = None
     prefer: list[str] = field(default_factory=list)  # Only the method `lafs` takes it.
-    spare_ks: list[int] = field(default_factory=list)  # cut from the same ranking, and scored only if needed
+    spare_sizes: list[float] = field(
+        default_factory=list
+    )  # cut from the same ranking, and scored only if needed
     columns: list[str] = field(default_factory=list)  # a fixed subset, in place of a selection
-    fit_k: int | None = None  # the size that a nested method is fitted at, if not the largest of `ks`
+    fit_size: float | None = None  # at which a nested method ranks, if that is not its largest size
+    costs: dict[str, Any] | None = None
+    budgets: list[float] = field(default_factory=list)
 
     @classmethod
-    def of(cls, config: RunConfig, method: str, n_columns: int = 0) -> "Recipe":
+    def of(cls, config: RunConfig, method: str, names: Sequence[str] = ()) -> "Recipe":
         """The recipe that a run's config gives to one of its methods or feature sets.
 
-        With `k: auto`, its spare sizes go up to `n_columns`.
+        The sizes that a run searches depend on the table, so it has those only if `names` are given.
         """
         recipe = cls(
             method,
@@ -64,19 +72,30 @@ class Recipe:
             return recipe
         if method in config.feature_sets:
             return replace(recipe, columns=config.feature_sets[method])
-        spare_ks = []
-        if n_columns and config.sizes and "auto" in config.k and config.fdr is None:
-            most = min(n_columns, config.max_k or n_columns)
-            spare_ks = spare_sizes(config.sizes, max(1, len(config.keep)), most)
+        assert not isinstance(config.costs, str), "The config is not planned."
+        sizes, spare_sizes = plan_sizes(config, names) if names else ([], [])
+        budgets = [] if config.budget is None else [config.budget]
+        params = config.method_params.get(method, {})
+        if config.searches_budgets and names:
+            budgets = sizes
+        if config.searches_budgets and config.max_k and config.max_k < len(names):
+            params = params | {"k": max(config.max_k, len(config.keep))}
         return replace(
             recipe,
             ks=config.sizes,
-            params=config.method_params.get(method, {}),
+            params=params,
             keep=config.keep,
             column_groups=config.column_groups,
             prefer=config.prefer if method == "lafs" else [],
-            spare_ks=spare_ks,
+            spare_sizes=spare_sizes,
+            costs=config.costs,
+            budgets=budgets,
         ).with_fdr(config.fdr, is_capped="auto" not in config.k)
+
+    @property
+    def sizes(self) -> list[float]:
+        """The keys of its subsets. There are none for a fixed subset."""
+        return [*(self.ks or self.budgets)]
 
     def with_fdr(self, fdr: float | None, is_capped: bool) -> "Recipe":
         """The same recipe, which keeps only related columns if its method is `lafs` and `fdr` is set.
@@ -92,21 +111,55 @@ class Recipe:
     def fdr(self) -> float | None:
         return self.params.get("fdr") if self.method == "lafs" else None
 
-    def at(self, k: int) -> "Recipe":
+    def at(self, size: float) -> "Recipe":
         """The recipe for one size, which selects what this one does at that size."""
-        if not self.ks:
+        if self.columns or self.method == ALL_COLUMNS:
             return self
-        return replace(self, ks=[k], spare_ks=[], fit_k=self.fit_k or max(self.ks))
+        recipe = replace(self, spare_sizes=[], fit_size=self.fit_size or max(self.sizes, default=None))
+        if self.costs is not None and not self.ks:
+            return replace(recipe, budgets=[float(size)])
+        return replace(recipe, ks=[int(size)])
 
     def with_columns(self, columns: list[str]) -> "Recipe":
         """The same model on a fixed subset."""
+        model = {key: getattr(self, key) for key in ("class_weight", "model_params", "model", "positive")}
+        return Recipe(self.method, [], self.seed, columns=columns, **model)
+
+    def without(self, left_out: Collection[str], names: list[str]) -> "Recipe | None":
+        """The recipe for a table of these names, less those left out. None if it could select nothing."""
+
+        def remaining(columns: list[str]) -> list[str]:
+            return [name for name in columns if name not in left_out]
+
+        names = remaining(self.columns or names)
+        if not names:
+            return None
+        if self.columns:
+            return self.with_columns(names)
+        keep = remaining(self.keep)
+        groups = [remaining(group) for group in self.column_groups if remaining(group)]
+        costs = costs_of(self.costs, names)
+        if costs and self.budgets and not buys_enough(costs, min(self.budgets), keep, groups):
+            return None
+        cap = self.params.get("k")
         return replace(
-            self, ks=[], params={}, keep=[], column_groups=[], prefer=[], spare_ks=[], columns=columns
+            self,
+            ks=[min(k, len(names)) for k in self.ks],
+            fit_size=min(self.fit_size, len(names)) if self.ks and self.fit_size else self.fit_size,
+            params=self.params | ({"k": min(cap, len(names))} if isinstance(cap, int) else {}),
+            keep=keep,
+            prefer=remaining(self.prefer),
+            column_groups=groups,
+            costs=costs.as_spec() if costs else None,
         )
 
-    def selector(self, k: int | str, task: str, threads: int = 1) -> Any:
-        """An unfitted selector of this method."""
-        preferred = {"prefer": self.prefer} if self.prefer else {}
+    def selector(self, k: int | str | None, task: str, threads: int = 1) -> Any:
+        """An unfitted selector of this method, under its largest budget."""
+        optional = {
+            "prefer": self.prefer or None,
+            "costs": self.costs,
+            "budget": max(self.budgets, default=None),
+        }
         return make_selector(
             self.method,
             task=task,
@@ -114,23 +167,35 @@ class Recipe:
             column_groups=self.column_groups or None,
             random_state=self.seed,
             n_jobs=threads,
-            **preferred,
+            **{key: value for key, value in optional.items() if value is not None},
             **({"k": k} | self.params),
         )
 
-    def fit_selector(self, X: Any, dataset: Dataset, k: int | str, threads: int = 1) -> Any:
+    def fit_selector(self, X: Any, dataset: Dataset, k: int | str | None, threads: int = 1) -> Any:
         """A selector that is fitted on the table X, with the target, weights and groups of the dataset."""
+        (selector,) = self.fit_selectors(X, dataset, k, self.budgets[-1:], threads)
+        return selector
+
+    def fit_selectors(
+        self, X: Any, dataset: Dataset, k: int | str | None, budgets: list[float], threads: int
+    ) -> list[Any]:
+        """As `fit_selector`, for each of these budgets, or for none."""
         selector = self.selector(k, dataset.target.task, threads)
         give_inner_folds(selector, dataset, self.seed)
-        if self.fdr is not None and dataset.order is not None:
+        # For a rate or a budget, `lafs` makes tests of its own, which must allow for groups and time.
+        tests_rows = self.fdr is not None or (self.method == "lafs" and bool(budgets))
+        if tests_rows and dataset.order is not None:
             rows = in_time_order(dataset.order)
             X, dataset = X.iloc[rows], dataset.take(rows)
             selector.set_params(cv=TimeSeriesSplit())
+        y = dataset.target.as_y()
         weights = self.row_weights(dataset.target, dataset.weights)
+        by_row = {"sample_weight": weights, "groups": dataset.groups if tests_rows else None}
         # The commands and the verdict say what these warnings would, once for all fits.
         with warnings.catch_warnings(action="ignore", category=DiscoveryWarning):
-            groups = None if self.fdr is None else dataset.groups
-            return selector.fit(X, dataset.target.as_y(), sample_weight=weights, groups=groups)
+            return (
+                selector.fit_budgets(X, y, budgets, **by_row) if budgets else [selector.fit(X, y, **by_row)]
+            )
 
     def row_weights(self, target: Target, weights: np.ndarray | None) -> np.ndarray | None:
         """The user's row weights times the class weights."""
@@ -144,16 +209,16 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Selection:
-    """What a method selected on one set of rows. The dicts are keyed by k."""
+    """What a method selected on one set of rows. The dicts are keyed by size."""
 
     importances: np.ndarray  # (d,)
-    subsets: dict[int, np.ndarray]  # column positions, best first
-    seconds: dict[int, float]  # CPU time, which a busy machine does not inflate
+    subsets: dict[float, np.ndarray]  # column positions, best first
+    seconds: dict[float, float]  # CPU time, which a busy machine does not inflate
     interactions: list[tuple[list[str], float]]  # column names, and the z-score of their product
 
 
 def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Selection:
-    """Select a subset of each size. One fit serves every k, unless the subsets are not nested.
+    """Select a subset of each size. One fit serves every size, unless the subsets are not nested.
 
     With `fdr`, a subset may have any size, and may be empty.
     """
@@ -165,26 +230,41 @@ def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Select
         importances = np.bincount(columns, minlength=len(names)) / len(columns)
         return Selection(importances, {len(columns): columns}, {len(columns): 0.0}, [])
 
-    def fit(k: int) -> tuple[Any, float]:
-        start = time.process_time()
-        selector = recipe.fit_selector(dataset.features, dataset, k, threads)
-        return selector, time.process_time() - start
+    is_nested = recipe.fdr is None and recipe.selector(1, dataset.target.task).nested
+    top = recipe.fit_size if is_nested and recipe.fit_size else max(recipe.sizes)
+    subsets: dict[float, np.ndarray] = {}
+    seconds: dict[float, float] = {}
 
-    fit_k = max(recipe.ks)
-    is_nested = recipe.fdr is None and recipe.selector(fit_k, dataset.target.task).nested
-    if is_nested and recipe.fit_k:
-        fit_k = recipe.fit_k
-    largest, largest_seconds = fit(fit_k)
-    subsets = {}
-    seconds = {}
-    for k in [*recipe.ks, *(recipe.spare_ks if is_nested else [])]:
-        selector, seconds[k] = (largest, largest_seconds) if is_nested or k == fit_k else fit(k)
-        subsets[k] = selector.subset(k) if recipe.fdr is None else selector.ranking_.argsort()[: selector.k_]
+    def fit(k: int | None, budgets: list[float], sizes: list[float]) -> list[Any]:
+        start = time.process_time()
+        selectors = recipe.fit_selectors(dataset.features, dataset, k, budgets, threads)
+        seconds.update(dict.fromkeys(sizes, time.process_time() - start))
+        return selectors
+
+    if not recipe.ks:
+        budgets = recipe.budgets
+        if is_nested:  # A larger spare budget would change the ranking.
+            budgets = sorted({*budgets, top, *(budget for budget in recipe.spare_sizes if budget < top)})
+        for budget, largest in zip(budgets, fit(None, budgets, budgets), strict=True):
+            subsets[budget] = kept_columns(largest)
+    elif is_nested:
+        ks = [*recipe.ks, *recipe.spare_sizes]
+        (largest,) = fit(int(top), recipe.budgets, ks)
+        subsets = {k: largest.subset(k) for k in ks}
+    else:
+        for k in sorted(recipe.ks):
+            (largest,) = fit(k, recipe.budgets, [k])
+            subsets[k] = kept_columns(largest)
     interactions = [
         ([names[j] for j in interaction.columns], float(interaction.z))
         for interaction in getattr(largest, "interactions_", [])
     ]
     return Selection(largest.feature_importances_, subsets, seconds, interactions)
+
+
+def kept_columns(selector: Any) -> np.ndarray:
+    """The positions of the columns that a fitted selector keeps, best first."""
+    return np.asarray(selector.ranking_.argsort()[: selector.k_])
 
 
 def train_model(dataset: Dataset, recipe: Recipe, columns: np.ndarray, **options: Any) -> Predictor:

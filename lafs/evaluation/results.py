@@ -28,12 +28,12 @@ class Fold:
 class FoldResult:
     """One method on one fold.
 
-    The dicts are keyed by k, and the method `all` has the one key d. A spare size that has not been scored
-    has a subset, but no predictions.
+    The dicts are keyed by size, which is k or a budget, and the method `all` has the one key d. A spare size
+    that has not been scored has a subset, but no predictions.
     """
 
     importances: np.ndarray  # (d,)
-    subsets: dict[int, np.ndarray]  # column positions, best first
-    predictions: dict[int, np.ndarray]  # (test rows, C) probabilities, or (test rows,) responses or risks
-    select_seconds: dict[int, float]  # one fit's time at every k, unless the method is refitted per k
-    train_seconds: dict[int, float]
+    subsets: dict[float, np.ndarray]  # column positions, best first
+    predictions: dict[float, np.ndarray]  # (test rows, C) probabilities, or (test rows,) responses or risks
+    select_seconds: dict[float, float]  # one fit's time at every size, unless the method is refitted for each
+    train_seconds: dict[float, float]

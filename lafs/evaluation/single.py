@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..config.run import RunConfig
+from ..data.costs import Costs
 from ..data.dataset import Dataset
 from ..engine.discovery.dependence import dependent_rows
 from ..engine.discovery.multiplicity import describe_no_discovery
@@ -23,9 +24,10 @@ from .chance import beats_chance
 from .fold import evaluate_fold
 from .metrics import DEFAULT_METRICS, METRICS
 from .planning import count_cores, resolve_selection
+from .pricing import cost_of, costs_of
 from .recency import choose_half_life, describe_half_life, with_recency
 from .rechecks import describe_recheck, plan_forward
-from .recipe import Recipe, train_model
+from .recipe import Recipe, kept_columns, train_model
 from .results import BASELINES
 from .sizes import default_sizes
 from .splits import make_folds, split_units
@@ -45,6 +47,7 @@ class SingleSelection:
     importances: dict[str, float]  # of the selected columns, best first
     beats_chance: bool | None  # None where it was not tested
     warnings: list[str] = field(default_factory=list)  # about the selection
+    cost: float | None = None  # with `costs`
     # With `fdr`:
     q_values: list[float] = field(default_factory=list)  # of the selected columns
     n_related: int = 0  # before a cap
@@ -54,9 +57,14 @@ class SingleSelection:
 
 def select_once(table: SelectionInput, config: RunConfig, method: str) -> SingleSelection:
     """Select on all rows, and test the method against chance. Of several sizes the largest is used."""
+    config = resolve_selection(config, table.names, table.dataset)
+    selection = _select(table, config, method)
+    return replace(selection, cost=cost_of(config.costs, list(selection.importances)))
+
+
+def _select(table: SelectionInput, config: RunConfig, method: str) -> SingleSelection:
     names = table.names
     target = table.dataset.target
-    config = resolve_selection(config, names, target)
     # A sparse matrix has no column names, so the selector is given positions.
     position: dict[str, Any] = {name: index for index, name in enumerate(names)}
     for key in ("prefer", "fdr"):
@@ -68,8 +76,13 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> Single
         keep=[position[name] for name in config.keep],
         column_groups=[[position[name] for name in group] for group in config.column_groups],
     )
+    if (costs := costs_of(config.costs, names)) and not isinstance(table.X, pd.DataFrame):
+        fees = [fee if fee.is_bundle else fee._replace(name=str(fee.columns[0])) for fee in costs.fees]
+        recipe = replace(recipe, costs=Costs(map(str, range(len(names))), fees).as_spec())
     sizes = config.sizes or default_sizes(len(names), len(config.keep))
-    k: int | str = "auto" if config.k == ["auto"] else max(sizes)
+    k: int | str | None = "auto" if config.k == ["auto"] else max(sizes)
+    if config.budget is not None and not config.sizes and (not config.k or method != "lafs"):
+        k = None  # The budget alone limits the size.
     threads = count_cores(config.n_jobs)
     half_life = choose_half_life(config, table.dataset)
     for note in describe_half_life(config, table.dataset, half_life):
@@ -82,7 +95,7 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> Single
     selector = recipe.selector(k, target.task, threads)
     give_inner_folds(selector, table.dataset, config.seed)
     fit_params = {"sample_weight": recipe.row_weights(target, weighted.weights)}
-    if k == "auto" and method == "lafs":
+    if (k == "auto" or config.budget is not None) and method == "lafs":
         if isinstance(table.X, pd.DataFrame):
             units = split_units(table.dataset, config.folds)
             fit_params["groups"] = dependent_rows(
@@ -96,7 +109,7 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> Single
         return SingleSelection(importances, None)
     has_signal: bool | None = bool(importances)  # With "auto" it has made a test of its own.
     if k != "auto":
-        has_signal = _test_against_chance(table, recipe, int(k), config.folds, threads)
+        has_signal = _test_against_chance(table, recipe, k, config.folds, threads)
     if has_signal is False:
         is_pinned = set(importances) <= set(config.keep)
         return SingleSelection(importances if is_pinned else {}, has_signal)
@@ -108,7 +121,7 @@ def select_once(table: SelectionInput, config: RunConfig, method: str) -> Single
 def _recheck_forward(table: SelectionInput, config: RunConfig, method: str, features: list[str]) -> list[str]:
     """The score forward in time, if a selected column follows time and the rows were not ordered."""
     dataset = table.dataset
-    recheck = plan_forward(dataset, features, config.folds) if dataset.names else None
+    recheck = plan_forward(dataset, features, config.folds) if isinstance(table.X, pd.DataFrame) else None
     if recheck is None:
         return []
     k = len(features)
@@ -120,8 +133,7 @@ def _recheck_forward(table: SelectionInput, config: RunConfig, method: str, feat
 
 def _by_kept_name(selector: Any, names: list[str], values: np.ndarray) -> dict[str, float]:
     """The (d,) values of the columns that the selector keeps, best first."""
-    best_first = selector.ranking_.argsort()[: selector.k_]
-    return {names[j]: float(values[j]) for j in best_first}
+    return {names[j]: float(values[j]) for j in kept_columns(selector)}
 
 
 def _select_related(table: SelectionInput, recipe: Recipe, k: int | str, threads: int) -> SingleSelection:
@@ -148,7 +160,7 @@ def _forward_splits(dataset: Dataset, config: RunConfig) -> list[tuple[np.ndarra
 
 
 def _test_against_chance(
-    table: SelectionInput, recipe: Recipe, k: int, n_folds: int, threads: int
+    table: SelectionInput, recipe: Recipe, k: int | str | None, n_folds: int, threads: int
 ) -> bool | None:
     """Select and predict anew in one fold after another, and stop as soon as chance is clearly beaten.
 
@@ -165,7 +177,7 @@ def _test_against_chance(
     for count, fold in enumerate(folds, 1):
         training = dataset.take(fold.train)
         X = training.features if is_frame else table.X[fold.train]
-        columns = recipe.fit_selector(X, training, k, threads).subset(k)
+        columns = kept_columns(recipe.fit_selector(X, training, k, threads))
         selected = (
             table.X.iloc[:, columns]
             if is_frame

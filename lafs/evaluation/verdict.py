@@ -1,10 +1,13 @@
 """A comparison in plain words."""
 
 import math
+from collections.abc import Sequence
 
+from ..errors import format_names
 from .candidates import Candidate
 from .comparison import KEPT_LEAD, Comparison, PairedTest
-from .metrics import METRICS
+from .metrics import METRICS, Metric
+from .pricing import format_cost
 from .results import ALL_COLUMNS
 from .statistics.significance import SIGNIFICANCE
 
@@ -28,6 +31,18 @@ def format_score(value: float | None, metric: str = "", sign: str = "") -> str:
     return f"{value:{sign}z.3f}"
 
 
+def shown_gain(score: float, other: float, metric: Metric) -> float:
+    """How much better `score` is, as a reader finds it who subtracts the two as they are shown.
+
+    >>> format_score(shown_gain(0.7826, 0.7774, METRICS["auc"]))
+    '0.006'
+    """
+    if not math.isfinite(score - other):
+        return math.nan
+    first, second = (float(format_score(each, metric.name).replace(",", "")) for each in (score, other))
+    return metric.sign * (first - second)
+
+
 def format_p(p: float) -> str:
     """A p-value as text. Rounding never takes a significant value up to the threshold.
 
@@ -43,15 +58,19 @@ def format_p(p: float) -> str:
     return f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
-def verdict_sentences(comparison: Comparison) -> list[str]:
-    """What was chosen, how it compares with the alternatives, and what to beware of."""
+def verdict_sentences(comparison: Comparison, features: Sequence[str] = ()) -> list[str]:
+    """What was chosen, how it compares with the alternatives, and what to beware of.
+
+    `features` are the final ones, whose number and cost may differ from those in the folds.
+    """
     chosen = comparison.chosen
     failures = [f"Failed, and not compared: {', '.join(comparison.failures)}."] if comparison.failures else []
     if not comparison.beats_chance:
         return [*_describe_no_signal(comparison), *failures]
     sentences = [
-        *_describe_score(comparison),
-        *_describe_feature_sets(comparison),
+        *_describe_score(comparison, features),
+        *_describe_cost(comparison, features),
+        *_describe_feature_sets(comparison, features),
         *_describe_trade_off(comparison),
         *_describe_alternatives(comparison),
         *_describe_choice(comparison),
@@ -76,9 +95,48 @@ def _describe_no_signal(comparison: Comparison) -> list[str]:
     ]
 
 
-def _describe_feature_sets(comparison: Comparison) -> list[str]:
+def _describe_cost(comparison: Comparison, features: Sequence[str]) -> list[str]:
+    """What the features cost, what that saves, and which bundles they need."""
+    costs = comparison.costs
+    cost = comparison.cost_of(features)
+    if costs is None or cost is None:
+        return []
+    sentence = f"It costs {format_cost(cost)}"
+    if comparison.budget is not None:
+        sentence += f", within the budget of {format_cost(comparison.budget)}"
+    others = {"all columns": costs.total(range(len(costs.names)))}
+    for each in comparison.candidates:
+        if each.is_feature_set and each is not comparison.chosen:
+            others[f"your set {each.method!r}"] = each.price
+    savings = [
+        f"{_describe_saving(cost, other)} {name} ({format_cost(other)})" for name, other in others.items()
+    ]
+    sentences = [f"{sentence}: {', and '.join(savings)}."]
+
+    selected = set(features)
+    bundles: dict[bool, list[str]] = {True: [], False: []}
+    for fee in costs.fees:
+        if fee.is_bundle:
+            bundles[any(costs.names[j] in selected for j in fee.columns)].append(fee.name)
+    parts = [
+        f"{verb} {format_names(names)}"
+        for verb, names in zip(("needs", "does without"), bundles.values(), strict=True)
+        if names
+    ]
+    return [*sentences, f"Of the bundles, it {', and '.join(parts)}."] if parts else sentences
+
+
+def _describe_saving(cost: float, other: float) -> str:
+    if cost == other:
+        return "the same as"
+    share = f" ({abs(cost - other) / other:.0%})" if other else ""
+    return f"{format_cost(abs(cost - other))}{share} {'less' if cost < other else 'more'} than"
+
+
+def _describe_feature_sets(comparison: Comparison, features: Sequence[str]) -> list[str]:
     """For each list of the user's own, whether changing to the chosen set is worth it."""
-    chosen = comparison.chosen
+    cost = comparison.cost_of(features)
+    price = len(features) or comparison.chosen.k if cost is None else cost
     sentences = []
     for test in comparison.tests:
         own = test.other
@@ -86,19 +144,31 @@ def _describe_feature_sets(comparison: Comparison) -> list[str]:
             continue
         subject = f"Your set {own.method!r}, with {own.k:,} column{'s' * (own.k > 1)},"
         is_clear = test.p < SIGNIFICANCE
-        if is_clear and test.gain.mean > 0:
+        if comparison.is_over_budget(own):
+            advice = "Your set is over the budget."
+        elif is_clear and test.gain.mean > 0:
             advice = "The change is worth making."
         elif test.gain.mean > comparison.standard_error:
             advice = "The change may be worth making: more folds or repeats would settle it."
-        elif not is_clear and test.gain.mean >= -comparison.standard_error and chosen.k < own.k:
-            advice = f"The change is worth making only to go from {own.k:,} columns to {chosen.k:,}."
+        elif price < own.price and _is_good_enough(test, comparison):
+            saving = f"go from {own.k:,} columns to {price:,}" if cost is None else "save on the cost"
+            advice = f"The change is worth making only to {saving}."
         else:
             advice = f"The change is not worth making: keep {own.method!r}."
-        sentences.append(f"{_describe_test(subject, test, comparison.metric)} {advice}")
+        sentences.append(f"{_describe_test(subject, test, comparison)} {advice}")
     return sentences
 
 
-def _describe_score(comparison: Comparison) -> list[str]:
+def _is_good_enough(test: PairedTest, comparison: Comparison) -> bool:
+    """Whether the chosen set loses so little that the rule of the choice would prefer it, if smaller."""
+    loss = -test.gain.mean
+    if comparison.tolerance is not None:
+        return loss <= comparison.tolerance
+    lead = comparison.deciding_metric.sign * (test.other.means[comparison.metric] - comparison.chance)
+    return loss <= (1 - KEPT_LEAD) * lead or (loss <= comparison.standard_error and not test.p < SIGNIFICANCE)
+
+
+def _describe_score(comparison: Comparison, features: Sequence[str]) -> list[str]:
     chosen = comparison.chosen
     metric = comparison.metric
     estimate = comparison.estimate(chosen)
@@ -108,9 +178,10 @@ def _describe_score(comparison: Comparison) -> list[str]:
         high = format_score(estimate.high, metric)
         score += f" (95% interval {low} to {high})"
     origin = f"your set {chosen.method!r}" if chosen.is_feature_set else f"selected by {chosen.method}"
-    at_most = "at most " if comparison.k_is_cap and not chosen.is_feature_set else ""
+    is_cap = comparison.k_is_cap and not chosen.is_feature_set and comparison.costs is None
+    count = f"at most {chosen.k:,}" if is_cap else f"{len(features) or chosen.k:,}"
     sentences = [
-        f"Chosen: {at_most}{chosen.k:,} of {len(chosen.frequency):,} columns, {origin}, with a "
+        f"Chosen: {count} of {len(chosen.frequency):,} columns, {origin}, with a "
         f"cross-validated {comparison.deciding_metric.label} of {score}."
     ]
     chance = comparison.deciding_metric.chance
@@ -120,23 +191,35 @@ def _describe_score(comparison: Comparison) -> list[str]:
 
 
 def _describe_trade_off(comparison: Comparison) -> list[str]:
-    """The best score at a few sizes, among them the chosen and the best one."""
+    """The best score at a few sizes or costs, among them the chosen and the best one."""
     chosen = comparison.chosen
     curve = comparison.trade_off()
-    shown = [each for each in curve if each is chosen or each is comparison.best]
-    for each in curve:
-        if all(max(each.k, other.k) >= _MIN_SIZE_RATIO * min(each.k, other.k) for other in shown):
+    shown = [each for each in curve if each is chosen or each is curve[-1]]
+    for each in reversed(curve):
+        if all(
+            max(each.price, other.price) > _MIN_SIZE_RATIO * min(each.price, other.price) for other in shown
+        ):
             shown.append(each)
-    shown.sort(key=lambda each: each.k)
+    shown.sort(key=lambda each: each.price)
 
     def point(candidate: Candidate) -> str:
         score = format_score(candidate.means[comparison.metric], comparison.metric)
-        count = f"{'all ' * (candidate.method == ALL_COLUMNS)}{candidate.k:,}"
-        return f"{score} with {count}{' (chosen)' * (candidate is chosen)}"
+        is_all = candidate.method == ALL_COLUMNS
+        if candidate.cost is None:
+            return f"{score} with {'all ' * is_all}{candidate.k:,}{' (chosen)' * (candidate is chosen)}"
+        remark = " (all columns)" if is_all else " (chosen)" * (candidate is chosen)
+        return f"{score} at {format_cost(candidate.cost)}{remark}"
 
     points = [point(each) for each in (*shown, comparison.all_columns) if each]
-    label = comparison.deciding_metric.label
-    return [f"Trade-off, {label} by number of columns: {'; '.join(points)}."] if points[1:] else []
+    axis = "number of columns" if comparison.costs is None else "mean cost in the folds"
+    line = f"Trade-off, {comparison.deciding_metric.label} by {axis}: {'; '.join(points)}."
+    return [line] if points[1:] else []
+
+
+def _name_size(candidate: Candidate) -> str:
+    if candidate.budget is None:
+        return f"with {candidate.k:,} column{'s' * (candidate.k > 1)}"
+    return f"at a cost of {format_cost(candidate.price)}"
 
 
 def _describe_alternatives(comparison: Comparison) -> list[str]:
@@ -144,31 +227,31 @@ def _describe_alternatives(comparison: Comparison) -> list[str]:
     sentences = []
     for test in comparison.tests:
         if test.other.method == ALL_COLUMNS:
-            sentences.append(_describe_test("The model on all columns", test, comparison.metric))
+            sentences.append(_describe_test("The model on all columns", test, comparison))
     other_methods = [test for test in comparison.tests if not test.other.is_baseline]
     if other_methods:
-        test = min(other_methods, key=lambda test: test.other.k != comparison.chosen.k)
+        test = min(other_methods, key=lambda test: test.other.size != comparison.chosen.size)
         other = test.other
         subject = f"The best other method at this size, {other.method},"
-        if other.k != comparison.chosen.k:
-            subject = f"The best other method, {other.method} with {other.k:,} columns,"
-        sentences.append(_describe_test(subject, test, comparison.metric))
+        if other.size != comparison.chosen.size or other.budget is not None:
+            subject = f"The best other method, {other.method} {_name_size(other)},"
+        sentences.append(_describe_test(subject, test, comparison))
     return sentences
 
 
-def _describe_test(subject: str, test: PairedTest, metric: str) -> str:
+def _describe_test(subject: str, test: PairedTest, comparison: Comparison) -> str:
+    metric = comparison.metric
     start = f"{subject} scores {format_score(test.other.means[metric], metric)}"
     if math.isnan(test.p):
         return f"{start}; too few folds have a score to test the difference."
-    if not test.gain.mean:
+    gain = shown_gain(comparison.chosen.means[metric], test.other.means[metric], comparison.deciding_metric)
+    if not gain:
         return f"{start}, the same."
-    difference = format_score(abs(test.gain.mean), metric)
-    if difference == "0.000":
-        difference = "under 0.001"
-    side = "better" if test.gain.mean > 0 else "worse"
-    noise = "more than noise" if test.p < SIGNIFICANCE else "within the noise"
-    p = f"p = {format_p(test.p)}".replace("= <", "<")
-    return f"{start}: the chosen set is {difference} {side}, {noise} ({p})."
+    noise = "within the noise"
+    if test.p < SIGNIFICANCE:
+        noise = f"more than noise (p = {format_p(test.p)})".replace("= <", "<")
+    side = "better" if gain > 0 else "worse"
+    return f"{start}: the chosen set is {format_score(abs(gain), metric)} {side}, {noise}."
 
 
 def _describe_choice(comparison: Comparison) -> list[str]:
@@ -179,7 +262,7 @@ def _describe_choice(comparison: Comparison) -> list[str]:
     top = next((candidate for candidate in comparison.candidates if not candidate.is_baseline), chosen)
     best = comparison.best
     sign = comparison.deciding_metric.sign
-    if comparison.tolerance is not None and comparison.loses_to_all_columns:
+    if best.method == ALL_COLUMNS and comparison.loses_to_all_columns:
         sentences.append(
             f"No size that was tried is within the tolerance of {comparison.tolerance:g} of all columns, so "
             "the best was chosen. Try larger sizes, or k: auto."
@@ -188,18 +271,19 @@ def _describe_choice(comparison: Comparison) -> list[str]:
         why = f"is within the noise of the best, or keeps {KEPT_LEAD:.0%} of its lead over chance"
         if comparison.tolerance is not None:
             why = f"is within the tolerance of {comparison.tolerance:g} of the best"
-        which = "all columns" if best.method == ALL_COLUMNS else f"{best.method} with {best.k:,} columns"
+        which = "all columns" if best.method == ALL_COLUMNS else f"{best.method} {_name_size(best)}"
         advice = "" if comparison.tolerance == 0 else " For the best score, set tolerance to 0."
-        sentences.append(f"The chosen set is the smallest that {why}. The best is {which}.{advice}")
+        least = "smallest" if comparison.costs is None else "cheapest"
+        sentences.append(f"The chosen set is the {least} that {why}. The best is {which}.{advice}")
     if top not in comparison.eligible and sign * (top.means[metric] - chosen.means[metric]) > 0:
         sentences.append(
-            f"The best selection, {top.method} with {top.k:,} columns, scores "
+            f"The best selection, {top.method} {_name_size(top)}, scores "
             f"{format_score(top.means[metric], metric)}, but the pinned method or size rules it out."
         )
-    corrected = format_score(comparison.corrected_score, metric)
-    if corrected not in ("n/a", format_score(chosen.means[metric], metric)):
+    optimism = shown_gain(chosen.means[metric], comparison.corrected_score, comparison.deciding_metric)
+    if optimism > 0:
         sentences.append(
             f"Picking one of {len(comparison.eligible)} candidates makes its score optimistic; "
-            f"corrected for that, it is {corrected}."
+            f"corrected for that, it would be {format_score(optimism, metric)} worse."
         )
     return sentences

@@ -15,6 +15,7 @@ from .effects import Effect, measure_effects
 from .interactions import InteractionTable, tabulate_interaction
 from .measurements import Measurements
 from .near_copies import NearCopies
+from .prices import BundleValue, describe_prices
 from .rejected import DEFAULT_FDR, explain_rejected
 
 MAX_PICTURED_INTERACTIONS = 4
@@ -51,6 +52,7 @@ class Explanation:
         near_copies: NearCopies,
         fdr: float,
         cautions: Sequence[str] = (),
+        bundles: Sequence[BundleValue] = (),
     ) -> None:
         self.table = table
         self.evidence = evidence  # best feature first
@@ -59,6 +61,7 @@ class Explanation:
         self.near_copies = near_copies
         self.fdr = fdr
         self.cautions = cautions  # sentences about a score that may not hold
+        self.bundles = bundles
 
     @property
     def features(self) -> list[str]:
@@ -118,7 +121,8 @@ def explain_selection(
             )
         )
     columns = [_explain_feature(each, comparison, len(plan.subsets), interactions) for each in evidence]
-    columns += explain_rejected(dataset, plan.features, q_values, fdr, plan.near_copies, interactions)
+    prices = describe_prices(comparison, plan.features, measurements.if_free)
+    columns += explain_rejected(dataset, plan.features, q_values, fdr, plan.near_copies, interactions, prices)
     notes = list(measurements.notes)
     if 0 < len(measured) < len(plan.features):
         notes.append(f"The drop loss and the effect are measured for the first {len(measured)} features.")
@@ -128,7 +132,9 @@ def explain_selection(
     ]
     table = ColumnTable(comparison.metric, columns, notes)
     cautions = [recheck.sentence for recheck in measurements.rechecks]
-    return Explanation(table, evidence, found, pictures, plan.near_copies, fdr, cautions)
+    return Explanation(
+        table, evidence, found, pictures, plan.near_copies, fdr, cautions, measurements.bundles
+    )
 
 
 def _explain_feature(

@@ -11,6 +11,7 @@ from ..evaluation.results import Fold
 from ..validation.findings import Finding
 from .drop_loss import DropLoss, Refits, estimate_drop_losses
 from .near_copies import NearCopies, find_near_copies
+from .prices import BundleValue
 
 MAX_MEASURED_FEATURES = 50  # Each costs a model in every fold.
 
@@ -54,6 +55,8 @@ class Measurements:
     drop_losses: dict[str, DropLoss]
     notes: list[str]
     rechecks: list[RecheckOutcome] = field(default_factory=list)
+    bundles: list[BundleValue] = field(default_factory=list)
+    if_free: list[str] = field(default_factory=list)  # what the method selects if it ignores the fees
 
     @property
     def findings(self) -> list[Finding]:
@@ -67,11 +70,11 @@ def plan_explanation(
     comparison = cross_validation.comparison
     chosen = comparison.chosen
     names = dataset.features.columns
-    features = names[selection.subsets[chosen.k]].tolist()
+    features = names[selection.subsets[chosen.size]].tolist()
     measured = features[:MAX_MEASURED_FEATURES] if comparison.beats_chance else []
     near_copies = find_near_copies(dataset.features, features) if features else {}
     subsets = [
-        match_subset(names[result.subsets[chosen.k]].tolist(), features, near_copies)
+        match_subset(names[result.subsets[chosen.size]].tolist(), features, near_copies)
         for result in cross_validation.results[chosen.method]
     ]
     refits = []

@@ -20,11 +20,13 @@ def explain_rejected(
     fdr: float,
     near_copies: NearCopies,
     interactions: list[list[str]],
+    prices: dict[str, str] | None = None,
 ) -> list[ExplainedColumn]:
     """Every column that is not a feature, by status and then with the strongest evidence first.
 
-    `q_values` is empty if the columns could not be tested.
+    `q_values` is empty if the columns could not be tested. `prices` says why a column was too dear.
     """
+    prices = prices or {}
     selected = set(features)
     originals = _closest_features(near_copies)
     unusable = _find_unusable(dataset)
@@ -36,9 +38,10 @@ def explain_rejected(
     def judge(name: str) -> tuple[Status | None, str]:
         if name in unusable:
             return "excluded", unusable[name]
+        price = f"{prices[name]} " if name in prices else ""
         if name in originals:
             feature, similarity = originals[name]
-            return "redundant", f"A near-copy of {feature!r} (similarity {similarity:.2f})."
+            return "redundant", f"{price}A near-copy of {feature!r} (similarity {similarity:.2f})."
         if name not in q_values:
             return None, UNTESTED_REASON
         if name in undecided:
@@ -46,7 +49,9 @@ def explain_rejected(
         if q_values[name] > fdr:
             return "no-signal", "No relation to the target was found."
         if name in covers:
-            return "redundant", f"Related to the target, but covered by {format_names(covers[name])}."
+            return "redundant", f"{price}Related to the target, but covered by {format_names(covers[name])}."
+        if price:
+            return "weak", f"{price}Related to the target, and no feature is shown to cover it."
         for columns in interactions:
             if name in columns:
                 partners = format_names(other for other in columns if other != name)

@@ -41,7 +41,7 @@ class Job:
 
     def prepare(self) -> None:
         """Do what should count towards neither a method's time nor its limit."""
-        if self.recipe.ks:
+        if self.recipe.sizes:
             _load_libraries(self.recipe.method)
 
     def run(self, table: StoredTable) -> Any:
@@ -67,7 +67,8 @@ class FoldJob(Job):
         return [self.fold.digest, self.without]
 
     def run(self, table: StoredTable) -> FoldResult:
-        names = [name for name in table.names if name not in self.without]
+        without = set(self.without)
+        names = [name for name in table.names if name not in without]
         return evaluate_split(
             # Not kept in a variable, so that it can be freed.
             with_recency(table.read(self.fold.train, names), self.fold.half_life),

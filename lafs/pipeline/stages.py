@@ -30,10 +30,12 @@ from ..evaluation.results import Fold, FoldResult
 from ..evaluation.splits import make_folds
 from ..explanation.explanation import Explanation, explain_selection
 from ..explanation.measurements import Measurements, plan_explanation, score_refits
+from ..explanation.prices import BundleValue
 from ..models.predictor import Predictor
 from ..progress import progress
 from ..validation.findings import Finding, leaking_columns
 from .jobs import AssociationJob, FoldJob, Job, RefitJob, RunJobs, SelectionJob
+from .prices import select_if_free, value_bundles
 from .table import StoredTable
 
 
@@ -53,7 +55,7 @@ def cross_validate(
     recipes: list[Recipe] | None = None,
 ) -> FoldOutcomes:
     """Run each recipe, by default the config's, on each fold. A method that fails gets a warning."""
-    recipes = recipes or recipes_to_compare(config, len(table.names))
+    recipes = recipes or recipes_to_compare(config, table.names)
     jobs: list[Job] = [
         FoldJob(table.snapshot, recipe, f"fold {number}", fold, time_limit=config.time_limit)
         for recipe in recipes
@@ -71,9 +73,9 @@ def compare_methods(
 ) -> CrossValidation:
     """Choose a method and a size. With `k: auto`, score further sizes to find the least that will do."""
     cross_validation = compare_outcomes(config, table.dataset, folds, outcomes)
-    while plan := plan_further_size(config, cross_validation.comparison, len(table.names)):
+    while plan := plan_further_size(config, cross_validation.comparison, table.names):
         size, methods = plan
-        progress.say(f"Trying k = {size:,} with {', '.join(methods)}.")
+        progress.say(f"Trying {_name_size(config, size)} with {', '.join(methods)}.")
         scored = score_size(config, table, cross_validation, size, methods, run_jobs)
         for method, failure in find_failures(scored).items():
             progress.warn(
@@ -89,21 +91,21 @@ def score_size(
     config: RunConfig,
     table: StoredTable,
     cross_validation: CrossValidation,
-    size: int,
+    size: float,
     methods: list[str],
     run_jobs: RunJobs,
 ) -> FoldOutcomes:
     """The methods' outcomes with one more size. A fold selects anew only if it has no such subset."""
     jobs: list[Job] = []
     for method in methods:
-        recipe = Recipe.of(config, method).at(size)
+        recipe = Recipe.of(config, method, table.names).at(size)
         for index, result in enumerate(cross_validation.results[method]):
             columns = [table.names[j] for j in result.subsets.get(size, [])]
             jobs.append(
                 FoldJob(
                     table.snapshot,
                     recipe.with_columns(columns) if columns else recipe,
-                    f"k={size}, fold {index + 1}",
+                    f"{_name_size(config, size)}, fold {index + 1}",
                     cross_validation.folds[index],
                     time_limit=config.time_limit,
                 )
@@ -131,10 +133,10 @@ def select_features(
     """
     chosen = cross_validation.comparison.chosen
     if not cross_validation.comparison.has_features:
-        return Selection(np.zeros(len(table.names)), {chosen.k: np.array([], int)}, {chosen.k: 0.0}, [])
+        return Selection(np.zeros(len(table.names)), {chosen.size: np.array([], int)}, {chosen.size: 0.0}, [])
     prefer = [*config.prefer, *(name for name in champion_features if name in table.names)]
     config = config.model_copy(update={"prefer": list(dict.fromkeys(prefer))})
-    recipe = Recipe.of(config, chosen.method).at(chosen.k)
+    recipe = Recipe.of(config, chosen.method, table.names).at(chosen.size)
     job = SelectionJob(
         table.snapshot, recipe, "on all rows", table.dataset.half_life, count_cores(config.n_jobs)
     )
@@ -158,7 +160,7 @@ def measure_columns(
     """
     comparison = cross_validation.comparison
     plan = plan_explanation(table.dataset, cross_validation, selection)
-    recipe = Recipe.of(config, comparison.chosen.method)
+    recipe = Recipe.of(config, comparison.chosen.method, table.names).at(comparison.chosen.size)
     refit_jobs = {
         refit.fold_index: RefitJob(
             table.snapshot,
@@ -200,9 +202,15 @@ def measure_columns(
             failures.append(f"The score could not be checked for {suspects}: {outcome.reason}")
         elif outcome is not None:
             rechecked.append(outcome)
+    bundles: list[BundleValue] = []
+    if_free: list[str] = []
+    if comparison.costs is not None and comparison.beats_chance:
+        bundles, problems = value_bundles(recipe, table, cross_validation, plan.features, run_jobs)
+        if_free, more_problems = select_if_free(recipe, table, plan.features, run_jobs)
+        failures += [*problems, *more_problems]
     for sentence in failures:
         progress.warn(sentence)
-    return Measurements(plan, q_values, drop_losses, [*failures, *caveats], rechecked)
+    return Measurements(plan, q_values, drop_losses, [*failures, *caveats], rechecked, bundles, if_free)
 
 
 def train_final_model(
@@ -213,7 +221,7 @@ def train_final_model(
     if not cross_validation.comparison.has_features:
         return None
     recipe = Recipe.of(config, chosen.method)
-    columns = selection.subsets[chosen.k]
+    columns = selection.subsets[chosen.size]
     threads = count_cores(config.n_jobs)
     dataset = with_recency(table.dataset, table.dataset.half_life)
     return train_model(dataset, recipe, columns, threads=threads, threshold=config.threshold)
@@ -242,7 +250,7 @@ def _run_recheck(
 ) -> RecheckOutcome | Failure | None:
     """None if no column is left to select from."""
     comparison = cross_validation.comparison
-    adapted = recheck.adapt(recipe, comparison.chosen.k, table.names)
+    adapted = recipe.without(recheck.without, table.names)
     if adapted is None:
         return None
     how = "forward in time" if recheck.time_column else "without the suspects"
@@ -255,6 +263,10 @@ def _run_recheck(
         return failure
     predictions = [next(iter(result.predictions.values())) for result in results]
     return describe_recheck(recheck, table.dataset, predictions, comparison.deciding_metric)
+
+
+def _name_size(config: RunConfig, size: float) -> str:
+    return f"budget={size:g}" if config.searches_budgets else f"k={size}"
 
 
 def _release_and_run(jobs: list[Job], table: StoredTable, run_jobs: RunJobs) -> list[Any]:

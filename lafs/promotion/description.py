@@ -6,6 +6,7 @@ Entries are only added, so whatever a person writes in a description stays as it
 from collections.abc import Sequence
 
 from ..evaluation.metrics import METRICS
+from ..evaluation.pricing import format_cost
 from ..evaluation.results import ALL_COLUMNS
 from ..evaluation.verdict import format_score
 from .decision import Decision
@@ -26,6 +27,8 @@ def describe_version(record: VersionRecord) -> str:
     metric = record.metric
     own_score = f"{as_prose(metric_label(metric))} {format_score(scores[metric], metric)}"
     size = "1 feature" if len(record.features) == 1 else f"{len(record.features):,} features"
+    if record.cost is not None:
+        size += f" at a cost of {format_cost(record.cost)}"
     details = [own_score]
     if scores.get("low") is not None and scores.get("high") is not None:
         interval = f"{format_score(scores['low'], metric)} to {format_score(scores['high'], metric)}"

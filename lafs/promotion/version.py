@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..evaluation.pricing import cost_of
+
 _CLASS_WEIGHT_PARAMETERS = ("class_weight", "scale_pos_weight", "is_unbalance")
 # Scores from configs that differ in these do not measure the same thing.
 SCORING_KEYS = ("target", "time", "event", "group", "order_by", "gap", "label_delay", "weight")
@@ -27,7 +29,18 @@ class VersionRecord:
     @property
     def scores(self) -> dict[str, Any]:
         """Its own row of the leaderboard."""
-        return next(row for row in self.leaderboard if (row["method"], row["k"]) == (self.method, self.k))
+        rows = [row for row in self.leaderboard if (row["method"], row["k"]) == (self.method, self.k)]
+        return max(rows, key=lambda row: bool(row.get("chosen")))  # Several budgets can give the same k.
+
+    @property
+    def budget(self) -> float | None:
+        """The budget that its method was given, if that was its size in place of k."""
+        return self.scores.get("budget")
+
+    @property
+    def cost(self) -> float | None:
+        """What its features cost, at the fees of its own config."""
+        return cost_of(self.config.get("costs"), self.features)
 
     @property
     def is_reweighted(self) -> bool:

@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..data.dataset import Dataset
 from ..evaluation.cross_validation import CrossValidation
+from ..evaluation.pricing import format_cost
 from ..evaluation.verdict import format_p, format_score
 from ..explanation.columns import format_loss, format_q
 from ..explanation.explanation import Explanation
@@ -87,6 +88,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(score=format_score, p_value=format_p, count="{:,}".format, shorten=_shorten)
+    environment.filters.update(cost=format_cost)
     environment.filters.update(loss=format_loss, q_value=format_q, interaction_cells=interaction_cells)
     environment.globals.update(min_similarity=MIN_SIMILARITY, max_features=MAX_FEATURES)
     return environment

@@ -43,7 +43,7 @@ def draw_probability_charts(dataset: Dataset, cross_validation: CrossValidation)
     chosen = cross_validation.comparison.chosen
     rule = cross_validation.comparison.scoring.rule
     predictions = out_of_fold(
-        cross_validation.folds, cross_validation.results[chosen.method], chosen.k, len(dataset)
+        cross_validation.folds, cross_validation.results[chosen.method], chosen.size, len(dataset)
     )
     weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
     rows = has_prediction(predictions) & (weights > 0)

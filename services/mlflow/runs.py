@@ -126,19 +126,21 @@ def log_candidate(
 ) -> None:
     """Every child has the same parameter and metric names, so that MLflow can compare them."""
     k = candidate.k
-    with parent.child(f"{candidate.method} k={k}", **{"lafs.chosen": str(chosen).lower()}) as run:
+    budget = {} if candidate.budget is None else {"budget": candidate.budget}
+    size = f"budget={candidate.budget:g}" if budget else f"k={k}"
+    with parent.child(f"{candidate.method} {size}", **{"lafs.chosen": str(chosen).lower()}) as run:
         times = {"select_seconds": candidate.select_seconds, "train_seconds": candidate.train_seconds}
         run.log(
-            params={"method": candidate.method, "k": k},
-            metrics={**candidate.means, **times, "stability": candidate.stability},
+            params={"method": candidate.method, "k": k, **budget},
+            metrics={**candidate.means, **times, "stability": candidate.stability, "cost": candidate.cost},
             steps={f"fold_{metric}": scores for metric, scores in candidate.fold_scores.items()},
         )
         by_fold = {f"fold_{index}": result.importances for index, result in enumerate(results, 1)}
         table = pd.DataFrame({"column": names, "selected_share": candidate.frequency, **by_fold})
         best_first = np.argsort(-np.mean(list(by_fold.values()), axis=0), kind="stable")
         run.log_csv("importances.csv", table.iloc[best_first].astype(dict.fromkeys(by_fold, np.float32)))
-        subsets = [[names[j] for j in result.subsets[k]] for result in results]
-        run.log_json("subsets.json", {"method": candidate.method, "k": k, "folds": subsets})
+        subsets = [[names[j] for j in result.subsets[candidate.size]] for result in results]
+        run.log_json("subsets.json", {"method": candidate.method, "k": k, **budget, "folds": subsets})
 
 
 def log_failure(parent: Run, method: str, reason: str) -> None:

@@ -61,7 +61,7 @@ def dispatch(jobs: list[Job], executor: Executor) -> Iterator[tuple[int, Any]]:
 
 def warm_up_workers(config: RunConfig, table: StoredTable, first_fold: Fold) -> None:
     """Start the current pool's workers ahead of the folds, unless those are cached or go to Dask."""
-    recipes = recipes_to_compare(config, len(table.names))
+    recipes = recipes_to_compare(config, table.names)
     jobs: list[Job] = [FoldJob(table.snapshot, recipe, "fold 1", first_fold) for recipe in recipes]
     uncached = [job for job in jobs if not is_cached(cache_key(job))]
     if uncached and config.dask is None:

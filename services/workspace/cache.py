@@ -33,7 +33,7 @@ def is_cached(key: str) -> bool:
 
 
 def save_result(key: str, result: Any) -> None:
-    """Store a dataclass of arrays, dicts keyed by k, and JSON values. There is no pickle in it."""
+    """Store a dataclass of arrays, dicts keyed by size, and JSON values. There is no pickle in it."""
     arrays: dict[str, Any] = {}
     for name, value in vars(result).items():
         if isinstance(value, dict):
@@ -52,7 +52,7 @@ def load_result(key: str, kind: type[T]) -> T | None:
             for entry, array in arrays.items():
                 name, _, k = entry.partition(":")
                 if k:
-                    fields.setdefault(name, {})[int(k)] = array if array.ndim else array.item()
+                    fields.setdefault(name, {})[json.loads(k)] = array if array.ndim else array.item()
                 else:
                     fields[name] = array if array.ndim else json.loads(array.item())
         _path(key).touch()  # Its age is the time since its last use.

@@ -44,20 +44,20 @@ def select(*arguments):
 def test_a_fold_keeps_what_its_own_rows_show_whatever_the_size_is_called(dataset):
     config, _ = plan(dataset)
     assert (config.k, config.methods) == ([2, "auto"], ["lafs"])
-    recipe = Recipe.of(config, "lafs", 8)
+    recipe = Recipe.of(config, "lafs", dataset.names)
     assert evaluate_fold(dataset, HALVES, recipe).subsets[2].tolist() == [0]
     assert sorted(select_subsets(dataset, replace(recipe, ks=[1])).subsets[1]) == [0, 1]
 
 
 def test_each_size_is_a_cap(dataset):
     config, _ = plan(dataset, k=[1, 5])
-    subsets = select_subsets(dataset, Recipe.of(config, "lafs", 8)).subsets
+    subsets = select_subsets(dataset, Recipe.of(config, "lafs", dataset.names)).subsets
     assert {k: len(columns) for k, columns in subsets.items()} == {1: 1, 5: 2}
 
 
 def test_a_fold_that_keeps_nothing_predicts_its_training_mean(dataset):
     dataset = replace(dataset, features=dataset.features.drop(columns="a"))
-    result = evaluate_fold(dataset, HALVES, Recipe.of(plan(dataset)[0], "lafs", 7))
+    result = evaluate_fold(dataset, HALVES, Recipe.of(plan(dataset)[0], "lafs", dataset.names))
     assert len(result.subsets[1]) == 0
     assert result.predictions[1] == pytest.approx(np.full(200, dataset.target.values[:200].mean()))
 

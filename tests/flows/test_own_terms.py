@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 import lafs
 from lafs.cli.main import app
 from lafs.services.mlflow.client import mlflow_client
+from lafs.services.mlflow.registry.production import open_registry
 
 QUICK = {"methods": "mrmr", "folds": 3, "n_jobs": 1}
 OWN_MODULE = """
@@ -134,3 +135,23 @@ def test_shuffled_labels_give_no_list(pipeline, capsys):
     assert json.loads(output("select", "--method", "mrmr", "--json"))["beats_chance"] is False
     page = (pipeline.reports / "noise-no-signal.html").read_text(encoding="utf-8")
     assert "nothing beats chance</h1>" in page and 'class="chips"' not in page
+
+
+def test_costs_reach_mlflow_the_version_and_explain(pipeline):
+    costs = {"vendor": {"columns": ["x2", "x3"], "cost": 5}, "*": 0.1}
+    result = lafs.run(weak_causes(300, 3, 6), costs=costs, budget=0.25, model="linear", **QUICK)
+    assert (sorted(result.features), result.cost) == (["x0", "x1"], 0.2)
+
+    client = mlflow_client()
+    assert client.get_run(result.run_id).data.metrics["cost"] == 0.2
+    assert [point.value for point in client.get_metric_history(result.run_id, "trade_off_cost")] == [
+        0.1,
+        0.2,
+        5.6,
+    ]
+    (bundle,) = pd.read_csv(client.download_artifacts(result.run_id, "bundles.csv")).to_dict("records")
+    assert (bundle["fee"], bundle["used"]) == (5, 0) and bundle["loss_of_all"] > 0.1
+    assert client.get_model_version("y", "1").tags["cost"] == "0.2"
+    assert open_registry("y").record(1).config["costs"] == costs
+    reason = lafs.explain("y").set_index("name")["reason"]["x2"]
+    assert reason.startswith("Out for its price: it would add 5.1 to the cost, with 'vendor', and 0.05 of")

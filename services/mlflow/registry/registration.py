@@ -65,7 +65,8 @@ def register_version(
     registry.create()
     tags = {
         "method": record.method,
-        "k": record.k,
+        "k": record.k if record.budget is None else len(record.features),
+        **({} if record.cost is None else {"cost": record.cost}),
         record.metric: record.scores[record.metric],
         "rows": record.rows,
         "data_digest": data_digest,

@@ -65,7 +65,7 @@ def test_a_jobs_key_follows_data_recipe_and_fold():
     job = FoldJob(
         Snapshot(digest="a", file="f"), Recipe("mi", [2]), "", Fold(0, np.arange(3), np.arange(3, 6))
     )
-    on_all_rows = SelectionJob(job.snapshot, job.recipe, "")
+    on_all_rows = SelectionJob(job.snapshot, job.recipe, "", None)
     others = [
         replace(job, snapshot=Snapshot(digest="b", file="f")),
         replace(job, recipe=Recipe("mi", [2], seed=1)),
