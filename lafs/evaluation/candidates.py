@@ -9,7 +9,7 @@ from ..data.costs import Costs
 from ..data.dataset import Dataset
 from .formulas import mean_defined
 from .metrics import Metric, score
-from .results import BASELINES, Fold, FoldResult
+from .results import BASELINES, Budget, Fold, FoldResult, Size
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +20,7 @@ class Candidate:
     """
 
     method: str
+    size: Size  # its key in a method's results and selections
     k: int  # Where the size is a budget, it is the median over the folds.
     fold_scores: dict[str, np.ndarray]
     means: dict[str, float]
@@ -28,13 +29,11 @@ class Candidate:
     select_seconds: float  # mean per fold
     train_seconds: float
     is_feature_set: bool = False  # a list of the user's own
-    budget: float | None = None  # if that is its size
     cost: float | None = None  # mean per fold
 
     @property
-    def size(self) -> float:
-        """Its key in a method's results and selections."""
-        return self.k if self.budget is None else self.budget
+    def budget(self) -> float | None:
+        return self.size.amount if isinstance(self.size, Budget) else None
 
     @property
     def price(self) -> float:
@@ -55,19 +54,19 @@ def score_candidates(
     metrics: dict[str, Metric],
     is_feature_set: bool,
     costs: Costs | None = None,
-    sizes_are_budgets: bool = False,
 ) -> list[Candidate]:
     """One candidate for each size, smallest first. `results` has one entry for each fold."""
     n_columns = dataset.features.shape[1]
     candidates = []
-    for size in sorted(results[0].predictions):
+    for size in sorted(results[0].predictions, key=_smallest_first):
         predictions = [result.predictions[size] for result in results]
         scores = {name: fold_scores(dataset, folds, predictions, metric) for name, metric in metrics.items()}
         subsets = [result.subsets[size] for result in results]
         candidates.append(
             Candidate(
                 method=method,
-                k=int(np.median([len(subset) for subset in subsets]) if sizes_are_budgets else size),
+                size=size,
+                k=int(np.median([len(subset) for subset in subsets]) if isinstance(size, Budget) else size),
                 fold_scores=scores,
                 means={metric: float(mean_defined(values)) for metric, values in scores.items()},
                 stability=stability(subsets, n_columns),
@@ -75,11 +74,14 @@ def score_candidates(
                 select_seconds=float(np.mean([result.select_seconds[size] for result in results])),
                 train_seconds=float(np.mean([result.train_seconds[size] for result in results])),
                 is_feature_set=is_feature_set,
-                budget=size if sizes_are_budgets else None,
                 cost=None if costs is None else _mean_cost(costs, subsets),
             )
         )
     return candidates
+
+
+def _smallest_first(size: Size) -> tuple[float, float]:
+    return (size.amount, size.k or np.inf) if isinstance(size, Budget) else (size, 0)
 
 
 def _mean_cost(costs: Costs, subsets: list[np.ndarray]) -> float:

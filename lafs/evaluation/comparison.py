@@ -15,7 +15,7 @@ from .fold import predict_without_columns
 from .formulas import mean_defined
 from .metrics import DEFAULT_METRICS, Metric, built_in_metrics, scorer
 from .recipe import Recipe
-from .results import ALL_COLUMNS, Fold, FoldResult
+from .results import ALL_COLUMNS, Fold, FoldResult, Size
 from .scoring import Scoring
 from .splits import split_units
 from .statistics.bootstrap import affordable_resamples, bootstrap_scores
@@ -140,7 +140,6 @@ def compare(
     class_weight: str | dict[str, float] | None = None,
     costs: Costs | None = None,
     budget: float | None = None,
-    sizes_are_budgets: bool = False,
     seed: int = 0,
 ) -> Comparison:
     """Score every method and size, and choose one.
@@ -153,14 +152,7 @@ def compare(
         for name, per_fold in results.items()
         if name not in failures
         for candidate in score_candidates(
-            dataset,
-            folds,
-            name,
-            per_fold,
-            scoring.metrics,
-            name in feature_sets,
-            costs,
-            sizes_are_budgets and name not in (ALL_COLUMNS, *feature_sets),
+            dataset, folds, name, per_fold, scoring.metrics, name in feature_sets, costs
         )
     ]
     eligible = _eligible_candidates(candidates, failures, method, k)
@@ -206,7 +198,7 @@ def compare(
 
     def best_first(candidate: Candidate) -> tuple[float, float, float]:
         loss = np.nan_to_num(-metric.sign * candidate.means[metric.name], nan=np.inf)
-        return float(loss), candidate.price, candidate.size
+        return float(loss), candidate.price, candidate.k
 
     candidates.sort(key=best_first)
     return Comparison(
@@ -236,7 +228,7 @@ def finite_or_none(value: float | None) -> float | None:
     return value if value is not None and np.isfinite(value) else None
 
 
-def out_of_fold(folds: list[Fold], results: list[FoldResult], size: float, n_rows: int) -> np.ndarray:
+def out_of_fold(folds: list[Fold], results: list[FoldResult], size: Size, n_rows: int) -> np.ndarray:
     """Each row's prediction by a model that did not train on it, or NaN if the row was never tested.
 
     Of several repeats the first is used: their average would be an ensemble, and score better than one model.

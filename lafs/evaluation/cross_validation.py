@@ -13,11 +13,8 @@ from .comparison import Comparison, compare
 from .formulas import predicted_classes
 from .pricing import costs_of
 from .recipe import Recipe
-from .results import ALL_COLUMNS, BASELINES, Fold, FoldResult
+from .results import ALL_COLUMNS, BASELINES, Fold, FoldResult, Size, uncapped
 from .scoring import resolve_scoring
-from .sizes import size_of
-
-MAX_METHODS_AT_FURTHER_SIZES = 3
 
 
 @dataclass(frozen=True)
@@ -111,7 +108,6 @@ def compare_outcomes(
         class_weight=config.class_weight,
         costs=costs_of(config.costs, dataset.names),
         budget=config.budget,
-        sizes_are_budgets=config.searches_budgets,
         seed=config.seed,
     )
     k_is_cap = (
@@ -121,44 +117,14 @@ def compare_outcomes(
     return CrossValidation(folds, results, replace(comparison, k_is_cap=k_is_cap, is_pinned=is_pinned))
 
 
-def plan_further_size(
-    config: RunConfig, comparison: Comparison, names: list[str]
-) -> tuple[float, list[str]] | None:
-    """With `k: auto`, the next size to score and the methods that go on, or None if the search is over.
-
-    The size doubles while more columns may help. Then the gap below the chosen size is halved until it
-    closes. Only the leaders go on, as a large subset costs nearly as much to score as all columns do.
-    """
-    if not comparison.beats_chance:
-        return None
-    chosen = comparison.chosen
-    tried = {each.size for each in comparison.eligible}
-    spare = [size for size in Recipe.of(config, chosen.method, names).spare_sizes if size not in tried]
-    limit = chosen.size if chosen.budget is None else chosen.price  # Its budget may be partly unspent.
-    too_small = max((size for size in tried if size < limit), default=-1)
-    between = [size for size in spare if too_small < size < limit]
-    larger = [size for size in spare if size > max(tried)]
-    doubled = min(larger, key=lambda size: abs(size - 2 * max(tried)), default=None)
-    still_rises = chosen.size == max(tried) and doubled != size_of(config, names)  # which is all columns
-    if doubled and (comparison.loses_to_all_columns or still_rises):
-        size, led_at = doubled, max(tried)
-    elif between:
-        size, led_at = between[len(between) // 2], chosen.size
-    else:
-        return None
-    leaders = [
-        each.method for each in comparison.candidates if each.size == led_at and each in comparison.eligible
-    ]
-    return size, leaders[:MAX_METHODS_AT_FURTHER_SIZES]
-
-
-def with_size_scored(result: FoldResult, size: float, scored: FoldResult) -> FoldResult:
+def with_size_scored(result: FoldResult, size: Size, scored: FoldResult) -> FoldResult:
     """A method's result on a fold, with the one subset of `scored` added under this size."""
     (key,) = scored.predictions
     return replace(
         result,
         subsets={size: scored.subsets[key]} | result.subsets,
-        select_seconds={size: scored.select_seconds[key]} | result.select_seconds,
+        select_seconds=result.select_seconds
+        | {size: result.select_seconds.get(uncapped(size), scored.select_seconds[key])},
         predictions=result.predictions | {size: scored.predictions[key]},
         train_seconds=result.train_seconds | {size: scored.train_seconds[key]},
     )

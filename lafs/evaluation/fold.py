@@ -10,7 +10,7 @@ import pandas as pd
 from ..data.dataset import Dataset
 from .recency import with_recency
 from .recipe import Recipe, prepare_training, select_subsets
-from .results import ALL_COLUMNS, Fold, FoldResult
+from .results import ALL_COLUMNS, Fold, FoldResult, Size
 
 
 def evaluate_fold(dataset: Dataset, fold: Fold, recipe: Recipe) -> FoldResult:
@@ -28,8 +28,8 @@ def evaluate_split(
     do not depend on the machine.
     """
     selection = select_subsets(training, recipe)
-    predictions: dict[float, np.ndarray] = {}
-    train_seconds: dict[float, float] = {}
+    predictions: dict[Size, np.ndarray] = {}
+    train_seconds: dict[Size, float] = {}
     for size, columns in selection.subsets.items():
         if recipe.sizes and size not in recipe.sizes:
             continue

@@ -23,7 +23,7 @@ def resolve_costs(config: RunConfig, names: list[str], others: Iterable[str]) ->
         return None
     costs = Costs.of(config.costs, names, others)
     if config.budget is not None:
-        costs.check_budget(config.budget, *_constraints(names, config.keep, config.column_groups))
+        costs.check_budget(config.budget, *find_constraints(names, config.keep, config.column_groups))
     spec = costs.as_spec()
     own_fees = [fee.amount for fee in costs.fees if not fee.is_bundle]
     if len(own_fees) < len(names) or DEFAULT in spec:
@@ -54,7 +54,7 @@ def cost_of(spec: Any, columns: Sequence[str]) -> float | None:
 def buys_enough(costs: Costs, budget: float, keep: list[str], column_groups: list[list[str]]) -> bool:
     """Whether the budget buys a column, and all that must be kept."""
     try:
-        costs.check_budget(budget, *_constraints(costs.names, keep, column_groups))
+        costs.check_budget(budget, *find_constraints(costs.names, keep, column_groups))
     except InputError:
         return False
     return True
@@ -69,6 +69,9 @@ def format_cost(cost: float) -> str:
     return f"{cost:,.0f}" if cost >= 1000 else f"{cost:.4g}"
 
 
-def _constraints(names: list[str], keep: list[str], column_groups: list[list[str]]) -> tuple[Any, np.ndarray]:
+def find_constraints(
+    names: list[str], keep: list[str], column_groups: list[list[str]]
+) -> tuple[Any, np.ndarray]:
+    """The positions of `keep`, and (d,) each column's group."""
     finder = ColumnFinder(np.array(names, dtype=object), len(names))
     return np.flatnonzero(finder.mask(keep, "keep")), finder.groups(column_groups)

@@ -21,8 +21,8 @@ from ..models.predictor import Predictor
 from ..models.routing import give_inner_folds
 from ..models.spec import ModelSpec
 from ..selectors.registry import make_selector
-from .pricing import buys_enough, costs_of
-from .results import ALL_COLUMNS
+from .pricing import buys_enough, costs_of, find_constraints
+from .results import ALL_COLUMNS, Budget, Size
 from .sizes import plan_sizes
 
 
@@ -51,6 +51,7 @@ class Recipe:
     fit_size: float | None = None  # at which a nested method ranks, if that is not its largest size
     costs: dict[str, Any] | None = None
     budgets: list[float] = field(default_factory=list)
+    cap: int | None = None  # the `k` of each `Budget`
 
     @classmethod
     def of(cls, config: RunConfig, method: str, names: Sequence[str] = ()) -> "Recipe":
@@ -93,9 +94,9 @@ class Recipe:
         ).with_fdr(config.fdr, is_capped="auto" not in config.k)
 
     @property
-    def sizes(self) -> list[float]:
+    def sizes(self) -> list[Size]:
         """The keys of its subsets. There are none for a fixed subset."""
-        return [*(self.ks or self.budgets)]
+        return [*self.ks] or [Budget(amount, self.cap) for amount in self.budgets]
 
     def with_fdr(self, fdr: float | None, is_capped: bool) -> "Recipe":
         """The same recipe, which keeps only related columns if its method is `lafs` and `fdr` is set.
@@ -111,14 +112,22 @@ class Recipe:
     def fdr(self) -> float | None:
         return self.params.get("fdr") if self.method == "lafs" else None
 
-    def at(self, size: float) -> "Recipe":
+    def at(self, size: Size) -> "Recipe":
         """The recipe for one size, which selects what this one does at that size."""
         if self.columns or self.method == ALL_COLUMNS:
             return self
-        recipe = replace(self, spare_sizes=[], fit_size=self.fit_size or max(self.sizes, default=None))
-        if self.costs is not None and not self.ks:
-            return replace(recipe, budgets=[float(size)])
-        return replace(recipe, ks=[int(size)])
+        fit_size = self.fit_size or max(self.ks or self.budgets, default=None)
+        if isinstance(size, Budget):
+            return replace(self, budgets=[size.amount], cap=size.k, spare_sizes=[], fit_size=fit_size)
+        assert self.ks or self.costs is None, "Its sizes are budgets."
+        return replace(self, ks=[size], spare_sizes=[], fit_size=fit_size)
+
+    def capped(self, subset: np.ndarray, names: list[str]) -> np.ndarray:
+        """The first `cap` of these positions, with all of `keep`, and the rest of their column groups."""
+        if self.cap is None:
+            return subset
+        kept, groups = find_constraints(names, self.keep, self.column_groups)
+        return subset[np.isin(groups[subset], groups[np.r_[kept, subset[: self.cap]]])]
 
     def with_columns(self, columns: list[str]) -> "Recipe":
         """The same model on a fixed subset."""
@@ -212,8 +221,8 @@ class Selection:
     """What a method selected on one set of rows. The dicts are keyed by size."""
 
     importances: np.ndarray  # (d,)
-    subsets: dict[float, np.ndarray]  # column positions, best first
-    seconds: dict[float, float]  # CPU time, which a busy machine does not inflate
+    subsets: dict[Size, np.ndarray]  # column positions, best first
+    seconds: dict[Size, float]  # CPU time, which a busy machine does not inflate
     interactions: list[tuple[list[str], float]]  # column names, and the z-score of their product
 
 
@@ -231,11 +240,11 @@ def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Select
         return Selection(importances, {len(columns): columns}, {len(columns): 0.0}, [])
 
     is_nested = recipe.fdr is None and recipe.selector(1, dataset.target.task).nested
-    top = recipe.fit_size if is_nested and recipe.fit_size else max(recipe.sizes)
-    subsets: dict[float, np.ndarray] = {}
-    seconds: dict[float, float] = {}
+    top = recipe.fit_size if is_nested and recipe.fit_size else max(recipe.ks or recipe.budgets)
+    subsets: dict[Size, np.ndarray] = {}
+    seconds: dict[Size, float] = {}
 
-    def fit(k: int | None, budgets: list[float], sizes: list[float]) -> list[Any]:
+    def fit(k: int | None, budgets: list[float], sizes: Sequence[Size]) -> list[Any]:
         start = time.process_time()
         selectors = recipe.fit_selectors(dataset.features, dataset, k, budgets, threads)
         seconds.update(dict.fromkeys(sizes, time.process_time() - start))
@@ -245,10 +254,11 @@ def select_subsets(dataset: Dataset, recipe: Recipe, threads: int = 1) -> Select
         budgets = recipe.budgets
         if is_nested:  # A larger spare budget would change the ranking.
             budgets = sorted({*budgets, top, *(budget for budget in recipe.spare_sizes if budget < top)})
-        for budget, largest in zip(budgets, fit(None, budgets, budgets), strict=True):
-            subsets[budget] = kept_columns(largest)
+        sizes = [Budget(amount, recipe.cap) for amount in budgets]
+        for size, largest in zip(sizes, fit(None, budgets, sizes), strict=True):
+            subsets[size] = recipe.capped(kept_columns(largest), names)
     elif is_nested:
-        ks = [*recipe.ks, *recipe.spare_sizes]
+        ks = [*recipe.ks, *map(int, recipe.spare_sizes)]
         (largest,) = fit(int(top), recipe.budgets, ks)
         subsets = {k: largest.subset(k) for k in ks}
     else:

@@ -2,11 +2,38 @@
 
 import hashlib
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 ALL_COLUMNS = "all"
 BASELINES = (ALL_COLUMNS, "random")  # They show the range of scores, and never win.
+
+
+class Budget(NamedTuple):
+    """The size of a set that is limited by its cost."""
+
+    amount: float
+    k: int | None = None  # Only the best k of the columns that it buys are kept.
+
+
+Size = int | Budget  # A number of columns is the size, unless the run has `costs` and no number in `k`.
+
+
+def uncapped(size: Size) -> Size:
+    """The size whose subset this one's is cut from."""
+    return Budget(size.amount) if isinstance(size, Budget) else size
+
+
+def name_size(size: Size) -> str:
+    """A size as it stands in the names of jobs and runs.
+
+    >>> name_size(5), name_size(Budget(0.5)), name_size(Budget(0.5, 7))
+    ('k=5', 'budget=0.5', 'budget=0.5 k=7')
+    """
+    if not isinstance(size, Budget):
+        return f"k={size}"
+    return f"budget={size.amount:g}" + (f" k={size.k}" if size.k else "")
 
 
 @dataclass(frozen=True)
@@ -28,12 +55,12 @@ class Fold:
 class FoldResult:
     """One method on one fold.
 
-    The dicts are keyed by size, which is k or a budget, and the method `all` has the one key d. A spare size
-    that has not been scored has a subset, but no predictions.
+    The dicts are keyed by size, and the method `all` has the one key d. A spare size that has not been scored
+    has a subset, but no predictions.
     """
 
     importances: np.ndarray  # (d,)
-    subsets: dict[float, np.ndarray]  # column positions, best first
-    predictions: dict[float, np.ndarray]  # (test rows, C) probabilities, or (test rows,) responses or risks
-    select_seconds: dict[float, float]  # one fit's time at every size, unless the method is refitted for each
-    train_seconds: dict[float, float]
+    subsets: dict[Size, np.ndarray]  # column positions, best first
+    predictions: dict[Size, np.ndarray]  # (test rows, C) probabilities, or (test rows,) responses or risks
+    select_seconds: dict[Size, float]  # one fit's time at every size, unless the method is refitted for each
+    train_seconds: dict[Size, float]

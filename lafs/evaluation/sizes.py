@@ -1,4 +1,4 @@
-"""Which sizes to try. A size is a number of columns or, with `costs` and no number in `k`, a budget."""
+"""Which numbers of columns, or which budgets, to try."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from ..config.run import RunConfig
 from ..data.costs import Costs
 from .pricing import buys_enough, cost_of, costs_of
+from .results import Budget, Size
 
 # By the number of columns to choose from. A narrow table gets a quarter, a half and three quarters of them.
 _MAX_NARROW_COLUMNS = 24
@@ -43,9 +44,11 @@ def plan_sizes(config: RunConfig, names: Sequence[str]) -> tuple[list[float], li
     return [*config.sizes], spare_sizes(config.sizes, max(1, len(config.keep)), most, round)
 
 
-def size_of(config: RunConfig, features: Sequence[str]) -> float:
+def size_of(config: RunConfig, features: Sequence[str]) -> Size:
     """The size at which a run with this planned config could select these features."""
-    return float(cost_of(config.costs, features) or 0) if config.searches_budgets else len(features)
+    if config.searches_budgets:
+        return Budget(cost_of(config.costs, features) or 0.0, len(features))
+    return len(features)
 
 
 def spare_sizes(

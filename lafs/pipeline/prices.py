@@ -73,7 +73,7 @@ def select_if_free(
     if not recipe.budgets:
         return [], []
     size = max(recipe.ks, default=len(features))
-    blind = replace(recipe, ks=[size], fit_size=None, costs=None, budgets=[])
+    blind = replace(recipe, ks=[size], fit_size=None, costs=None, budgets=[], cap=None)
     job = SelectionJob(table.snapshot, blind, "without the fees", table.read(np.arange(1), []).half_life)
     (selection,) = run_jobs([job])
     if isinstance(selection, Failure):

@@ -18,7 +18,6 @@ from ..evaluation.cross_validation import (
     compare_outcomes,
     find_failures,
     first_failure,
-    plan_further_size,
     recipes_to_compare,
     with_size_scored,
 )
@@ -26,7 +25,8 @@ from ..evaluation.planning import count_cores
 from ..evaluation.recency import choose_half_life, with_recency
 from ..evaluation.rechecks import Recheck, RecheckOutcome, describe_recheck, plan_rechecks
 from ..evaluation.recipe import Recipe, Selection, train_model
-from ..evaluation.results import Fold, FoldResult
+from ..evaluation.results import Fold, FoldResult, Size, name_size, uncapped
+from ..evaluation.search import plan_further_size
 from ..evaluation.splits import make_folds
 from ..explanation.explanation import Explanation, explain_selection
 from ..explanation.measurements import Measurements, plan_explanation, score_refits
@@ -75,11 +75,11 @@ def compare_methods(
     cross_validation = compare_outcomes(config, table.dataset, folds, outcomes)
     while plan := plan_further_size(config, cross_validation.comparison, table.names):
         size, methods = plan
-        progress.say(f"Trying {_name_size(config, size)} with {', '.join(methods)}.")
+        progress.say(f"Trying {name_size(size)} with {', '.join(methods)}.")
         scored = score_size(config, table, cross_validation, size, methods, run_jobs)
         for method, failure in find_failures(scored).items():
             progress.warn(
-                f"No further size was compared, since {method} failed at {size:,}: {failure.reason}"
+                f"No further size was compared, since {method} failed at {name_size(size)}: {failure.reason}"
             )
             return cross_validation
         outcomes = outcomes | scored
@@ -91,7 +91,7 @@ def score_size(
     config: RunConfig,
     table: StoredTable,
     cross_validation: CrossValidation,
-    size: float,
+    size: Size,
     methods: list[str],
     run_jobs: RunJobs,
 ) -> FoldOutcomes:
@@ -100,12 +100,13 @@ def score_size(
     for method in methods:
         recipe = Recipe.of(config, method, table.names).at(size)
         for index, result in enumerate(cross_validation.results[method]):
-            columns = [table.names[j] for j in result.subsets.get(size, [])]
+            subset = result.subsets.get(uncapped(size))
+            columns = [] if subset is None else [table.names[j] for j in recipe.capped(subset, table.names)]
             jobs.append(
                 FoldJob(
                     table.snapshot,
                     recipe.with_columns(columns) if columns else recipe,
-                    f"{_name_size(config, size)}, fold {index + 1}",
+                    f"{name_size(size)}, fold {index + 1}",
                     cross_validation.folds[index],
                     time_limit=config.time_limit,
                 )
@@ -263,10 +264,6 @@ def _run_recheck(
         return failure
     predictions = [next(iter(result.predictions.values())) for result in results]
     return describe_recheck(recheck, table.dataset, predictions, comparison.deciding_metric)
-
-
-def _name_size(config: RunConfig, size: float) -> str:
-    return f"budget={size:g}" if config.searches_budgets else f"k={size}"
 
 
 def _release_and_run(jobs: list[Job], table: StoredTable, run_jobs: RunJobs) -> list[Any]:

@@ -17,7 +17,7 @@ from mlflow import MlflowClient
 from mlflow.entities import DatasetInput, Metric, Param, RunTag
 
 from ...evaluation.candidates import Candidate
-from ...evaluation.results import FoldResult
+from ...evaluation.results import FoldResult, name_size
 from ...io.writing import write_csv
 from ..code_version import library_versions
 from ..workspace.leases import MLFLOW_TAG, current_lease
@@ -127,8 +127,9 @@ def log_candidate(
     """Every child has the same parameter and metric names, so that MLflow can compare them."""
     k = candidate.k
     budget = {} if candidate.budget is None else {"budget": candidate.budget}
-    size = f"budget={candidate.budget:g}" if budget else f"k={k}"
-    with parent.child(f"{candidate.method} {size}", **{"lafs.chosen": str(chosen).lower()}) as run:
+    with parent.child(
+        f"{candidate.method} {name_size(candidate.size)}", **{"lafs.chosen": str(chosen).lower()}
+    ) as run:
         times = {"select_seconds": candidate.select_seconds, "train_seconds": candidate.train_seconds}
         run.log(
             params={"method": candidate.method, "k": k, **budget},

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...config.user_code import code_digest, describe
+from ...evaluation.results import Budget, Size
 from ...io.atomic import atomic_write
 from ...pipeline.jobs import Job
 from ..code_version import COMPUTING_LIBRARIES, library_versions, source_version
@@ -37,7 +38,7 @@ def save_result(key: str, result: Any) -> None:
     arrays: dict[str, Any] = {}
     for name, value in vars(result).items():
         if isinstance(value, dict):
-            arrays |= {f"{name}:{k}": item for k, item in value.items()}
+            arrays |= {f"{name}:{json.dumps(size)}": item for size, item in value.items()}
         else:
             arrays[name] = value if isinstance(value, np.ndarray) else json.dumps(value)
     with atomic_write(_path(key)) as scratch, scratch.open("wb") as output:
@@ -50,15 +51,19 @@ def load_result(key: str, kind: type[T]) -> T | None:
     try:
         with _path(key).open("rb") as file, np.load(file) as arrays:
             for entry, array in arrays.items():
-                name, _, k = entry.partition(":")
-                if k:
-                    fields.setdefault(name, {})[json.loads(k)] = array if array.ndim else array.item()
+                name, _, size = entry.partition(":")
+                if size:
+                    fields.setdefault(name, {})[_read_size(size)] = array if array.ndim else array.item()
                 else:
                     fields[name] = array if array.ndim else json.loads(array.item())
         _path(key).touch()  # Its age is the time since its last use.
         return kind(**fields)
     except (OSError, EOFError, ValueError, TypeError, RuntimeError, SyntaxError, zipfile.BadZipFile):
         return None
+
+
+def _read_size(text: str) -> Size:
+    return Budget(*json.loads(text)) if text.startswith("[") else int(text)
 
 
 def _path(key: str) -> Path:

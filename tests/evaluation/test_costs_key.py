@@ -83,8 +83,10 @@ def test_no_set_exceeds_the_budget_and_every_cost_is_right(seed, tmp_path):
 
 def test_with_no_budget_the_cheapest_set_that_will_do_is_chosen_and_explained(tmp_path):
     today = {"today": ["income", "telco_debt"]}
-    result, _, explanation = run(loans(), tmp_path, costs=VENDORS, feature_sets=today, tolerance=0.03)
-    assert {"income", "bureau_debt"} <= set(result.features) and result.cost <= 0.44
+    result, _, explanation = run(
+        loans(), tmp_path, costs=VENDORS, feature_sets=today, tolerance=0.03, methods="mi"
+    )
+    assert (set(result.features), result.cost) == ({"income", "bureau_debt"}, 0.42)
     text = " ".join(result.verdict)
     assert f"{2.46 - result.cost:.3g} (" in text and "less than your set 'today' (2.02)" in text
     assert "needs 'bureau', and does without 'telco'" in text and "only to save on the cost" in text
@@ -98,6 +100,11 @@ def test_with_no_budget_the_cheapest_set_that_will_do_is_chosen_and_explained(tm
     assert bureau.loss.low > 0.5 and abs(bureau.loss_of_all.mean) < 0.005  # The dear vendor could stand in.
     assert telco.loss is None and telco.loss_of_all.mean == pytest.approx(0.02, abs=0.008)
     assert 'id="bundles"' in report_page(result)
+
+
+def test_free_columns_are_not_kept_for_being_free(tmp_path):
+    result, *_ = run(loans(), tmp_path, costs=VENDORS | {"*": 0}, tolerance=0.03, methods="mi")
+    assert (set(result.features), result.cost) == ({"income", "bureau_debt"}, 0.4)
 
 
 def test_the_users_set_is_shown_when_it_is_over_the_budget(tmp_path):
