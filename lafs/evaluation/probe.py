@@ -66,7 +66,7 @@ def fit_and_predict(training: ProbeRows, matrix: np.ndarray) -> np.ndarray:
 
     target, weights = training.target, training.weights
     constant = predict_constant(training, len(matrix))
-    if np.count_nonzero(weights) < 2 * _PARAMS["min_data_in_leaf"] or not constant.any():  # type: ignore[operator]
+    if np.count_nonzero(weights) < 2 * _PARAMS["min_data_in_leaf"] or not constant.any():
         return constant
     labels, offset, scale, n_outputs = target.values, 0.0, 1.0, 1
     if target.event is not None:  # Events per exposure, weighted by it, have the likelihood of a hazard.

@@ -1,15 +1,19 @@
 """A column of any type as a few bins, and its values as text."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ..data.column_types import column_type_of
 
 MISSING_LABEL = "(missing)"
 OTHER_LABEL = "(other)"
+MAX_CATEGORIES = 40  # of a column in an additive model
+MAX_EXTRA_DIGITS = 6
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,11 @@ def bin_column(column: pd.Series, max_bins: int) -> Bins:
     return Bins(codes, present.labels if is_present.all() else [*present.labels, MISSING_LABEL])
 
 
+def indicators(codes: np.ndarray) -> sparse.csr_array:
+    """(n, bins) a 1 in each row's bin."""
+    return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
+
+
 def _bin_categories(values: pd.Series, max_bins: int) -> Bins:
     codes, categories = pd.factorize(values, sort=True)
     by_frequency = np.argsort(-np.bincount(codes), kind="stable")
@@ -48,15 +57,27 @@ def _bin_ordered(values: np.ndarray, max_bins: int) -> Bins:
     if len(distinct) > max_bins:
         middle_ranks = (counts.cumsum() - counts / 2) / len(values)
         bin_of_value = np.unique((middle_ranks * max_bins).astype(int), return_inverse=True)[1]
-    labels = []
-    for members in np.split(distinct, np.flatnonzero(np.diff(bin_of_value)) + 1) if len(distinct) else []:
-        low = format_value(members[0])
-        high = format_value(members[-1])
-        labels.append(low if low == high else f"{low} to {high}")
+    bins = np.split(distinct, np.flatnonzero(np.diff(bin_of_value)) + 1) if len(distinct) else []
+    extra = digits_to_tell_apart([members[0] for members in bins], format_value)
+    ends = [(format_value(members[0], extra), format_value(members[-1], extra)) for members in bins]
+    labels = [low if low == high else f"{low} to {high}" for low, high in ends]
     return Bins(bin_of_value[codes], labels)
 
 
-def format_value(value: Any) -> str:
+def digits_to_tell_apart(values: Sequence[Any], write: Callable[[Any, int], str]) -> int:
+    """How many extra digits `write` needs to give each of these values a text of its own.
+
+    >>> digits_to_tell_apart([1, 2], format_value), digits_to_tell_apart([40.712, 40.718], format_value)
+    (0, 1)
+    """
+    distinct = set(values)
+    for extra in range(MAX_EXTRA_DIGITS):
+        if len({write(value, extra) for value in distinct}) == len(distinct):
+            return extra
+    return MAX_EXTRA_DIGITS
+
+
+def format_value(value: Any, extra_digits: int = 0) -> str:
     """A cell as short text.
 
     >>> format_value(0.123456), format_value(2024.0), format_value(1234567.8), format_value(np.True_)
@@ -65,9 +86,10 @@ def format_value(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     if isinstance(value, np.datetime64):
-        return str(np.datetime_as_string(value, unit="D"))
+        unit: Any = "D" if not extra_digits else "m" if extra_digits == 1 else "s"
+        return str(np.datetime_as_string(value, unit=unit)).replace("T", " ")
     if isinstance(value, str):
         return value
-    if 100 <= abs(value) < 10_000:
-        return f"{value:.0f}"
-    return f"{value:,.0f}" if 10_000 <= abs(value) < 1e9 else f"{value:z.3g}"
+    if 100 <= abs(value) < 1e9:
+        return f"{value:{',' * bool(abs(value) >= 10_000)}.{extra_digits}f}"
+    return f"{value:z.{3 + extra_digits}g}"

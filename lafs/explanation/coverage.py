@@ -15,7 +15,7 @@ from scipy.sparse.linalg import lsqr
 from ..data.column_types import column_type_of
 from ..data.dataset import Dataset
 from ..data.responses import Cox
-from .bins import bin_column
+from .bins import MAX_CATEGORIES, bin_column, indicators
 from .interactions import bin_factors, combine_bins
 
 MAX_SAMPLE_CELLS = 20_000_000
@@ -25,7 +25,6 @@ MAX_CLASSES = 10
 ROWS_PER_BIN = 30
 MIN_BINS = 3
 MAX_BINS = 10
-MAX_CATEGORIES = 40
 PRIOR_ROWS = 2  # shrink each bin of the model towards zero
 SIGNIFICANCE = 0.001
 MAX_RESIDUAL_RATIO = 0.25  # of the column's effect on the residual to its effect on the fitted part
@@ -74,8 +73,8 @@ def _fit_additive_model(
     responses = responses - np.average(responses, axis=0, weights=weights)
     codes = [_bin_codes(dataset, name) for name in features]
     codes += [combine_bins(bin_factors(dataset, columns)) for columns in interactions]
-    indicators = [_indicators(each) for each in codes]
-    design = sparse.hstack(indicators, format="csr")
+    blocks = [indicators(each) for each in codes]
+    design = sparse.hstack(blocks, format="csr")
     roots = np.sqrt(weights)
     weighted = sparse.diags_array(roots) @ design
     coefficients = np.column_stack(
@@ -85,7 +84,7 @@ def _fit_additive_model(
     return _AdditiveModel(
         terms=[*([name] for name in features), *interactions],
         design=design,
-        term_of_bin=np.repeat(np.arange(len(codes)), [each.shape[1] for each in indicators]),
+        term_of_bin=np.repeat(np.arange(len(codes)), [each.shape[1] for each in blocks]),
         coefficients=coefficients,
         fitted=fitted,
         residuals=responses - fitted,
@@ -108,10 +107,6 @@ def _bin_codes(dataset: Dataset, name: str) -> np.ndarray:
     column = dataset.features[name]
     max_bins = MAX_CATEGORIES if column_type_of(column) == "category" else MAX_BINS
     return bin_column(column, int(np.clip(len(column) // ROWS_PER_BIN, MIN_BINS, max_bins))).codes
-
-
-def _indicators(codes: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
 
 
 def _bin_means(codes: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 from ..data.column_types import column_type_of
 from ..data.dataset import Dataset
 from ..models.predictor import Predictor
-from .bins import format_value
+from .bins import digits_to_tell_apart, format_value
 from .outcome import Outcome
 
 SAMPLE_ROWS = 300
@@ -38,7 +38,15 @@ class Effect:
         if self.is_flat:
             return f"By itself it hardly moves the {label}."
         sentences = []
-        if len(self.labels) > 1:
+        texts = {self.outcome.format(value) for value in self.predictions}
+        if len(self.labels) > 1 and len(texts) == 1:
+            which = (
+                f"For each of its {len(self.labels)} commonest values"
+                if self.n_hidden
+                else "Whatever its value"
+            )
+            sentences.append(f"{which}, the {label} is {texts.pop()}.")
+        elif len(self.labels) > 1:
             sentences.append(self._describe_curve() if self.is_curve else self._describe_categories())
         if self.if_missing is not None:
             sentences.append(f"Where it is missing, the {label} is {self.outcome.format(self.if_missing)}.")
@@ -48,13 +56,10 @@ class Effect:
         values = np.array(self.predictions)
         label = self.outcome.label
         allowed = MAX_REVERSAL * np.ptp(values)
-        ends = f"from {self.outcome.format(values[0])} to {self.outcome.format(values[-1])}"
-        if len(set(map(self.outcome.format, values))) == 1:
-            return f"Whatever its value, the {label} is {self.outcome.format(values[0])}."
-        if (np.maximum.accumulate(values) - values).max() <= allowed:
-            return f"Higher values raise the {label}, {ends}."
-        if (values - np.minimum.accumulate(values)).max() <= allowed:
-            return f"Higher values lower the {label}, {ends}."
+        first, last = self.outcome.format(values[0]), self.outcome.format(values[-1])
+        for verb, rising in {"raise": values, "lower": -values}.items():
+            if first != last and (np.maximum.accumulate(rising) - rising).max() <= allowed:
+                return f"Higher values {verb} the {label}, from {first} to {last}."
         return f"The {label} is {self._describe_extremes('at', self.labels)}."
 
     def _describe_categories(self) -> str:
@@ -97,12 +102,14 @@ def measure_effects(dataset: Dataset, predictor: Predictor, features: list[str],
             curve = np.exp(curve - baseline)
             baseline = 1.0
         class_name = str(predictor.classes[output]) if predictor.classes else ""
+        outcome = Outcome(dataset.target.task, dataset.target_name, class_name)
+        extra_digits = digits_to_tell_apart(list(values.to_numpy()), format_value)
         effects.append(
             Effect(
                 feature=name,
-                outcome=Outcome(dataset.target.task, dataset.target_name, class_name),
+                outcome=outcome if is_flat else outcome.resolving(curve.min(), curve.max()),
                 is_curve=column_type_of(column) != "category" and len(values) > 2,
-                labels=[format_value(value) for value in values.to_numpy()],
+                labels=[format_value(value, extra_digits) for value in values.to_numpy()],
                 predictions=curve[: len(values)].tolist(),
                 if_missing=float(curve[-1]) if len(missing) else None,
                 average=baseline,

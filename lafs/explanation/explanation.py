@@ -13,6 +13,7 @@ from .columns import ColumnTable, ExplainedColumn, format_loss
 from .drop_loss import DropLoss
 from .effects import Effect, measure_effects
 from .interactions import InteractionTable, tabulate_interaction
+from .main_effects import unexplained_interactions
 from .measurements import Measurements
 from .near_copies import NearCopies
 from .prices import BundleValue, describe_prices
@@ -101,7 +102,9 @@ def explain_selection(
     measured_effects = measure_effects(dataset, predictor, measured, config.seed) if predictor else []
     effects = {each.feature: each for each in measured_effects}
     forced = set(plan.features if comparison.chosen.is_feature_set else config.keep)
-    found = sorted(selection.interactions, key=lambda interaction: -interaction[1])
+    proposed = [columns for columns, _ in sorted(selection.interactions, key=lambda each: -each[1])]
+    link = getattr(predictor and predictor.scorer, "link", None)  # The user's own estimator has none.
+    found = unexplained_interactions(dataset, measured, proposed, link.inverse if link else "identity")
     interactions = [columns for columns, _ in found]
 
     evidence = []

@@ -60,7 +60,9 @@ def tabulate_interaction(dataset: Dataset, columns: list[str], positive: int) ->
     values = np.divide(observed, exposure, out=np.full(len(observed), np.nan), where=exposure > 0)
     return InteractionTable(
         columns=columns,
-        outcome=Outcome(target.task, dataset.target_name, class_name),
+        outcome=Outcome(target.task, dataset.target_name, class_name).resolving(
+            np.nanmin(values), np.nanmax(values)
+        ),
         row_labels=row_labels,
         column_labels=column_labels,
         values=values.reshape(shape),

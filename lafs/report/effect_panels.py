@@ -1,5 +1,6 @@
 """The shapes of the pictures of effects and interactions. Positions are in percent of a picture's size."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,13 +39,14 @@ def effect_panels(effects: list[Effect]) -> list[Shape]:
         missing = None
         if effect.if_missing is not None:
             missing = {"text": effect.outcome.format(effect.if_missing), "y": place(effect.if_missing)}
+        axis = replace(effect.outcome, extra_digits=0).resolving(low, high)  # the same in every panel
         panels.append(
             {
                 "effect": effect,
                 "points": points,
                 "missing": missing,
                 "average": place(effect.average),
-                "scale": [effect.outcome.format(high), effect.outcome.format(low)],
+                "scale": [axis.format(high), axis.format(low)],
             }
         )
     return panels

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 
 from lafs.errors import InputError
 from lafs.evaluation.cross_validation import Failure
+from lafs.explanation.bins import bin_column
 from lafs.explanation.columns import ColumnTable
 from lafs.explanation.effects import Effect
 from lafs.explanation.outcome import Outcome
@@ -144,3 +146,35 @@ def test_a_column_that_acts_only_by_being_missing_has_no_direction():
     outcome = Outcome("classification", "y", "1")
     effect = Effect("fee", outcome, True, ["1", "2", "3"], [0.990, 0.991, 0.992], 0.084, 0.25, 0, False)
     assert effect.describe().startswith("Whatever its value, the probability of y = '1' is 99%. Where it is")
+
+
+@pytest.mark.parametrize(
+    ("task", "predictions", "expected"),
+    [
+        ("classification", [0.2461, 0.25, 0.2544], "from 24.6% to 25.4%."),
+        ("regression", [2001.42, 2001.3, 2001.11], "from 2001.4 to 2001.1."),
+        ("survival", [0.998, 1.0, 1.003], "from 0.998 to 1.003."),
+        ("classification", [0.2461, 0.2544, 0.247], "highest at 2 (25.4%) and lowest at 1 (24.6%)."),
+    ],
+)
+def test_a_small_effect_gets_the_digits_that_show_it(task, predictions, expected):
+    outcome = Outcome(task, "y", "1").resolving(min(predictions), max(predictions))
+    assert (
+        Effect("x", outcome, True, ["1", "2", "3"], predictions, None, 1, 0, False)
+        .describe()
+        .endswith(expected)
+    )
+
+
+def test_no_caption_or_label_contrasts_two_equal_texts():
+    rng = np.random.default_rng(0)
+    north, hours, noise = rng.random((3, 400))
+    frame = pd.DataFrame({"latitude": 40.71 + north / 100, "kind": rng.choice(["a", "b"], 400)})
+    frame["seen"] = pd.Timestamp("2024-05-01") + pd.to_timedelta((600 * hours).round(), "min")
+    frame["y"] = 5000 + (north + hours + (frame["kind"] == "a") + noise) / 10
+    explanation = explain(frame, methods=["mi"], k=3, model="linear")[2]
+    for effect in (each.effect for each in explanation.evidence):
+        assert len(set(effect.labels)) == len(effect.labels) > 1
+        low, high = sorted(map(float, re.findall(r"500\d\.\d+", effect.describe())))
+        assert high - low == pytest.approx(0.1, abs=0.02)
+    assert len(set(bin_column(frame["latitude"], 5).labels)) == 5
