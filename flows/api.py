@@ -147,7 +147,9 @@ def compare(data: Any, **config: Any) -> "ComparisonResult":
 
     from ..pipeline.stages import run_stages
     from ..pipeline.table import StoredTable
+    from ..report.provenance import Provenance
     from ..results import summarise_comparison
+    from ..services.code_version import library_versions, source_version
     from ..services.expectations.validation import report_findings, validate_dataset
     from ..services.workers.dispatch import run_without_prefect
     from ..services.workers.pool import worker_pool
@@ -160,7 +162,10 @@ def compare(data: Any, **config: Any) -> "ComparisonResult":
         del plan  # From here on the table is read from its snapshot.
         run_jobs = partial(run_without_prefect, pool, planned.n_jobs)
         cross_validation, explanation, findings = run_stages(planned, table, findings, run_jobs)
-        return summarise_comparison(planned, table.dataset, cross_validation, explanation, findings)
+        provenance = Provenance(table.snapshot.digest, library_versions(), source_version())
+        return summarise_comparison(
+            planned, table.dataset, cross_validation, explanation, findings, provenance
+        )
 
 
 @_public_call()

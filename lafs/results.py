@@ -13,11 +13,11 @@ from .evaluation.cross_validation import CrossValidation
 from .evaluation.discovery import discovery_sentences
 from .evaluation.verdict import verdict_sentences
 from .explanation.explanation import Explanation
-from .models.spec import ModelSpec
 from .promotion.decision import Decision
 from .promotion.figures import label_figures
 from .promotion.history import Timeline
 from .report.page import render_report
+from .report.provenance import Provenance
 from .validation.findings import Finding, messages
 
 _NOTEBOOK_HEIGHT = 720  # pixels
@@ -167,6 +167,7 @@ def summarise_comparison(
     cross_validation: CrossValidation,
     explanation: Explanation,
     findings: list[Finding],
+    provenance: Provenance,
     decision: Decision | None = None,
     timeline: Timeline | None = None,
 ) -> ComparisonResult:
@@ -179,14 +180,13 @@ def summarise_comparison(
     verdict = [headline, *doubts, *details]
     verdict += discovery_sentences(config, dataset, cross_validation, len(features))
     page = render_report(
-        name=config.model_name,
-        model=ModelSpec(config.model).name,
+        config=config,
+        provenance=provenance,
         dataset=dataset,
         cross_validation=cross_validation,
         verdict=verdict,
         explanation=explanation,
         warnings=warnings,
-        notes=dataset.notes,
         decision=None if decision is None else vars(decision) | {"figures": label_figures(decision)},
         timeline=timeline,
     )

@@ -9,7 +9,9 @@ from ..pipeline.table import StoredTable
 from ..promotion.decision import Decision
 from ..promotion.formats import to_json
 from ..promotion.history import Timeline
+from ..report.provenance import Provenance
 from ..results import RetrainResult, RunResult, report_page, summarise_comparison, with_decision
+from ..services.code_version import library_versions, source_version
 from ..services.mlflow.runs import Run
 from ..services.workspace.paths import Workspace
 from ..validation.findings import Finding
@@ -30,8 +32,9 @@ def write_report(
 ) -> RunResult:
     """Store the report in MLflow and in the workspace, and return the run's result."""
     name = config.model_name
+    provenance = Provenance(table.snapshot.digest, library_versions(), source_version(), run.id, version)
     result = summarise_comparison(
-        config, table.dataset, cross_validation, explanation, findings, decision, timeline
+        config, table.dataset, cross_validation, explanation, findings, provenance, decision, timeline
     )
     run.log_text("report.html", report_page(result))
     path = Workspace.current().write_report(name, version, report_page(result))

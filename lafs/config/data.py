@@ -36,7 +36,7 @@ def is_bundled(location: str) -> bool:
 
 
 def without_credentials(location: str) -> str:
-    """A URL with no user, password or query string. `${NAME}` is never expanded here.
+    """A URL with no user, password, query string or other parameters. `${NAME}` is never expanded here.
 
     >>> without_credentials("postgresql://ann:p@ss@db/sales?sslpassword=x")
     'postgresql://***@db/sales?***'
@@ -44,11 +44,14 @@ def without_credentials(location: str) -> str:
     if not is_url(location):
         return location
     scheme, rest = location.split("://", 1)
+    if rest.startswith("/") and (inner := re.search(r"::(?=\w+://)", rest)):  # fsspec's chain of URLs
+        return f"{scheme}://{rest[: inner.end()]}{without_credentials(rest[inner.end() :])}"
     if "@" in rest and not rest.startswith("/"):
         # A password may hold any of "@/?". An "@" in the query string leaves no safe place to cut.
         user, _, rest = rest.rpartition("@")
         rest = "***" if "?" in user else f"***@{rest}"
-    query = r"\?.+" if scheme.lower() in ("http", "https") else r"\?.*=.*"  # Elsewhere "?" may be a wildcard.
+    is_http = re.search(r"(^|::)https?://", location, re.I)
+    query = r"[?#].+|;[^/]*=.*" if is_http else r"\?.*=.*"  # Elsewhere "?" may be a wildcard.
     return f"{scheme}://" + re.sub(query, "?***", rest, flags=re.S)
 
 

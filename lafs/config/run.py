@@ -63,6 +63,8 @@ def _as_costs(value: Any) -> Any:
     >>> _as_costs("income=0.40,*=0"), _as_costs({"bureau": {"columns": [1, "b"], "cost": "0.40"}})
     ({'income': 0.4, '*': 0}, {'bureau': {'columns': ['1', 'b'], 'cost': 0.4}})
     """
+    if isinstance(value, str) and is_url(value):
+        raise ValueError("a price list is a local file; download it first")
     if isinstance(value, str) and "=" in value and not Path(value).suffix[1:].isalpha():
         pairs = [item.rpartition("=") for item in as_list(value)]
         value = {name.strip(): fee.strip() for name, _, fee in pairs}

@@ -77,12 +77,18 @@ class Comparison:
         return _all_columns(self.candidates)
 
     def trade_off(self) -> list[Candidate]:
-        """The eligible candidates that score better than every smaller or cheaper one, smallest first."""
+        """The chosen candidate, and the selections that beat every smaller or cheaper one, smallest first.
+
+        A pinned size or set hides no other size, since the curve is there to show what the pin costs.
+        """
+        methods = {each.method for each in self.eligible}
         front: list[Candidate] = []
         for each in self.candidates:
-            if each is self.chosen or (each in self.eligible and (not front or each.price < front[-1].price)):
+            is_shown = not each.is_baseline and (each.method in methods or self.chosen.is_feature_set)
+            is_shown &= not self.all_columns or each.k < self.all_columns.k  # or it is that very model
+            if is_shown and (not front or each.price < front[-1].price):
                 front.append(each)
-        return front[::-1]
+        return sorted(dict.fromkeys([self.chosen, *front]), key=lambda each: each.price)
 
     def cost_of(self, features: Collection[str]) -> float | None:
         """What these columns cost together, or None without costs."""

@@ -1,7 +1,9 @@
 """A run's fees: from what the user wrote to the plain mapping that its config, jobs and version carry."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ from ..config.run import RunConfig
 from ..data.costs import DEFAULT, Costs
 from ..errors import InputError
 from ..selectors.arguments import ColumnFinder
+
+_MAX_EXACT_DIGITS = 8
 
 
 def resolve_costs(config: RunConfig, names: list[str], others: Iterable[str]) -> dict[str, Any] | None:
@@ -61,12 +65,15 @@ def buys_enough(costs: Costs, budget: float, keep: list[str], column_groups: lis
 
 
 def format_cost(cost: float) -> str:
-    """A cost as text.
+    """A cost as text. A sum of fees is exact, and a figure without an end, such as a mean, is rounded.
 
-    >>> format_cost(0.43000001), format_cost(0.00012), format_cost(1234567.8)
-    ('0.43', '0.00012', '1,234,568')
+    >>> [format_cost(cost) for cost in (0.1 + 0.2, 0.00001, 1234.56, 1 / 3, 1234567.891)]
+    ['0.3', '0.00001', '1,234.56', '0.3333', '1,234,568']
     """
-    return f"{cost:,.0f}" if cost >= 1000 else f"{cost:.4g}"
+    shown = f"{cost:.{_MAX_EXACT_DIGITS}g}"
+    if not math.isclose(float(shown), cost, rel_tol=1e-11):
+        shown = f"{cost:.0f}" if cost >= 1000 else f"{cost:.4g}"
+    return f"{Decimal(shown):,f}"
 
 
 def find_constraints(

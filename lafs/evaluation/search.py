@@ -6,12 +6,15 @@ A budget also buys whatever is cheap, so the same halving at last finds how few 
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
+
 from ..config.run import RunConfig
 from .candidates import Candidate
 from .comparison import Comparison
+from .cross_validation import CrossValidation
 from .recipe import Recipe
 from .results import Budget, Size
-from .sizes import spare_sizes
+from .sizes import SIZE_STEP, spare_sizes
 
 MAX_LEADERS = 3  # Only so many methods go on, as a large subset costs nearly as much to score as all columns.
 
@@ -52,6 +55,20 @@ def plan_further_size(
     ks = spare_sizes([chosen.k], min(chosen.k, max(1, len(config.keep))), chosen.k, round)
     k = _halve_gap(ks, caps, chosen.size.k or chosen.k)
     return None if k is None else (chosen.size._replace(k=int(k)), [chosen.method])
+
+
+def budget_as_spent(cross_validation: CrossValidation, final: np.ndarray) -> Budget | None:
+    """The most that a fold spent, if the `final` columns cost clearly more. Else None.
+
+    The candidate won by what its folds spent, which may be far below its budget.
+    """
+    chosen, costs = cross_validation.comparison.chosen, cross_validation.comparison.costs
+    if costs is None or not isinstance(chosen.size, Budget):
+        return None
+    spent = max(
+        costs.total(result.subsets[chosen.size]) for result in cross_validation.results[chosen.method]
+    )
+    return chosen.size._replace(amount=spent) if costs.total(final) > SIZE_STEP * spent else None
 
 
 def _limit(candidate: Candidate) -> float:

@@ -14,6 +14,7 @@ _MAX_MEDIUM_COLUMNS = 200
 _MEDIUM_SIZES = (5, 10, 20)
 _WIDE_SIZES = (10, 20, 50)
 _STEPS_PER_DOUBLING = 4  # so the chosen size is within a fifth of the least that would do
+SIZE_STEP = 2 ** (1 / _STEPS_PER_DOUBLING)
 
 
 def default_sizes(n_columns: int, n_kept: int = 0) -> list[int]:

@@ -18,8 +18,8 @@ _MIN_SIZE_RATIO = 1.4  # between the sizes in the trade-off, so that it fits one
 def format_score(value: float | None, metric: str = "", sign: str = "") -> str:
     """A score as text: three decimals, or four digits for a metric with a scale of its own.
 
-    >>> format_score(0.91234, "auc"), format_score(25310.2, "rmse"), format_score(None)
-    ('0.912', '25,310', 'n/a')
+    >>> format_score(0.91234, "auc"), format_score(25310.2, "rmse"), format_score(-0.0, "rmse")
+    ('0.912', '25,310', '0')
     """
     if value is None or not math.isfinite(value):
         return "n/a"
@@ -27,7 +27,7 @@ def format_score(value: float | None, metric: str = "", sign: str = "") -> str:
         return f"{value:{sign},.0f}"
     has_own_scale = METRICS[metric].has_own_scale if metric in METRICS else bool(metric)
     if has_own_scale or abs(value) >= 1e9:
-        return f"{value:{sign}.4g}"
+        return f"{value:{sign}z.4g}"
     return f"{value:{sign}z.3f}"
 
 
@@ -56,6 +56,15 @@ def format_p(p: float) -> str:
     if p < SIGNIFICANCE <= round(p, 3):
         return f"< {SIGNIFICANCE}"
     return f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def state_p(p: float) -> str:
+    """A p-value with its name.
+
+    >>> state_p(0.012), state_p(0.0003)
+    ('p = 0.012', 'p < 0.001')
+    """
+    return f"p = {format_p(p)}".replace("= <", "<")
 
 
 def verdict_sentences(comparison: Comparison, features: Sequence[str] = ()) -> list[str]:
@@ -127,10 +136,15 @@ def _describe_cost(comparison: Comparison, features: Sequence[str]) -> list[str]
 
 
 def _describe_saving(cost: float, other: float) -> str:
+    """The difference of the two costs as they are shown."""
+    cost, other = (float(format_cost(each).replace(",", "")) for each in (cost, other))
     if cost == other:
         return "the same as"
-    share = f" ({abs(cost - other) / other:.0%})" if other else ""
-    return f"{format_cost(abs(cost - other))}{share} {'less' if cost < other else 'more'} than"
+    difference = abs(cost - other)
+    share = f" ({difference / other:.0%})" if other else ""
+    if share == " (0%)" or (share == " (100%)" and 0 < cost < other):
+        share = " (under 1%)" if share == " (0%)" else " (over 99%)"
+    return f"{format_cost(difference)}{share} {'less' if cost < other else 'more'} than"
 
 
 def _describe_feature_sets(comparison: Comparison, features: Sequence[str]) -> list[str]:
@@ -153,6 +167,8 @@ def _describe_feature_sets(comparison: Comparison, features: Sequence[str]) -> l
         elif price < own.price and _is_good_enough(test, comparison):
             saving = f"go from {own.k:,} columns to {price:,}" if cost is None else "save on the cost"
             advice = f"The change is worth making only to {saving}."
+        elif price < own.price and cost is not None:
+            advice = f"Keep {own.method!r} only if that score is worth its higher cost."
         else:
             advice = f"The change is not worth making: keep {own.method!r}."
         sentences.append(f"{_describe_test(subject, test, comparison)} {advice}")
@@ -194,7 +210,8 @@ def _describe_trade_off(comparison: Comparison) -> list[str]:
     """The best score at a few sizes or costs, among them the chosen and the best one."""
     chosen = comparison.chosen
     curve = comparison.trade_off()
-    shown = [each for each in curve if each is chosen or each is curve[-1]]
+    best = min(curve, key=comparison.candidates.index)
+    shown = list(dict.fromkeys([chosen, best]))
     for each in reversed(curve):
         if all(
             max(each.price, other.price) > _MIN_SIZE_RATIO * min(each.price, other.price) for other in shown
@@ -249,7 +266,7 @@ def _describe_test(subject: str, test: PairedTest, comparison: Comparison) -> st
         return f"{start}, the same."
     noise = "within the noise"
     if test.p < SIGNIFICANCE:
-        noise = f"more than noise (p = {format_p(test.p)})".replace("= <", "<")
+        noise = f"more than noise ({state_p(test.p)})"
     side = "better" if gain > 0 else "worse"
     return f"{start}: the chosen set is {format_score(abs(gain), metric)} {side}, {noise}."
 

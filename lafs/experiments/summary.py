@@ -16,7 +16,7 @@ from ..evaluation.verdict import format_p
 PAPER_METRICS = ("f1", "auc")
 MEASURES = {
     "vdr": "VDR (true features found, of 3)",
-    "f1": "F1",
+    "f1": "Macro F1",
     "auc": "AUC",
     "seconds": "CPU seconds to select",
 }
@@ -97,9 +97,9 @@ def _across_tables(summary: pd.DataFrame) -> str:
             ]
         )
     table = _markdown_table(
-        ["Method", "F1", "Mean rank by F1", "AUC", "Mean rank by AUC", MEASURES["seconds"]], rows
+        ["Method", "Macro F1", "Mean rank by macro F1", "AUC", "Mean rank by AUC", MEASURES["seconds"]], rows
     )
-    return f"{table}\n\nFriedman's p for equal ranks: F1 {format_p(f1_p)}, AUC {format_p(auc_p)}."
+    return f"{table}\n\nFriedman's p for equal ranks: macro F1 {format_p(f1_p)}, AUC {format_p(auc_p)}."
 
 
 def _markdown_table(header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> str:

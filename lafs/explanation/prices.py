@@ -23,6 +23,7 @@ class BundleValue:
     columns: list[str]
     used: list[str]  # those among the features
     loss: Estimate | None = None  # by the chosen method, which selects anew; None if none is used
+    cost_without: float | None = None  # of what it then selects, as a mean over the folds
     loss_of_all: Estimate | None = None  # by the model on all other columns
 
     def as_row(self) -> dict[str, Any]:
@@ -30,7 +31,7 @@ class BundleValue:
         for key, loss in {"loss": self.loss, "loss_of_all": self.loss_of_all}.items():
             figures = (loss.mean, loss.low, loss.high) if loss else (None, None, None)
             row |= dict(zip((key, f"{key}_low", f"{key}_high"), figures, strict=True))
-        return row
+        return row | {"cost_without": self.cost_without}
 
 
 def list_bundles(costs: Costs | None, features: list[str]) -> list[BundleValue]:

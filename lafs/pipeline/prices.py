@@ -1,6 +1,7 @@
 """The part of `measure_columns` that a run with `costs` adds. A failure leaves a note, and no figure."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,11 @@ from ..evaluation.statistics.significance import Estimate, corrected_estimate
 from ..explanation.prices import MAX_MEASURED_BUNDLES, BundleValue, list_bundles
 from .jobs import FoldJob, Job, RunJobs, SelectionJob
 from .table import StoredTable
+
+
+class _Without(NamedTuple):
+    loss: Estimate
+    cost: float  # the mean over the folds
 
 
 def value_bundles(
@@ -28,9 +34,10 @@ def value_bundles(
     folds = [fold for fold in cross_validation.folds if fold.repeat == cross_validation.folds[0].repeat]
     notes = []
 
-    def measure_loss(candidate: Candidate | None, full: Recipe, bundle: BundleValue) -> Estimate | None:
+    def measure(candidate: Candidate | None, full: Recipe, bundle: BundleValue) -> _Without | None:
         if candidate is None:
             return None
+        cost = 0.0
         reduced = full.without(set(bundle.columns), table.names)
         if reduced is None:
             predictions = [
@@ -48,19 +55,22 @@ def value_bundles(
                 notes.append(f"The score without {bundle.name!r} could not be measured: {failure.reason}")
                 return None
             predictions = [next(iter(result.predictions.values())) for result in results]
+            rest = np.array([name for name in table.names if name not in bundle.columns], dtype=object)
+            subsets = [rest[result.subsets[next(iter(result.predictions))]] for result in results]
+            cost = float(np.mean([comparison.cost_of(subset) or 0 for subset in subsets]))
         scores = fold_scores(table.read(names=[]), folds, predictions, metric)
         losses = metric.sign * (candidate.fold_scores[metric.name][: len(folds)] - scores)
-        return corrected_estimate(losses, comparison.test_to_train)
+        return _Without(corrected_estimate(losses, comparison.test_to_train), cost)
 
     table.release()
     on_all_columns = replace(recipe.with_columns([]), method=ALL_COLUMNS)
     bundles = list_bundles(comparison.costs, features)
     for index, bundle in enumerate(bundles[:MAX_MEASURED_BUNDLES]):
-        bundles[index] = replace(
-            bundle,
-            loss=measure_loss(comparison.chosen, recipe, bundle) if bundle.used else None,
-            loss_of_all=measure_loss(comparison.all_columns, on_all_columns, bundle),
-        )
+        if bundle.used and (without := measure(comparison.chosen, recipe, bundle)):
+            bundle = replace(bundle, loss=without.loss, cost_without=without.cost)
+        if without := measure(comparison.all_columns, on_all_columns, bundle):
+            bundle = replace(bundle, loss_of_all=without.loss)
+        bundles[index] = bundle
     if len(bundles) > MAX_MEASURED_BUNDLES:
         notes.append(f"What is lost without a bundle is measured for the first {MAX_MEASURED_BUNDLES}.")
     return bundles, notes

@@ -26,7 +26,7 @@ from ..evaluation.recency import choose_half_life, with_recency
 from ..evaluation.rechecks import Recheck, RecheckOutcome, describe_recheck, plan_rechecks
 from ..evaluation.recipe import Recipe, Selection, train_model
 from ..evaluation.results import Fold, FoldResult, Size, name_size, uncapped
-from ..evaluation.search import plan_further_size
+from ..evaluation.search import budget_as_spent, plan_further_size
 from ..evaluation.splits import make_folds
 from ..explanation.explanation import Explanation, explain_selection
 from ..explanation.measurements import Measurements, plan_explanation, score_refits
@@ -137,13 +137,20 @@ def select_features(
         return Selection(np.zeros(len(table.names)), {chosen.size: np.array([], int)}, {chosen.size: 0.0}, [])
     prefer = [*config.prefer, *(name for name in champion_features if name in table.names)]
     config = config.model_copy(update={"prefer": list(dict.fromkeys(prefer))})
-    recipe = Recipe.of(config, chosen.method, table.names).at(chosen.size)
-    job = SelectionJob(
-        table.snapshot, recipe, "on all rows", table.dataset.half_life, count_cores(config.n_jobs)
-    )
-    (selection,) = _release_and_run([job], table, run_jobs)
-    if isinstance(selection, Failure):
-        raise RunError(f"{chosen.method} failed on all rows: {selection.reason}")
+    half_life = table.dataset.half_life
+
+    def select(size: Size) -> Selection:
+        recipe = Recipe.of(config, chosen.method, table.names).at(size)
+        job = SelectionJob(table.snapshot, recipe, "on all rows", half_life, count_cores(config.n_jobs))
+        (selection,) = _release_and_run([job], table, run_jobs)
+        if isinstance(selection, Failure):
+            raise RunError(f"{chosen.method} failed on all rows: {selection.reason}")
+        return selection
+
+    selection = select(chosen.size)
+    if tighter := budget_as_spent(cross_validation, selection.subsets[chosen.size]):
+        again = select(tighter)
+        return replace(again, subsets={chosen.size: again.subsets[tighter]})
     return selection
 
 

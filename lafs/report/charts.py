@@ -10,18 +10,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from ..evaluation.comparison import Comparison
+from ..evaluation.pricing import format_cost
 from ..evaluation.results import ALL_COLUMNS
 from .style import TEXT_COLOUR, MethodStyle, style_axes
 
 _MIN_SECONDS = 0.001  # A log axis has no zero.
-_MAX_SIZE_TICKS = 10
+_MAX_SIZE_TICKS = 8
 
 
 def draw_charts(comparison: Comparison, styles: dict[str, MethodStyle]) -> dict[str, str]:
-    """Score against size, and against time, on the same vertical scale."""
-    by_size = _new_axes(comparison, styles, "Columns kept (k)")
+    """Score against size or cost, and if there are several methods against time, on one vertical scale."""
+    by_size = _new_axes(comparison, styles, "Columns kept" if comparison.costs is None else "Cost")
+    _score_against_price(by_size, comparison, styles)
+    if len(comparison.selections_at_chosen_size()) < 2:
+        return {"size": as_svg(by_size), "time": ""}
     by_time = _new_axes(comparison, styles, "CPU seconds to select, per fold")
-    _score_against_size(by_size, comparison, styles)
     _score_against_time(by_time, comparison, styles)
     by_time.set_ylim(by_size.get_ylim())
     return {"size": as_svg(by_size), "time": as_svg(by_time)}
@@ -45,28 +48,44 @@ def _new_axes(comparison: Comparison, styles: dict[str, MethodStyle], x_label: s
     return axes
 
 
-def _score_against_size(axes: Axes, comparison: Comparison, styles: dict[str, MethodStyle]) -> None:
+def _score_against_price(axes: Axes, comparison: Comparison, styles: dict[str, MethodStyle]) -> None:
     chosen = comparison.chosen
     metric = comparison.metric
-    selections = sorted((c for c in comparison.candidates if c.method != ALL_COLUMNS), key=lambda c: c.k)
+    candidates = sorted(comparison.candidates, key=lambda each: (each.price, each.k))
+    prices = np.unique([*(each.price for each in candidates), *filter(None, [comparison.budget])])
+    if prices[0] == 0:  # A log axis has no place for free columns.
+        axes.set_xscale("symlog", linthresh=prices[1] if len(prices) > 1 else 1, linscale=0.3)
+        axes.xaxis.set_minor_locator(NullLocator())
     for method, style in styles.items():
-        own = [candidate for candidate in selections if candidate.method == method]
+        own = [candidate for candidate in candidates if candidate.method == method]
         axes.plot(
-            [candidate.k for candidate in own],
+            [candidate.price for candidate in own],
             [candidate.means[metric] for candidate in own],
             color=style.colour,
-            marker=style.marker,
+            marker=style.marker or "|",
             linestyle=style.line,
             linewidth=2.4 if method == chosen.method else 1.2,
-            markersize=5,
+            markersize=5 if own[1:] else 9,
             zorder=3 if method == chosen.method else 2,
         )
     sign = comparison.deciding_metric.sign
     best = sign * np.nanmax([sign * candidate.means[metric] for candidate in comparison.eligible])
     axes.axhspan(best, best - sign * comparison.slack, color="#0b5cad", alpha=0.09, linewidth=0)
-    sizes = sorted({candidate.k for candidate in selections})
-    axes.set_xticks(sizes[:: 1 + len(sizes) // _MAX_SIZE_TICKS])
-    _circle_chosen(axes, chosen.k, chosen.means[metric])
+    if comparison.budget is not None:
+        axes.axvline(comparison.budget, color=TEXT_COLOUR, linewidth=0.8)
+    ticks = _spaced(axes, [chosen.price, prices[-1], *prices])
+    axes.set_xticks(ticks, [format_cost(tick) for tick in ticks])
+    _circle_chosen(axes, chosen.price, chosen.means[metric])
+
+
+def _spaced(axes: Axes, values: list[float]) -> list[float]:
+    """Those of the values whose labels have room on the horizontal axis. The earlier ones have priority."""
+    places = axes.xaxis.get_transform().transform(values)
+    kept: dict[float, float] = {}
+    for value, place in zip(values, places, strict=True):
+        if all(abs(place - other) > np.ptp(places) / _MAX_SIZE_TICKS for other in kept.values()):
+            kept[value] = place
+    return sorted(kept)
 
 
 def _score_against_time(axes: Axes, comparison: Comparison, styles: dict[str, MethodStyle]) -> None:

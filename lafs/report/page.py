@@ -6,17 +6,22 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ..config.run import RunConfig
 from ..data.dataset import Dataset
 from ..evaluation.cross_validation import CrossValidation
 from ..evaluation.pricing import format_cost
-from ..evaluation.verdict import format_p, format_score
+from ..evaluation.verdict import format_score
 from ..explanation.columns import format_loss, format_q
 from ..explanation.explanation import Explanation
 from ..explanation.near_copies import MIN_SIMILARITY
+from ..explanation.outcome import format_share
+from ..models.spec import ModelSpec
 from ..promotion.history import Timeline
 from .effect_panels import effect_panels, interaction_cells
+from .periods import score_by_period
+from .provenance import Provenance, config_text
 from .style import method_styles
-from .tables import MAX_FEATURES, difference_rows, drop_loss_rows, feature_rows, heat_map
+from .tables import MAX_FEATURES, difference_rows, drop_loss_rows, feature_rows, heat_map, trade_off_rows
 
 # Control characters, overrides of the writing direction, and what UTF-8 cannot encode.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -25,14 +30,13 @@ _MODEL_LABELS = {"xgboost": "XGBoost", "lightgbm": "LightGBM", "linear": "a line
 
 def render_report(
     *,
-    name: str,
-    model: str,
+    config: RunConfig,
+    provenance: Provenance,
     dataset: Dataset,
     cross_validation: CrossValidation,
     verdict: list[str],
     explanation: Explanation,
     warnings: list[str],
-    notes: list[str],
     decision: dict[str, Any] | None = None,
     timeline: Timeline | None = None,
 ) -> str:
@@ -52,9 +56,13 @@ def render_report(
     evidence_rows = drop_loss_rows(explanation)
     effects = [row["evidence"].effect for row in evidence_rows if row["evidence"].effect]
     page = _environment().get_template("report.html.j2")
+    model = ModelSpec(config.model).name
     html = page.render(
-        name=name,
+        name=config.model_name,
         model=_MODEL_LABELS.get(model, model),
+        version=provenance.version,
+        facts=provenance.facts(config),
+        config_text=config_text(config),
         verdict=verdict,
         metrics=comparison.scoring.metrics,
         dataset=dataset,
@@ -64,6 +72,8 @@ def render_report(
         features=features,
         styles=styles,
         charts=draw_charts(comparison, styles),
+        trade_off_rows=trade_off_rows(comparison),
+        periods=score_by_period(config, dataset, cross_validation),
         probabilities=draw_probability_charts(dataset, cross_validation),
         differences=difference_rows(comparison),
         feature_rows=feature_rows(dataset, per_fold, explanation) if features else [],
@@ -71,8 +81,8 @@ def render_report(
         explanation=explanation,
         evidence_rows=evidence_rows,
         effect_panels=effect_panels(effects),
-        warnings=warnings,
-        notes=notes,
+        warnings=[warning for warning in warnings if warning not in verdict],
+        notes=dataset.notes,
         decision=decision,
         trend=None if timeline is None else draw_trend(timeline, comparison.metric),
     )
@@ -87,8 +97,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(score=format_score, p_value=format_p, count="{:,}".format, shorten=_shorten)
-    environment.filters.update(cost=format_cost)
+    environment.filters.update(score=format_score, count="{:,}".format, shorten=_shorten)
+    environment.filters.update(cost=format_cost, percent=format_share)
     environment.filters.update(loss=format_loss, q_value=format_q, interaction_cells=interaction_cells)
     environment.globals.update(min_similarity=MIN_SIMILARITY, max_features=MAX_FEATURES)
     return environment

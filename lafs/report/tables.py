@@ -1,14 +1,17 @@
 """The rows of the report's tables. Bars and marks are placed in percent of their cell's width."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..evaluation.candidates import Candidate
 from ..evaluation.comparison import Comparison
-from ..evaluation.results import FoldResult
+from ..evaluation.results import ALL_COLUMNS, FoldResult
 from ..evaluation.statistics.significance import SIGNIFICANCE, Estimate
+from ..evaluation.verdict import shown_gain, state_p
 from ..explanation.drop_loss import DropLoss
 from ..explanation.explanation import Explanation
 
@@ -19,13 +22,35 @@ _PADDING = 3  # percent of a cell's width, so that no mark touches its edge
 Row = dict[str, Any]
 
 
+def trade_off_rows(comparison: Comparison) -> list[tuple[Candidate, float]]:
+    """The curve's candidates, all columns and the user's own sets, each with its gain over the chosen one."""
+    others = [each for each in comparison.candidates if each.is_feature_set or each.method == ALL_COLUMNS]
+    shown = sorted(dict.fromkeys([*comparison.trade_off(), *others]), key=lambda each: each.price)
+    metric = comparison.deciding_metric
+    chosen = comparison.chosen.means[metric.name]
+    return [(each, shown_gain(each.means[metric.name], chosen, metric)) for each in shown]
+
+
 def difference_rows(comparison: Comparison) -> list[Row]:
     """The paired tests, with their intervals on one scale that includes zero."""
+    metric = comparison.deciding_metric
     place = _interval_scale([test.gain for test in comparison.tests])
-    return [
-        {"test": test, "outcome": _outcome(test.gain.mean, test.p), **place(test.gain)}
-        for test in comparison.tests
-    ]
+    rows = []
+    for test in comparison.tests:
+        gain = shown_gain(comparison.chosen.means[metric.name], test.other.means[metric.name], metric)
+        # Rounding must not put the gain outside its interval.
+        low, high = np.minimum(test.gain.low, gain), np.maximum(test.gain.high, gain)
+        outcome = _outcome(gain, test.p)
+        rows.append(
+            {
+                "other": test.other,
+                "gain": replace(test.gain, mean=gain, low=low, high=high),
+                "outcome": outcome,
+                "evidence": state_p(test.p) if outcome in ("better", "worse") else "",
+                **place(test.gain),
+            }
+        )
+    return rows
 
 
 def drop_loss_rows(explanation: Explanation) -> list[Row]:
@@ -59,6 +84,8 @@ def _interval_scale(intervals: Sequence[Estimate | DropLoss]) -> Callable[[Estim
 def _outcome(gain: float, p: float) -> str:
     if np.isnan(p):
         return "not tested"
+    if not gain:
+        return "the same"
     if p >= SIGNIFICANCE:
         return "within noise"
     return "better" if gain > 0 else "worse"
@@ -84,8 +111,8 @@ def feature_rows(dataset: Dataset, results: list[FoldResult], explanation: Expla
     return sorted(rows, key=lambda row: -row["importance"])
 
 
-def heat_map(dataset: Dataset, comparison: Comparison, features: list[str]) -> Row:
-    """How often each method selected the chosen features, and the columns that most often replaced them."""
+def heat_map(dataset: Dataset, comparison: Comparison, features: list[str]) -> Row | None:
+    """How often each method selected the features, and what most often replaced them. None if all agree."""
     candidates = comparison.selections_at_chosen_size()
     frequency = np.column_stack([candidate.frequency for candidate in candidates])
     names = dataset.names
@@ -93,6 +120,8 @@ def heat_map(dataset: Dataset, comparison: Comparison, features: list[str]) -> R
     popularity = frequency.mean(axis=1)
     popularity[chosen] = 0
     n_others = min(MAX_RUNNERS_UP, np.count_nonzero(popularity))
+    if not n_others and (frequency[chosen] == 1).all():
+        return None
     others = np.argsort(-popularity, kind="stable")[:n_others]
     return {
         "methods": [candidate.method for candidate in candidates],

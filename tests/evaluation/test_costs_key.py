@@ -9,16 +9,21 @@ from scipy import sparse
 
 from lafs.config.loading import load_config
 from lafs.errors import InputError
+from lafs.evaluation.cross_validation import compare_outcomes
+from lafs.evaluation.fold import evaluate_fold
 from lafs.evaluation.recipe import Recipe
+from lafs.evaluation.results import Budget, FoldResult
 from lafs.evaluation.single import select_once
 from lafs.io.dataset import read_for_selection
 from lafs.pipeline.intake import load_run_config, read_and_plan
 from lafs.pipeline.jobs import SelectionJob
-from lafs.pipeline.stages import run_stages
+from lafs.pipeline.stages import run_stages, select_features
 from lafs.pipeline.table import Snapshot, StoredTable
 from lafs.promotion.policy import fingerprint
+from lafs.report.provenance import Provenance
 from lafs.results import report_page, summarise_comparison
 from lafs.services.workspace.cache import cache_key
+from tests.report.test_page import Page
 
 QUICK = {"target": "y", "model": "linear", "folds": 3, "n_jobs": 1, "methods": "mrmr"}
 VENDORS = {
@@ -45,7 +50,9 @@ def run(frame, folder, **keys):
     planned = plan(frame, **keys)
     table = StoredTable.write(planned.dataset, folder)
     outcome = run_stages(planned.config, table, [], lambda jobs: [job.run(table) for job in jobs])
-    return summarise_comparison(planned.config, planned.dataset, *outcome), *outcome[:2]
+    return summarise_comparison(planned.config, planned.dataset, *outcome, Provenance("", {}, "")), *outcome[
+        :2
+    ]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -99,7 +106,71 @@ def test_with_no_budget_the_cheapest_set_that_will_do_is_chosen_and_explained(tm
     bureau, telco = explanation.bundles
     assert bureau.loss.low > 0.5 and abs(bureau.loss_of_all.mean) < 0.005  # The dear vendor could stand in.
     assert telco.loss is None and telco.loss_of_all.mean == pytest.approx(0.02, abs=0.008)
-    assert 'id="bundles"' in report_page(result)
+    page = Page(report_page(result))
+    assert list(page.text)[1:4] == ["verdict", "trade-off", "bundles"]
+    score = result.leaderboard.query("chosen")["r2"].item()
+    assert (
+        "Score against cost" in page.text["trade-off"]
+        and f" 2 0.42 {score:.3f} chosen" in page.text["trade-off"]
+    )
+    assert "today 2 2.02 " in page.text["trade-off"] and "all columns 6 2.46 " in page.text["trade-off"]
+    assert f"bureau 0.4 1 of 2 {bureau.loss.mean:.4f}" in page.text["bundles"]
+
+
+def test_a_bundles_loss_comes_with_the_cost_of_what_replaces_it(tmp_path):
+    frame = loans()
+    frame["telco_debt"] += 0.5 * frame["visits"]
+    bureau, _ = run(frame, tmp_path, costs=VENDORS, k=2)[2].bundles
+    assert bureau.used == ["bureau_debt"] and bureau.cost_without == pytest.approx(2.02)
+
+
+def test_the_final_set_costs_about_what_its_folds_spent(tmp_path):
+    """The budget has room for the dear copy, which all rows rank first and the folds did not."""
+    planned = plan(loans(), costs=VENDORS, methods="sklearn.feature_selection.SelectKBest")
+    table = StoredTable.write(planned.dataset, tmp_path)
+    size = Budget(2.46, 1)
+    cheap = Recipe.of(planned.config, "mi").with_columns(["bureau_debt"])
+    folds = [evaluate_fold(planned.dataset, fold, cheap) for fold in planned.folds]
+    outcomes = {
+        planned.config.methods[0]: [
+            FoldResult(each.importances, *({size: part[1]} for part in list(vars(each).values())[1:]))
+            for each in folds
+        ]
+    }
+    cross_validation = compare_outcomes(planned.config, planned.dataset, planned.folds, outcomes)
+    jobs = []
+
+    def run_jobs(new):
+        jobs.extend(job.run(table) for job in new)
+        return jobs[-len(new) :]
+
+    selection = select_features(planned.config, table, cross_validation, run_jobs)
+    assert [table.names[each.subsets[size][0]] for each in (jobs[0], selection)] == [
+        "telco_debt",
+        "bureau_debt",
+    ]
+
+
+def test_a_saving_is_the_difference_of_the_costs_as_they_are_shown(tmp_path):
+    keys = {
+        "feature_sets": {"today": ["income", "telco_debt", "telco_calls"]},
+        "tolerance": 0.03,
+        "methods": "mi",
+    }
+    costs = VENDORS | {"telco": {"columns": ["telco_*"], "cost": 1234.5}}
+    text = " ".join(run(loans(), tmp_path, costs=costs, **keys)[0].verdict)
+    assert "It costs 0.42: 1,234.54 (over 99%) less than all columns (1,234.96)" in text
+
+
+def test_a_dearer_set_that_scores_better_is_left_to_the_user(tmp_path):
+    keys = {
+        "feature_sets": {"today": ["income", "telco_debt", "telco_calls"]},
+        "k": 2,
+        "budget": 3,
+        "keep": "bureau_debt",
+    }
+    text = " ".join(run(loans(), tmp_path, costs=VENDORS, **keys)[0].verdict)
+    assert "Keep 'today' only if that score is worth its higher cost." in text
 
 
 def test_free_columns_are_not_kept_for_being_free(tmp_path):
@@ -125,6 +196,7 @@ def test_the_users_set_is_shown_when_it_is_over_the_budget(tmp_path):
         ({"costs": "income=1"}, "no fee for"),
         ({"costs": "income=1,income=2"}, "each column once"),
         ({"costs": [1, 2]}, "a fee for each name"),
+        ({"costs": "https://ann:hunter2@host.invalid/p.csv"}, "^(?!.*hunter2).*is a local file"),
         ({"costs": "absent.csv"}, "cannot be opened"),
         ({"costs": VENDORS, "budget": 1, "keep": ["telco_debt"]}, "keep costs 2.01"),
         ({"costs": VENDORS, "budget": 0.001}, "buys no column"),

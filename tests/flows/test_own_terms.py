@@ -8,6 +8,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
@@ -18,6 +19,7 @@ import lafs
 from lafs.cli.main import app
 from lafs.services.mlflow.client import mlflow_client
 from lafs.services.mlflow.registry.production import open_registry
+from tests.io.test_http import start_server  # noqa: F401
 
 QUICK = {"methods": "mrmr", "folds": 3, "n_jobs": 1}
 OWN_MODULE = """
@@ -135,6 +137,19 @@ def test_shuffled_labels_give_no_list(pipeline, capsys):
     assert json.loads(output("select", "--method", "mrmr", "--json"))["beats_chance"] is False
     page = (pipeline.reports / "noise-no-signal.html").read_text(encoding="utf-8")
     assert "nothing beats chance</h1>" in page and 'class="chips"' not in page
+
+
+def test_the_report_names_its_run_and_no_secret_of_the_url_is_stored(pipeline, start_server):  # noqa: F811
+    address, _ = start_server()
+    url = address.replace("//", "//ann:hunter2@") + "/t.csv?sig=hunter2#hunter2"
+    result = lafs.run(url, methods="mi", k=1, folds=2, model="linear", n_jobs=1)
+    run = mlflow_client().get_run(result.run_id)
+    page = Path(result.report).read_text(encoding="utf-8")
+    shown = address.replace("//", "//***@") + "/t.csv?***"
+    assert all(text in page for text in (shown, result.run_id, run.data.params["data_digest"]))
+    assert f"xgboost {xgboost.__version__}" in page.replace("xgboost-cpu", "xgboost")
+    stored = [path for path in pipeline.reports.parent.rglob("*") if path.is_file()]
+    assert [path for path in stored if b"hunter2" in path.read_bytes()] == []
 
 
 def test_costs_reach_mlflow_the_version_and_explain(pipeline):

@@ -17,8 +17,10 @@ from lafs.evaluation.splits import make_folds
 from lafs.evaluation.verdict import verdict_sentences
 from lafs.explanation.drop_loss import DropLoss
 from lafs.explanation.explanation import explain_selection
+from lafs.explanation.interactions import tabulate_interaction
 from lafs.explanation.measurements import Measurements, plan_explanation
 from lafs.report.page import render_report
+from lafs.report.provenance import Provenance
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -51,14 +53,19 @@ class Page(HTMLParser):
 def explanation_of(dataset, cross_validation, interactions):
     """The first column is related to the target. The later a feature, the larger its drop loss."""
     k = cross_validation.comparison.chosen.k
-    selection = Selection(np.ones(len(dataset.names)), {k: np.arange(k)}, {k: 0.0}, interactions)
+    selection = Selection(np.ones(len(dataset.names)), {k: np.arange(k)}, {k: 0.0}, [])
     plan = plan_explanation(dataset, cross_validation, selection)
     q_values = dict.fromkeys(dataset.names, 0.5) | {dataset.names[0]: 1e-9}
     losses = {name: DropLoss(j / 100, -0.01, j / 50 + 0.01) for j, name in enumerate(plan.measured)}
     config = RunConfig(data="table", model="linear")
     predictor = train_model(dataset, Recipe.of(config, "mi"), np.arange(k))
     measurements = Measurements(plan, q_values, losses, notes=[])
-    return explain_selection(config, dataset, cross_validation.comparison, selection, predictor, measurements)
+    explanation = explain_selection(
+        config, dataset, cross_validation.comparison, selection, predictor, measurements
+    )
+    explanation.interactions = interactions
+    explanation.pictures = [tabulate_interaction(dataset, columns, 1) for columns, _ in interactions]
+    return explanation
 
 
 def report(names=tuple("abcdefgh"), task="classification", ks=(2, 4), methods=("mi", "lafs", "all"), **given):
@@ -71,7 +78,9 @@ def report(names=tuple("abcdefgh"), task="classification", ks=(2, 4), methods=("
         "regression": Target(task, x),
         "survival": Target(task, np.exp(-x), event=rng.random(60) < 0.8),
     }[task]
-    dataset = Dataset(pd.DataFrame(values, columns=list(names)), target, names[0])
+    dataset = Dataset(
+        pd.DataFrame(values, columns=list(names)), target, names[0], notes=given.pop("notes", [])
+    )
     folds = make_folds(dataset, 3, 1, 0)
 
     def result(fold, noise, sizes):
@@ -84,15 +93,16 @@ def report(names=tuple("abcdefgh"), task="classification", ks=(2, 4), methods=("
     comparison = compare(dataset, folds, results, failures=given.pop("failures", {}))
     cross_validation = CrossValidation(folds, results, comparison)
     explanation = explanation_of(dataset, cross_validation, given.pop("interactions", []))
-    arguments = {"name": "churn", "warnings": [], "notes": [], **given}
+    config = RunConfig(data="table").model_copy(update=given.pop("config", {}))
     return Page(
         render_report(
             dataset=dataset,
-            model="xgboost",
+            config=config,
+            provenance=Provenance("digest", {}, "source"),
             cross_validation=cross_validation,
             verdict=verdict_sentences(comparison),
             explanation=explanation,
-            **arguments,
+            **{"warnings": [], **given},
         )
     )
 
@@ -101,7 +111,7 @@ def report(names=tuple("abcdefgh"), task="classification", ks=(2, 4), methods=("
 @pytest.mark.parametrize("task", TASKS)
 def test_the_verdict_comes_first_and_the_page_needs_nothing_else(task):
     page = report(task=task, interactions=[(["a", "c"], 7.25)], warnings=["b is mostly empty"])
-    assert list(page.text)[1] == "verdict"
+    assert list(page.text)[1:3] == ["verdict", "trade-off"]
     assert "2 of 8 columns, selected by mi" in page.text["verdict"]
     assert "all columns scores" in page.text["verdict"]
     assert "b is mostly empty" in page.text["verdict"]
@@ -132,8 +142,16 @@ def test_every_column_is_explained_and_doubtful_features_are_marked():
 
 
 def test_no_interaction_found_is_told_from_none_looked_for():
-    assert "None was found." in report(methods=("lafs", "all")).text["interactions"]
-    assert "Only the method lafs looks" in report(methods=("mi", "all")).text["interactions"]
+    assert "No interaction was found." in report(methods=("lafs", "all")).text["effects"]
+    assert "Only the method lafs looks" in report(methods=("mi", "all")).text["effects"]
+
+
+def test_what_is_empty_or_repeated_is_left_out_and_the_details_are_folded():
+    page = report(methods=("mi", "all"), warnings=["b is mostly empty"])
+    assert not page.text.keys() & {"interactions", "selection", "warnings", "periods", "bundles"}
+    assert page.html.count("b is mostly empty") == 1 and "Score against time" not in page.html
+    assert re.findall(r'<section id="(\w+)">\s*<details>', page.html) == ["features", "leaderboard"]
+    assert "second" in report(warnings=["first", "second"]).text["warnings"]
 
 
 def test_users_text_stays_text():
@@ -143,7 +161,7 @@ def test_users_text_stays_text():
         [*HOSTILE, "\x00\u202e", "copy"],
         ks=[7],
         methods=[r"pkg.$\x$<b>"],
-        name=evil,
+        config={"name": evil, "data": HOSTILE[1], "query": evil, "drop": HOSTILE},
         failures={evil: evil},
         interactions=[(HOSTILE[:2], 5.0)],
         warnings=HOSTILE,
