@@ -5,8 +5,8 @@
 DIR holds Parquet tables whose label is `target`, and DIR/timed those with a `time`. Each model is a small
 LightGBM on its 8 strongest columns. A timed table is cut into ten blocks. A model of the first 3 to 9 gets
 the next block, whole and in batches of 30 and 150 rows. Any other table is halved at random, and the second
-half is scored whole, by category, and from both ends of each sorted feature. Accidents hit the two strongest
-features of the right type.
+half is scored whole, by category, and from both ends of each sorted feature. So are nine tenths of a large table,
+by a model of the rest. Accidents hit the two strongest features of the right type.
 """
 
 import argparse
@@ -32,6 +32,7 @@ NUMBER_ACCIDENTS = {
     "zeros": lambda x: x * 0,
     "-999": lambda x: x * 0 - 999,
     "the mean": lambda x: x * 0 + x.mean(),
+    "the median": lambda x: x * 0 + x.median(),
     "emptied": lambda x: x * np.nan,
     "x100": lambda x: x * 100,
     "/100": lambda x: x / 100,
@@ -167,6 +168,11 @@ def main():
                 check("honest: a segment", path.stem, model, rows)
             for case, name, broken in accidents(model, new):
                 check(case, path.stem, model, broken, name)
+            if len(table) >= 4000:
+                past = table.sample(frac=0.1, random_state=0)
+                model = Model(past, not args.without_stretches)
+                for rows in segments(model, table.drop(past.index)):
+                    check("honest: a segment of a larger table", path.stem, model, rows)
     for case, stopped in sorted(stops.items()):
         print(f"{case}: {sum(stopped)} of {len(stopped)} stopped")
 

@@ -10,6 +10,7 @@ import calendar
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -120,7 +121,7 @@ def _find(profile: ColumnProfile, values: pd.Series, n_rows: int, may_be_segment
         return None
     # Without stretches nothing tells whether a night's rows are like the whole table.
     may_be_segment = may_be_segment or not profile.stretches
-    for suspects in _all_suspects(profile, values, profile.stretches_like(n_rows), may_be_segment):
+    for suspects in _all_suspects(profile, values, profile.stretches_like(n_rows)):
         count = int(suspects.is_suspect.sum())
         odds = count / (suspects.n_judged - count + 1)
         is_frequent = count >= max(MIN_ROWS, MIN_SHARE * suspects.n_judged)
@@ -131,9 +132,7 @@ def _find(profile: ColumnProfile, values: pd.Series, n_rows: int, may_be_segment
     return None
 
 
-def _all_suspects(
-    profile: ColumnProfile, values: pd.Series, stretches: Stretches, may_be_segment: bool
-) -> Iterator[_Suspects]:
+def _all_suspects(profile: ColumnProfile, values: pd.Series, stretches: Stretches) -> Iterator[_Suspects]:
     is_missing = values.isna().to_numpy()
     yield _Suspects(
         is_missing,
@@ -153,7 +152,7 @@ def _all_suspects(
         yield from _one_number(profile, numbers, stretches)
         if profile.kind == "number" and len(profile.magnitudes):
             yield from _converted(profile, numbers, stretches)
-            yield from _far_outside(profile, numbers, stretches, may_be_segment)
+            yield from _far_outside(profile, numbers, stretches)
 
 
 def _as_numbers(values: pd.Series) -> np.ndarray:
@@ -196,39 +195,46 @@ def _one_category(profile: ColumnProfile, values: pd.Series, stretches: Stretche
     value = values.value_counts().index[0]
     share = profile.categories.get(as_text(value))
     is_value = values.isin([value]).to_numpy()
-    if share and is_value.mean() > 0.5 and not _moves_in_steps(profile):
-        yield _dead(is_value, repr(as_text(value)[:60]), share, stretches.commonest_share, np.inf)
+    if share and 2 * is_value.sum() > values.count() and not _moves_in_steps(profile):
+        text = repr(as_text(value)[:60])
+        yield _dead(profile, text, is_value, values.count(), share, stretches.commonest_share, np.inf)
 
 
 def _one_number(profile: ColumnProfile, numbers: np.ndarray, stretches: Stretches) -> Iterator[_Suspects]:
     found, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     if not len(found):
         return
-    value = found[counts.argmax()]
-    is_value = numbers == value
-    levels, level_counts = np.unique(profile.quantiles, return_counts=True)
-    shares = level_counts / level_counts.sum() * (1 - profile.missing_share)
-    share = shares[np.isclose(levels, value, rtol=1e-6, atol=0)].sum()
-    is_filler = _FILLER.fullmatch(f"{value + 0:.15g}") or (profile.is_whole and value % 1 > 0)
-    if profile.kind == "date":
-        if value <= 0 < profile.minimum:
-            yield _dead(is_value, str(np.datetime64(int(value), "s").astype("M8[D]")), 0, 0, 0)
-    elif _moves_in_steps(profile) and (not is_filler or profile.minimum <= value <= profile.maximum):
+    value = found[counts.argmax()] + 0  # never -0
+    is_filler = _FILLER.fullmatch(f"{value:.15g}") or (profile.is_whole and value % 1 > 0)
+    is_in_range = profile.minimum <= value <= profile.maximum
+    if (profile.kind == "date" or _moves_in_steps(profile)) and (is_in_range or not is_filler):
         return
-    elif is_filler and not (share and len(levels) <= 2):
-        in_stretches = stretches.commonest_share if share else 0
-        yield _dead(is_value, f"{value + 0:.7g}", share, in_stretches, share * profile.rows)
-    elif is_value.mean() > 0.5:  # One day's or one shop's rows share a value, which may be a new one.
-        segment_share = max(share, shares[levels != 0].max(initial=0))
-        segment_rows = np.inf if len(levels) <= MAX_LEVELS else segment_share * profile.rows
-        if value in (profile.minimum, profile.maximum):  # the end of a sorted file, which may be far larger
-            segment_rows *= 10
-        yield _dead(is_value, f"{value:.7g}", share, stretches.commonest_share, segment_rows)
+    levels, level_counts = np.unique(profile.quantiles, return_counts=True)
+    shares = level_counts / level_counts.sum()
+    share = shares[np.isclose(levels, value, rtol=1e-6, atol=0)].sum()
+    text = str(np.datetime64(int(value), "s").astype("M8[D]")) if profile.kind == "date" else f"{value:.7g}"
+    dead = partial(_dead, profile, text, numbers == value, counts.sum(), share)
+    if is_filler and not (share and len(levels) <= 2):  # In a flag, 0 is a category.
+        yield dead(stretches.commonest_share if share else 0, share)
+    elif 2 * counts.max() > counts.sum():  # One day's or one shop's rows share a value, which may be new.
+        is_any_size = len(levels) <= MAX_LEVELS or value in (profile.minimum, profile.maximum)
+        yield dead(stretches.commonest_share, np.inf if is_any_size else shares[levels != 0].max())
 
 
-def _dead(is_value: np.ndarray, text: str, share: float, in_stretches: float, rows: float) -> _Suspects:
-    description = f"is {text} {_shares(is_value.mean(), share)}; check whether its source is dead."
-    return _Suspects(is_value, len(is_value), max(share, in_stretches), rows, description)
+def _dead(
+    profile: ColumnProfile,
+    text: str,
+    is_value: np.ndarray,
+    n_values: int,
+    share: float,
+    in_stretches: float,
+    segment_share: float,
+) -> _Suspects:
+    """One repeated value, judged among the values that are not missing."""
+    present = 1 - profile.missing_share
+    description = f"is {text} {_shares(is_value.mean(), share * present)}; check whether its source is dead."
+    usual_share = max(share, in_stretches / present)
+    return _Suspects(is_value, n_values, usual_share, segment_share * profile.n_values, description)
 
 
 def _converted(profile: ColumnProfile, numbers: np.ndarray, stretches: Stretches) -> Iterator[_Suspects]:
@@ -252,23 +258,15 @@ def _converted(profile: ColumnProfile, numbers: np.ndarray, stretches: Stretches
         yield _Suspects(is_nonzero, len(values), 0, 2 * share_beyond * profile.rows, description, True)
 
 
-def _far_outside(
-    profile: ColumnProfile, numbers: np.ndarray, stretches: Stretches, may_be_segment: bool
-) -> Iterator[_Suspects]:
+def _far_outside(profile: ColumnProfile, numbers: np.ndarray, stretches: Stretches) -> Iterator[_Suspects]:
     """Values that are several times too large or too small for the training range."""
     sizes = np.abs(np.where(numbers == 0, np.nan, numbers))
-    steps = np.diff(numbers[~np.isnan(sizes)])
-    trained = profile.magnitudes
-    # The end of a sorted file can lie far out, and so can the next value of a column that has few.
-    is_sorted = may_be_segment and bool((steps >= 0).all() or (steps <= 0).all())
-    is_coarse = len(np.unique(trained)) <= MAX_LEVELS
-    low, high = trained[[0, -1] if is_coarse else [1, -2]]
     reach = min(MIN_UNIT_RATIO * stretches.median_ratio, MAX_DRIFT_RATIO)
-    if is_sorted or is_coarse or _moves_in_steps(profile):
+    if _moves_in_steps(profile):
         reach = MAX_DRIFT_RATIO
-    for is_far in (sizes > high * reach, sizes < low / reach):
+    for is_far in (sizes > profile.magnitudes[-1] * reach, sizes < profile.magnitudes[0] / reach):
         if is_far.any():
-            yield _Suspects(is_far, len(steps) + 1, 0, 0, _describe_unit(profile, numbers, is_far))
+            yield _Suspects(is_far, np.isfinite(sizes).sum(), 0, 0, _describe_unit(profile, numbers, is_far))
 
 
 def _describe_unit(profile: ColumnProfile, numbers: np.ndarray, is_suspect: np.ndarray) -> str:

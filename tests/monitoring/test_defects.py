@@ -75,6 +75,7 @@ def test_few_rows_sorted_rows_segments_and_drift_pass(seed):
         ("change", lambda x: x * 0 + x.mean(), "dead"),
         ("refund", lambda x: x * 0 - 999, "dead"),
         ("age", lambda x: x.mask(x.index > 300, 0), "dead"),
+        ("last_order", lambda x: x * 0, "dead"),
         ("day", lambda x: x.mask(x.notna(), pd.Timestamp(0)), "dead"),
         ("day", lambda x: x.mask(x.notna()), "join"),
         ("income", lambda x: x.mask(x.index > 300), "join"),
@@ -84,6 +85,13 @@ def test_few_rows_sorted_rows_segments_and_drift_pass(seed):
 )
 def test_an_accident_is_named_with_what_to_check(name, accident, remedy):
     assert remedy in describe_defect(PROFILES[name], accident(population(500, 1)[name]))
+
+
+def test_a_rare_value_that_becomes_common_is_drift_even_at_the_gate():
+    rows = population(3000, 1)
+    is_changed = rows.index % 3 == 0
+    rows = rows.assign(street=rows["street"].mask(is_changed, "20"), loan=rows["loan"].mask(is_changed, 5000))
+    assert broken_columns(rows, may_be_segment=False) == []
 
 
 def test_what_history_does_within_a_night_passes_at_the_gate():
