@@ -5,8 +5,8 @@
 DIR holds Parquet tables whose label is `target`, and DIR/timed those with a `time`. Each model is a small
 LightGBM on its 8 strongest columns. A timed table is cut into ten blocks. A model of the first 3 to 9 gets
 the next block, whole and in batches of 30 and 150 rows. Any other table is halved at random, and the second
-half is scored whole, by category, and from both ends of each sorted feature. So are nine tenths of a large table,
-by a model of the rest. Accidents hit the two strongest features of the right type.
+half is scored whole, by category, and from both ends of each sorted feature. So are nine tenths of a large
+table, by a model of the rest. Accidents hit the two strongest features of the right type.
 """
 
 import argparse

@@ -20,7 +20,7 @@ from ..progress import printable
 from ..services.environment import collect_garbage_rarely, set_library_defaults
 from ..services.failures import known_failures_explained
 from ..services.workspace.paths import Workspace
-from . import benchmark, clean, explain, init, registry, retrain, run, select, ui
+from . import benchmark, clean, explain, init, monitor, registry, retrain, run, select, ui
 
 
 class _Command(TyperCommand):
@@ -56,6 +56,7 @@ for command in (
     registry.promote,
     registry.rollback,
     registry.predict,
+    monitor.monitor,
     init.init,
     ui.ui,
     benchmark.benchmark,

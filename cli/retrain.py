@@ -31,14 +31,17 @@ def retrain(source: Source, flags: dict[str, Any], as_json: AsJson = False) -> N
 
 def schedule(
     config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.", show_default=False)],
-    cron: Annotated[str | None, typer.Option(help='When to retrain, such as "0 3 * * *".')] = None,
+    cron: Annotated[str | None, typer.Option(help='When to run, such as "0 3 * * *".')] = None,
     interval: Annotated[str | None, typer.Option(help="How often instead, such as 30m, 6h or 1d.")] = None,
     timezone: Annotated[str, typer.Option(help="The time zone of --cron.")] = "UTC",
     port: Annotated[int, typer.Option(help="The port of the workspace's Prefect server; 0 for any.")] = 0,
+    monitor: Annotated[
+        bool, typer.Option("--monitor", help="Monitor the champion on the config's data instead.")
+    ] = False,
 ) -> None:
-    """Retrain on a schedule, as a Prefect deployment, until Ctrl-C."""
+    """Retrain or monitor on a schedule, as a Prefect deployment, until Ctrl-C."""
     from ..flows import serve
     from ..services.prefect.schedule import Schedule
     from ..services.prefect.scheduler import serve_schedule
 
-    serve_schedule(config, Schedule.checked(cron, interval, timezone), port, serve.__name__)
+    serve_schedule(config, Schedule.checked(cron, interval, timezone), port, serve.__name__, monitor)

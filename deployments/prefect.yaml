@@ -1,4 +1,5 @@
-# Nightly retraining on a Prefect work pool. The worker needs LAFS installed and must see the config.
+# Nightly retraining and daily monitoring on a Prefect work pool.
+# The worker needs LAFS installed and must see the config.
 #
 #   prefect work-pool create lafs --type process
 #   LAFS_CONFIG=/absolute/path/churn.yaml prefect deploy --all --prefect-file deployments/prefect.yaml
@@ -17,6 +18,17 @@ deployments:
       config: "{{ $LAFS_CONFIG }}"
     schedules:
       - cron: "0 3 * * *"
+        timezone: UTC
+    concurrency_limit: 1
+    work_pool:
+      name: lafs
+
+  - name: monitor
+    entrypoint: lafs.flows.monitor.scheduled_monitor
+    parameters:
+      config: "{{ $LAFS_CONFIG }}"
+    schedules:
+      - cron: "0 15 * * *"
         timezone: UTC
     concurrency_limit: 1
     work_pool:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from ..promotion.decision import Decision
     from ..promotion.feature_set import FeatureSet
-    from ..results import ComparisonResult, RetrainResult, RunResult
+    from ..results import ComparisonResult, MonitorResult, RetrainResult, RunResult
 
 
 @contextmanager
@@ -221,6 +221,47 @@ def predict(
     source = load_read_settings(data, reading)
     frame = data if is_frame(data) else None
     return predict_frame(name, source, frame, version=version, id_column=id, strict=strict)
+
+
+@_public_call()
+def monitor(name: str, data: Any, *, version: int | None = None, **reading: Any) -> "MonitorResult":
+    """Check the champion on new rows, without training: for defects, a worse score, and drift.
+
+    It is a Prefect flow, and is logged to MLflow. Any status but "ok" is posted to `LAFS_WEBHOOK_URL`.
+
+    Parameters
+    ----------
+    name : str
+        The registered model.
+    data : pandas or Polars DataFrame, pyarrow.Table, str or path
+        The rows, their location, or a YAML config that names it. They need the model's features. With its
+        label they are scored, and with its `order_by` they are cut into periods.
+    version : int, optional
+        A version to use instead of the champion.
+    **reading
+        Config keys that say how to read a file, such as `separator` and `query`.
+
+    Returns
+    -------
+    MonitorResult
+        The status, its reason, each feature's drift, and the periods.
+
+    Raises
+    ------
+    InputError
+        If there is no such model, or the table is empty, lacks a feature or holds a value of the wrong type.
+
+    Examples
+    --------
+    >>> lafs.monitor("churn", "this_month.csv").status  # doctest: +SKIP
+    'ok'
+    """
+    from .launch import launch_monitor
+
+    with launch_monitor(name, data, version, reading) as inputs:
+        from .monitor import monitor_flow
+
+        return monitor_flow(*inputs)
 
 
 @_public_call()

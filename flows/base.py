@@ -12,14 +12,25 @@ Result = TypeVar("Result")
 
 
 class _FlowWithConfig(Flow):
+    hidden: tuple[str, ...] = ()
+
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """What Prefect's server keeps for display, up to 512 KB. The flow itself gets the whole config."""
-        shown = super().serialize_parameters(parameters)
+        shown = super().serialize_parameters(parameters | dict.fromkeys(self.hidden, "not stored"))
         return {name: _abridged(value) for name, value in shown.items()}
 
 
-def lafs_flow(name: str) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
-    return lambda function: _FlowWithConfig(function, name, validate_parameters=False, persist_result=False)
+def lafs_flow(
+    name: str, hidden: tuple[str, ...] = ()
+) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
+    """The parameters in `hidden` hold rows or credentials, and never reach Prefect's server."""
+
+    def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+        flow = _FlowWithConfig(function, name, validate_parameters=False, persist_result=False)
+        flow.hidden = hidden
+        return flow
+
+    return decorate
 
 
 def _abridged(settings: Any) -> Any:

@@ -7,11 +7,14 @@ A mistake in the config or the table creates no workspace.
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..config.data import ReadSettings
 from ..config.run import RunConfig
 from ..errors import InputError
 from ..progress import progress
+from ..services.environment import process_state_restored
 from ..services.prefect.session import early_server, session
 from ..services.webhook import notify_failure
 from ..services.workspace.paths import Workspace
@@ -58,6 +61,38 @@ def launch(
         if notify:
             notify_failure(name, error)
         raise
+
+
+@contextmanager
+def launch_monitor(
+    name: str | None, data: Any, version: int | None, reading: Mapping[str, Any], *, owns_caller: bool = False
+) -> Iterator[tuple[str, int, ReadSettings, Any]]:
+    """Open a session in which to call `monitor_flow` with these inputs. Any failure reaches the webhook.
+
+    Without a `name`, `data` is a config that gives it.
+    """
+    try:
+        with early_server() as server:
+            from ..io.formats.frames import is_frame
+            from ..pipeline.intake import load_read_settings, load_run_config
+            from ..services.mlflow.registry.production import open_registry
+
+            name = load_run_config(data, {}).model_name if name is None else name
+            source = load_read_settings(data, reading)
+            version = open_registry(name).resolve(version)  # Once, so that a promotion cannot mix two.
+            with session(owns_caller=owns_caller, started=server):
+                yield name, version, source, data if is_frame(data) else None
+    except Exception as error:
+        notify_failure(name or "LAFS", error, "monitoring")
+        raise
+
+
+@contextmanager
+def scheduled_workspace(config: str) -> Iterator[None]:
+    """Use `LAFS_HOME`, or else `.lafs` beside the config, since a worker starts in a temporary folder."""
+    with process_state_restored():
+        os.environ["LAFS_HOME"] = os.environ.get("LAFS_HOME") or str(Path(config).parent / ".lafs")
+        yield
 
 
 def _check_model_writable(name: str) -> None:

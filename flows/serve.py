@@ -1,4 +1,4 @@
-"""The process that serves `scheduled_retrain` as a deployment. `lafs schedule` starts it as a module."""
+"""The process that serves a scheduled flow as a deployment. `lafs schedule` starts it as a module."""
 
 import sys
 from typing import Any
@@ -12,11 +12,13 @@ def serve_deployment(deployment: Deployment) -> None:
     from prefect.types.entrypoint import EntrypointType
 
     from ..services.prefect.backlog import settle_backlog
+    from .monitor import scheduled_monitor
     from .retrain import scheduled_retrain
 
+    flow = scheduled_monitor if deployment.monitors else scheduled_retrain
     if deployment.owns_server:  # On a shared one, another machine may be serving the same deployment.
-        settle_backlog(scheduled_retrain.name, deployment.name, deployment.config)
-    served: Any = scheduled_retrain.to_deployment(
+        settle_backlog(flow.name, deployment.name, deployment.config)
+    served: Any = flow.to_deployment(
         deployment.name,
         schedules=[deployment.schedule.to_prefect()],
         parameters={"config": deployment.config},

@@ -12,13 +12,14 @@ if TYPE_CHECKING:
         history,
         load_features,
         load_transformer,
+        monitor,
         predict,
         promote,
         retrain,
         rollback,
         run,
     )
-    from .results import ComparisonResult, RetrainResult, RunResult
+    from .results import ComparisonResult, MonitorResult, RetrainResult, RunResult
     from .selectors.annealed import LAFSSelector
     from .selectors.base import RankingSelector
     from .selectors.paper import PaperLAFSSelector
@@ -29,6 +30,7 @@ __all__ = [
     "ComparisonResult",
     "InputError",
     "LAFSSelector",
+    "MonitorResult",
     "PaperLAFSSelector",
     "RankingSelector",
     "RetrainResult",
@@ -40,6 +42,7 @@ __all__ = [
     "load_features",
     "load_transformer",
     "make_selector",
+    "monitor",
     "predict",
     "promote",
     "retrain",
@@ -51,6 +54,7 @@ __all__ = [
 _MODULES = {
     "ComparisonResult": ".results",
     "LAFSSelector": ".selectors.annealed",
+    "MonitorResult": ".results",
     "PaperLAFSSelector": ".selectors.paper",
     "RankingSelector": ".selectors.base",
     "RetrainResult": ".results",

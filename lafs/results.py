@@ -1,6 +1,7 @@
-"""What `lafs.compare`, `lafs.run` and `lafs.retrain` return."""
+"""What `lafs.compare`, `lafs.run`, `lafs.retrain` and `lafs.monitor` return."""
 
 import html
+import math
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -13,6 +14,7 @@ from .evaluation.cross_validation import CrossValidation
 from .evaluation.discovery import discovery_sentences
 from .evaluation.verdict import verdict_sentences
 from .explanation.explanation import Explanation
+from .health.assessment import Assessment, Status
 from .promotion.decision import Decision
 from .promotion.figures import label_figures
 from .promotion.history import Timeline
@@ -80,20 +82,13 @@ class ComparisonResult:
         dict
             Plain values only. `leaderboard` is a list of rows, with None where a value is undefined.
         """
-        values = {
-            each.name: getattr(self, each.name) for each in fields(self) if not each.name.startswith("_")
-        }
-        board = self.leaderboard.astype(object)
-        values["leaderboard"] = board.where(board.notna(), None).to_dict("records")
-        return values
+        return _plain_fields(self)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(method={self.method!r}, k={self.k}, features={self.features!r})"
 
     def _repr_html_(self) -> str:
-        # In a frame, so that the report's style does not reach the notebook.
-        style = f"width: 100%; height: {_NOTEBOOK_HEIGHT}px; border: 0; background: white"
-        return f'<iframe title="LAFS report" style="{style}" srcdoc="{html.escape(self._page)}"></iframe>'
+        return _in_frame(self._page)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -245,3 +240,115 @@ def _as_frame(leaderboard: list[dict[str, Any]]) -> pd.DataFrame:
     table = pd.DataFrame(leaderboard)
     figures = table.columns.difference(["method", "k", "chosen"])
     return table.astype(dict.fromkeys(figures, float))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MonitorResult:
+    """How a version fares on some rows. A notebook shows it as the report.
+
+    Attributes
+    ----------
+    name : str
+        The registered model.
+    version : int
+        The version that was checked.
+    status : {"ok", "drifted", "degraded", "broken"}
+        The worst that applies: inputs that have moved enough to shift the predictions, a score clearly below
+        the recorded one, or a defect in the rows.
+    reason : str
+        What happened, what production runs, and what to do.
+    rows, new_rows : int
+        The table's rows, and those of them that are no copy of a training row.
+    metric : str
+        The metric of the scores.
+    score, recorded_score : float or None
+        On the new rows that have a final label, and from the version's cross-validation.
+    prediction_drift : float
+        How far drift has moved the predictions' distribution, as a multiple of their usual spread.
+    columns : pandas.DataFrame
+        One row for each feature, the largest `effect` first: `column`, `effect` (how far its drift moves a
+        prediction, in that unit), `shift` (the share of its values that moved), `more_missing` and `defect`.
+    periods : pandas.DataFrame
+        One row for each period, oldest first: `start`, `end`, `rows`, `labelled`, `score`, `low` and `high`
+        (its 95% interval), `mean_prediction`, `mean_without_drift` and `prediction_drift`.
+    notes : list of str
+        What was assumed or left out.
+    run_id : str
+        The MLflow run.
+    report : str
+        The path of the HTML report.
+    """
+
+    name: str
+    version: int
+    status: Status
+    reason: str
+    rows: int
+    new_rows: int
+    metric: str
+    score: float | None
+    recorded_score: float | None
+    prediction_drift: float
+    columns: pd.DataFrame
+    periods: pd.DataFrame
+    notes: list[str]
+    run_id: str
+    report: str
+    _page: str
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that the command prints with `--json`.
+
+        Returns
+        -------
+        dict
+            Plain values only. `columns` and `periods` are lists of rows, with None for what is undefined.
+        """
+        return _plain_fields(self)
+
+    def __repr__(self) -> str:
+        return f"MonitorResult(status={self.status!r}, reason={self.reason!r})"
+
+    def _repr_html_(self) -> str:
+        return _in_frame(self._page)
+
+
+def summarise_monitoring(
+    name: str, version: int, n_rows: int, assessment: Assessment, run_id: str, report: str, page: str
+) -> MonitorResult:
+    scores = [assessment.score.value, assessment.recorded.score.value]
+    score, recorded_score = (value if math.isfinite(value) else None for value in scores)
+    return MonitorResult(
+        name=name,
+        version=version,
+        status=assessment.status,
+        reason=assessment.reason,
+        rows=n_rows,
+        new_rows=assessment.new_rows,
+        metric=assessment.recorded.metric.name,
+        score=score,
+        recorded_score=recorded_score,
+        prediction_drift=assessment.prediction_drift,
+        columns=assessment.columns,
+        periods=assessment.periods,
+        notes=assessment.notes,
+        run_id=run_id,
+        report=report,
+        _page=page,
+    )
+
+
+def _plain_fields(result: Any) -> dict[str, Any]:
+    values = {
+        each.name: getattr(result, each.name) for each in fields(result) if not each.name.startswith("_")
+    }
+    for name, value in values.items():
+        if isinstance(value, pd.DataFrame):
+            values[name] = value.astype(object).where(value.notna(), None).to_dict("records")
+    return values
+
+
+def _in_frame(page: str) -> str:
+    """So that the report's style does not reach the notebook."""
+    style = f"width: 100%; height: {_NOTEBOOK_HEIGHT}px; border: 0; background: white"
+    return f'<iframe title="LAFS report" style="{style}" srcdoc="{html.escape(page)}"></iframe>'

@@ -1,4 +1,4 @@
-"""Reporting decisions and failures to the address in `LAFS_WEBHOOK_URL`, which is a secret."""
+"""Reporting decisions, statuses and failures to the address in `LAFS_WEBHOOK_URL`, which is a secret."""
 
 import html
 import json
@@ -26,8 +26,14 @@ def notify_decision(name: str, decision: Decision) -> None:
         _post(name, f"{subject} {decision.decision}.", asdict(decision))
 
 
-def notify_failure(name: str, error: Exception) -> None:
-    _post(name, "retraining failed.", {"decision": "failed", "reason": failure_reason(error)})
+def notify_status(name: str, version: int, status: str, reason: str) -> None:
+    if status != "ok":
+        fields = {"decision": "monitored", "status": status, "version": version, "reason": reason}
+        _post(name, f"monitoring of version {version}: {status}.", fields)
+
+
+def notify_failure(name: str, error: Exception, job: str = "retraining") -> None:
+    _post(name, f"{job} failed.", {"decision": "failed", "reason": failure_reason(error)})
 
 
 def failure_reason(error: Exception) -> str:

@@ -41,7 +41,7 @@ def with_labels(
     """Return the table with the target's columns, and their names: one, or time and event."""
     table = batch.table
     if not settings.labels:
-        return table, _target_columns(table.column_names, settings, batch.source, notes)
+        return table, target_columns(table.column_names, settings, batch.source, notes)
     request = ReadRequest(_label_settings(settings, batch.source), expected_columns=expected_columns)
     label_notes = Notes()
     label_batch = read_table(request, label_notes)
@@ -62,7 +62,7 @@ def with_labels(
         targets = others
     else:  # --labels has settled where the target is, so neither the last column nor a sheet is offered
         source = replace(batch.source, label_is_last=False, other_sheets=())
-        targets = _target_columns(others, settings, source, notes)
+        targets = target_columns(others, settings, source, notes)
     if pairing:
         labels = labels.take(pairing.rows)
         keys = dict.fromkeys([pairing.table_key, pairing.label_key])
@@ -91,7 +91,7 @@ def _label_settings(settings: DataSettings, source: SourceInfo) -> ReadSettings:
     return ReadSettings(data=location, encoding=settings.encoding)
 
 
-def _target_columns(names: list[str], settings: DataSettings, source: SourceInfo, notes: Notes) -> list[str]:
+def target_columns(names: list[str], settings: DataSettings, source: SourceInfo, notes: Notes) -> list[str]:
     usual = settings.target or next(filter(None, (find_column(name, names) for name in USUAL_TARGETS)), None)
     survival = settings.task == "survival" or settings.time or settings.event
     if not (survival or usual) and settings.task == "auto" and {"time", "event"} <= set(map(name_key, names)):
@@ -137,7 +137,7 @@ def labelled_rows(
     table: pa.Table, targets: list[str], settings: DataSettings, source: SourceInfo, notes: Notes
 ) -> np.ndarray:
     """Return the positions of the rows that have a label. The others are counted in a note."""
-    is_labelled = np.logical_and.reduce([_is_labelled(table[name], settings, source) for name in targets])
+    is_labelled = np.logical_and.reduce([has_label(table[name], settings, source) for name in targets])
     if not is_labelled.any():
         raise InputError(f"No row has a value in {format_names(targets)}. Check the target and the file.")
     n_dropped = 0 if is_labelled.all() else int(has_data(table.filter(~is_labelled)).sum())
@@ -146,7 +146,7 @@ def labelled_rows(
     return np.flatnonzero(is_labelled)
 
 
-def _is_labelled(column: pa.ChunkedArray, settings: DataSettings, source: SourceInfo) -> np.ndarray:
+def has_label(column: pa.ChunkedArray, settings: DataSettings, source: SourceInfo) -> np.ndarray:
     """(n,) False where the label is missing."""
     if pa.types.is_nested(column.type):
         raise InputError("The target holds lists. Give one label in each row.")
@@ -178,7 +178,7 @@ def make_target(
     """`labels` has one column, or time and event. With `as_written`, no two labels are merged."""
     column = labels.iloc[:, 0]
     if labels.shape[1] == 2:
-        return parse_target(pd.DataFrame({"time": column, "event": _events(labels.iloc[:, 1])}), "survival")
+        return parse_target(pd.DataFrame({"time": column, "event": as_events(labels.iloc[:, 1])}), "survival")
     if column_type_of(column) == "category":
         if all(re.fullmatch(r"0|-?[1-9]\d{0,15}", label) for label in column.cat.categories):
             column = column.astype("int64")
@@ -219,7 +219,7 @@ def _merged_by_case(column: pd.Series, notes: Notes) -> pd.Series:
     return column.map({label: usual[label.casefold()] for label in counts})
 
 
-def _events(column: pd.Series) -> pd.Series:
+def as_events(column: pd.Series) -> pd.Series:
     if column_type_of(column) != "category":
         return column
     words = column.astype("str").str.lower()

@@ -1,7 +1,7 @@
 """Rows to score, read batch by batch with the schema of training."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,16 @@ from .formats.layout import is_value
 from .inference.columns import convert_table
 from .names import match_columns, require_columns
 from .notes import Notes
-from .request import Batch, ReadRequest
+from .request import Batch, ReadRequest, SourceInfo
+
+
+class ModelRows(NamedTuple):
+    """Consecutive rows of a table."""
+
+    features: pd.DataFrame
+    table: pa.Table  # all columns that were asked for, as they are written
+    row_numbers: np.ndarray
+    source: SourceInfo
 
 
 def read_for_prediction(
@@ -40,8 +49,27 @@ def read_for_prediction(
     the model knows, which tell a last row such as "Average,3" from a row of totals.
     A column that no file has raises InputError, which with several files comes after the last row.
     """
+    required = [id_column] if id_column else []
+    for rows in read_model_rows(settings, schema, notes, frame, required=required, categories=categories):
+        if id_column:
+            rows.features.index = _as_written(rows.table[id_column], id_column)
+        yield rows.features
+
+
+def read_model_rows(
+    settings: ReadSettings,
+    schema: TableSchema,
+    notes: Notes,
+    frame: Any = None,
+    *,
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    categories: Mapping[str, Sequence[str]] | None = None,
+) -> Iterator[ModelRows]:
+    """Like `read_for_prediction`, with other columns too. An `optional` one that is absent is all missing."""
     features = list(schema.column_types)
-    names = tuple(dict.fromkeys([*features, id_column] if id_column else features))
+    required = list(dict.fromkeys([*features, *required]))
+    names = tuple(dict.fromkeys([*required, *optional]))
     request = ReadRequest(
         settings,
         schema,
@@ -56,7 +84,7 @@ def read_for_prediction(
     for batch in read_batches(request, notes):
         seen_columns |= dict.fromkeys([*batch.table.column_names, *batch.source.unread_columns])
         if batch.source.is_only_source:
-            require_columns(names, seen_columns)
+            require_columns(required, seen_columns)
         table = _model_columns(batch, request, notes)
         step = request.batch_rows(len(table), len(names))
         for start in range(0, len(table), step):
@@ -66,12 +94,10 @@ def read_for_prediction(
             converted, schema = convert_table(
                 rows.select(features), row_numbers, schema, settings, batch.source, notes
             )
-            if id_column:
-                converted.index = _as_written(rows[id_column], id_column)
-            yield converted
+            yield ModelRows(converted, rows, row_numbers, batch.source)
             n_rows += len(rows)
     if seen_columns:
-        require_columns(names, seen_columns)
+        require_columns(required, seen_columns)
     if not n_rows:
         notes.add("The table has no rows.")
 

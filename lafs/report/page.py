@@ -55,9 +55,9 @@ def render_report(
     features = explanation.features
     evidence_rows = drop_loss_rows(explanation)
     effects = [row["evidence"].effect for row in evidence_rows if row["evidence"].effect]
-    page = _environment().get_template("report.html.j2")
     model = ModelSpec(config.model).name
-    html = page.render(
+    return render_page(
+        "report.html.j2",
         name=config.model_name,
         model=_MODEL_LABELS.get(model, model),
         version=provenance.version,
@@ -86,6 +86,11 @@ def render_report(
         decision=decision,
         trend=None if timeline is None else draw_trend(timeline, comparison.metric),
     )
+
+
+def render_page(template: str, /, **values: Any) -> str:
+    """Fill in one of the templates."""
+    html = _environment().get_template(template).render(**values)
     return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", html)
 
 

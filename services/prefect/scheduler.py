@@ -35,9 +35,12 @@ class Deployment(BaseModel, frozen=True):
     config: str  # an absolute path
     schedule: Schedule
     owns_server: bool
+    monitors: bool = False  # in place of retraining
 
 
-def serve_schedule(config_path: Path, schedule: Schedule, port: int, serving_module: str) -> None:
+def serve_schedule(
+    config_path: Path, schedule: Schedule, port: int, serving_module: str, monitors: bool = False
+) -> None:
     """Serve until stopped. The server and every run end with this process, however it ends."""
     if config_path.suffix.lower() not in CONFIG_SUFFIXES:
         raise InputError(f"A schedule needs a YAML config, not {config_path}. `lafs init DATA` writes one.")
@@ -45,13 +48,16 @@ def serve_schedule(config_path: Path, schedule: Schedule, port: int, serving_mod
     workspace = Workspace.current()
     with ExitStack() as stack:
         try:
-            stack.enter_context(workspace.lock(f"schedule:{name}").acquire(blocking=False))
+            stack.enter_context(
+                workspace.lock(f"{'monitor' if monitors else 'schedule'}:{name}").acquire(blocking=False)
+            )
         except Timeout:
             raise InputError(
                 f"A schedule for {name!r} is running in this workspace. Stop it first."
             ) from None
 
-        _check_shared_mlflow(workspace, name)
+        if not monitors:
+            _check_shared_mlflow(workspace, name)
 
         processes = []
         env = {"LAFS_HOME": str(workspace.home)}
@@ -68,7 +74,9 @@ def serve_schedule(config_path: Path, schedule: Schedule, port: int, serving_mod
                 pass
 
         path = str(config_path.expanduser().absolute())
-        deployment = Deployment(name=name, config=path, schedule=schedule, owns_server=owns_server)
+        deployment = Deployment(
+            name=name, config=path, schedule=schedule, owns_server=owns_server, monitors=monitors
+        )
         runner = start_module(
             serving_module, deployment.model_dump_json(), env=env, stdout=_STANDARD_ERROR, stderr=None
         )
@@ -76,7 +84,8 @@ def serve_schedule(config_path: Path, schedule: Schedule, port: int, serving_mod
         stack.callback(_stop_gently, runner)
         processes.append(runner)
         address = without_credentials(url).removesuffix("/api")
-        progress.say(f"Retraining {name} {schedule.describe()}. Prefect: {address}. Press Ctrl-C to stop.")
+        job = "Monitoring" if monitors else "Retraining"
+        progress.say(f"{job} {name} {schedule.describe()}. Prefect: {address}. Press Ctrl-C to stop.")
         while all(process.poll() is None for process in processes):
             time.sleep(_POLL_SECONDS)
     raise RunError(f"The schedule has stopped. See the lines above, and the logs in {workspace.logs}.")

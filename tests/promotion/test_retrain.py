@@ -255,7 +255,7 @@ def test_a_restarted_schedule_ends_its_dead_run_and_catches_up_once(prefect_api)
 def test_the_shipped_deployment_runs_with_its_workspace_beside_the_config(retrain, monkeypatch, tmp_path):
     root = Path(__file__).parents[2]
     assert load_config(root / "configs" / "retrain.yaml").prefer_champion
-    (deployment,) = yaml.safe_load((root / "deployments" / "prefect.yaml").read_text())["deployments"]
+    deployment, _ = yaml.safe_load((root / "deployments" / "prefect.yaml").read_text())["deployments"]
     table(300).to_csv("rows.csv", index=False)
     (tmp_path / "home").rename(tmp_path / ".lafs")
     monkeypatch.delenv("LAFS_HOME")

@@ -1,0 +1,1 @@
+"""What `lafs monitor` finds out about a version, from rows that it scores between retrainings."""
