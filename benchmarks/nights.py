@@ -10,36 +10,23 @@ Both models are then scored on clean rows that neither has seen: for a dated tab
 """
 
 import argparse
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 from accidents import ACCIDENTS
 from measuring import print_header, print_row, split_names
+from production import Production
 
 from lafs.config.run import RunConfig
 from lafs.data.dataset import Dataset
 from lafs.errors import InputError
-from lafs.evaluation.comparison import compare, out_of_fold
-from lafs.evaluation.fold import evaluate_fold
 from lafs.evaluation.metrics import DEFAULT_METRICS, score
-from lafs.evaluation.recipe import Recipe, select_subsets, train_model
-from lafs.evaluation.results import Fold
-from lafs.evaluation.splits import make_folds, split_units
 from lafs.io.dataset import read_dataset
 from lafs.models.predictor import Predictor
-from lafs.promotion import policy
-from lafs.promotion.bootstrap import CandidatePredictions, Sample
-from lafs.promotion.decision import Decision
-from lafs.promotion.gate import judge
-from lafs.promotion.reference import Challenger, Champion, EarlierChampion
-from lafs.promotion.rows import TrainingRows
-from lafs.promotion.table_summary import TableSummary
-from lafs.promotion.version import VersionRecord, row_roles
-from lafs.validation.checks import column_warnings
-from lafs.validation.late_labels import check_late_labels
-from lafs.validation.profile import profile_columns
+from lafs.progress import progress
 
 MAX_LOSS = 0.02
 METHOD = "lgbm-gain"
@@ -78,70 +65,21 @@ def load_table(path: Path, export: Export, rng: np.random.Generator) -> pd.DataF
     return table.assign(id=[f"row{i}" for i in range(len(table))]) if export.id else table
 
 
-def train(dataset: Dataset, config: RunConfig, version: int) -> tuple[Challenger, Predictor]:
-    recipe = Recipe.of(config, METHOD)
-    folds = make_folds(dataset, config.folds, 1, config.seed)
-    results = {METHOD: [evaluate_fold(dataset, fold, recipe) for fold in folds]}
-    comparison = compare(dataset, folds, results, failures={})
-    predictor = train_model(dataset, recipe, select_subsets(dataset, recipe).subsets[K])
-    leaderboard = comparison.leaderboard()
-    record = VersionRecord(
-        predictor.features,
-        METHOD,
-        K,
-        comparison.metric,
-        leaderboard,
-        len(dataset),
-        "",
-        config.redacted(),
-        {},
-        {},
-    )
-    candidates = CandidatePredictions.of(comparison, folds, results, len(dataset))
-    findings = column_warnings(profile_columns(dataset), dataset.target_name)
-    findings += check_late_labels(dataset, config.label_delay)
-    return Challenger(version, record, candidates, findings), predictor
-
-
-def retrain(
-    table: pd.DataFrame, config: RunConfig, version: int, champion: Champion | None
-) -> tuple[Decision, Champion]:
-    """The gate's decision about a table, and what its challenger would be as the champion."""
-    dataset = read_dataset(config, table)
-    challenger, predictor = train(dataset, config, version)
-
-    def refit(record: VersionRecord, folds: list[Fold] | None) -> np.ndarray | None:
-        if record.method == METHOD and folds is None:  # the challenger's own recipe
-            return challenger.candidates.predictions[0]
-        recipe = policy.recipe_of(record, dataset.names, config, predictor)
-        folds = folds or make_folds(dataset, config.folds, 1, config.seed)
-        results = [evaluate_fold(dataset, fold, recipe) for fold in folds]
-        return out_of_fold(folds, results, record.k, len(dataset))
-
-    sample = Sample(dataset.target, split_units(dataset, config.folds), seed=config.seed)
-    decision = judge(dataset, sample, challenger, champion, config, refit).decision
-    rows = TrainingRows.of(dataset, predictor.features, row_roles(challenger.record.config))
-    earlier = champion and (
-        champion.earlier or EarlierChampion(champion.version, champion.record, champion.summary)
-    )
-    return decision, Champion(version, challenger.record, predictor, rows, TableSummary.of(dataset), earlier)
-
-
 def clean_score(predictor: Predictor, test: Dataset) -> float:
     """AUC or R². A column that only the broken table had is empty."""
     predictions = predictor.scores(test.features.reindex(columns=predictor.features))
     return score(DEFAULT_METRICS[test.target.task], test.target, predictions)
 
 
-def replay(path: Path, seed: int) -> list[dict[str, object]]:
+def replay(path: Path, seed: int, folder: Path) -> list[dict[str, object]]:
     """One record for each clean night after the first, and for each accident."""
     export = EXPORTS[path.stem]
     rng = np.random.default_rng(seed)
     table = load_table(path, export, rng)
-    config = RunConfig(
-        data=path.stem, target="target", k=[K], folds=FOLDS, seed=seed, id=export.id, order_by=export.order_by
-    )
-    first, champion = retrain(table[: export.first_rows], config, 0, None)
+    roles = {"target": "target", "id": export.id, "order_by": export.order_by}
+    config = RunConfig(data=path.stem, **roles)
+    production = Production(folder, methods=[METHOD], k=[K], folds=FOLDS, seed=seed, n_jobs=1, **roles)
+    first = production.retrain(table[: export.first_rows])
     assert first.decision == "promoted", first.reason
     records = []
     for night, accident in enumerate(rng.permutation(list(ACCIDENTS)).tolist(), start=1):
@@ -149,7 +87,8 @@ def replay(path: Path, seed: int) -> list[dict[str, object]]:
         tonight = table[end - export.first_rows if export.is_window else 0 : end]
         test_rows = table[end : end + export.test_rows] if export.order_by else table[-export.test_rows :]
         test = read_dataset(config, test_rows)
-        numeric = [name for name in champion.record.features if table[name].dtype == float]
+        champion = production.versions[production.champion].predictor
+        numeric = [name for name in champion.features if table[name].dtype == float]
         is_new = np.arange(len(tonight)) >= len(tonight) - export.new_rows
         hits_all = (list(ACCIDENTS).index(accident) + list(EXPORTS).index(path.stem) + seed) % 2 == 0
         broken = ACCIDENTS[accident](tonight, is_new | hits_all, numeric, rng)
@@ -159,16 +98,26 @@ def replay(path: Path, seed: int) -> list[dict[str, object]]:
             if kind != "none" and exported.equals(tonight):  # The table has no such column.
                 continue
             try:
-                decision, candidate = retrain(exported, config, night, champion)
+                decision = production.retrain(exported) if kind == "none" else production.try_out(exported)
             except InputError as error:
                 records.append(record | {"decision": "refused", "reason": str(error)})
                 continue
-            loss = clean_score(champion.predictor, test) - clean_score(candidate.predictor, test)
-            records.append(record | {"decision": decision.decision, "loss": loss, "reason": decision.reason})
-            if kind == "none" and decision.decision == "promoted":
-                champion = candidate
-            elif kind == "none" and decision.decision == "held":  # A person finds the data right.
-                champion = replace(candidate, earlier=None)
+            loss = np.nan  # if nothing beat chance
+            if decision.version is not None:
+                loss = clean_score(champion, test) - clean_score(
+                    production.versions[decision.version].predictor, test
+                )
+            records.append(
+                record
+                | {
+                    "decision": decision.decision,
+                    "loss": loss,
+                    "churn": decision.churn,
+                    "reason": decision.reason,
+                }
+            )
+            if kind == "none" and decision.decision == "held":  # A person finds the data right.
+                production.promote()
     return records
 
 
@@ -193,7 +142,11 @@ def main() -> None:
     parser.add_argument("--output", type=Path, help="a CSV file for every decision and its reason")
     options = parser.parse_args()
     paths = [options.data_dir / f"{name}.parquet" for name in options.tables]
-    records = pd.DataFrame([record for path in paths for record in replay(path, options.seed)])
+    progress.console.quiet = True
+    with TemporaryDirectory() as folder:
+        records = pd.DataFrame(
+            [record for path in paths for record in replay(path, options.seed, Path(folder))]
+        )
     if options.output:
         records.to_csv(options.output, index=False)
     print_summary(records)

@@ -21,7 +21,7 @@ from ..tasks.promote import (
     apply_decision,
     judge_challenger,
     log_feature_changes,
-    read_champion_features,
+    read_champion,
     read_timeline,
     record_if_unchanged,
 )
@@ -41,15 +41,17 @@ def retrain_flow(config: RunConfig, snapshot: Snapshot) -> RetrainResult:
             return earlier_result
         table = open_table(snapshot)
         with training_run(config, table, flow_run.id) as run:
-            champion = registry.alias(CHAMPION)
-            findings = validate_table(config, table, run, find_drift(config, table, registry, champion))
-            cross_validation, explanation, findings, version = train_challenger(
-                config, table, run, findings, read_champion_features(registry, champion)
+            champion_version = registry.alias(CHAMPION)
+            drift = find_drift(config, table, registry, champion_version)
+            findings = validate_table(config, table, run, drift)
+            champion = read_champion(registry, champion_version)
+            cross_validation, explanation, findings, version, contest = train_challenger(
+                config, table, run, findings, champion
             )
             judgement = judge_challenger(
-                config, table, registry, cross_validation, findings, version, champion
+                config, table, registry, cross_validation, findings, version, contest, champion
             )
-            decision = apply_decision(registry, judgement.decision)
+            decision = apply_decision(registry, judgement)
             log_feature_changes(run, decision)
             findings = [*judgement.warnings, *findings]
             timeline = read_timeline(registry)

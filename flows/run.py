@@ -1,6 +1,5 @@
 """The pipeline: validate, select and score in each fold, compare, select on all rows, explain, register."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +9,10 @@ from ..config.run import RunConfig
 from ..evaluation.cross_validation import CrossValidation
 from ..explanation.explanation import Explanation
 from ..pipeline import stages
+from ..pipeline.retraining import choose_features
 from ..pipeline.table import Snapshot, StoredTable
+from ..promotion.champion import Champion
+from ..promotion.contest import Contest
 from ..results import RunResult
 from ..services.mlflow.lineage import training_run
 from ..services.mlflow.runs import Run
@@ -29,6 +31,7 @@ class TrainedVersion(NamedTuple):
     explanation: Explanation
     findings: list[Finding]  # about the table, the features and the registered model
     version: int | None  # None if nothing beats chance
+    contest: Contest | None  # None without a champion
 
 
 @lafs_flow("lafs-run")
@@ -36,7 +39,7 @@ def run_flow(config: RunConfig, snapshot: Snapshot) -> RunResult:
     table = open_table(snapshot)
     with training_run(config, table, flow_run.id) as run:
         findings = validate_table(config, table, run, drift=[])
-        cross_validation, explanation, findings, version = train_challenger(config, table, run, findings)
+        cross_validation, explanation, findings, version, _ = train_challenger(config, table, run, findings)
         return write_report(config, table, run, cross_validation, explanation, findings, version)
 
 
@@ -45,7 +48,7 @@ def train_challenger(
     table: StoredTable,
     run: Run,
     findings: list[Finding],
-    champion_features: Sequence[str] = (),
+    champion: Champion | None = None,
 ) -> TrainedVersion:
     """The steps that a run and a retraining share. Each job of a stage is a task of its own."""
     run_jobs = partial(run_as_tasks, config, config.n_jobs)
@@ -53,13 +56,17 @@ def train_challenger(
     outcomes = stages.cross_validate(config, table, folds, run_jobs)
     log_failures(run, outcomes)
     cross_validation = stages.compare_methods(config, table, folds, outcomes, run_jobs)
+    preferred = champion.record.features if champion else []
+    selection = stages.select_features(config, table, cross_validation, run_jobs, preferred)
+    cross_validation, selection, contest = choose_features(
+        config, table, cross_validation, selection, champion, run_jobs
+    )
     log_comparison(table, run, cross_validation)
-    selection = stages.select_features(config, table, cross_validation, run_jobs, champion_features)
     measurements = stages.measure_columns(config, table, cross_validation, selection, findings, run_jobs)
     findings = [*findings, *measurements.findings]
     predictor = train_final_model(config, table, cross_validation, selection)
     explanation = explain_columns(config, table, run, cross_validation, selection, predictor, measurements)
     if predictor is None:
-        return TrainedVersion(cross_validation, explanation, findings, None)
+        return TrainedVersion(cross_validation, explanation, findings, None, contest)
     version, model_findings = register_challenger(config, table, run, cross_validation, selection, predictor)
-    return TrainedVersion(cross_validation, explanation, [*findings, *model_findings], version)
+    return TrainedVersion(cross_validation, explanation, [*findings, *model_findings], version, contest)

@@ -1,26 +1,17 @@
 """The gate: deciding about the challenger, and acting on the decision."""
 
 from dataclasses import replace
-from functools import partial
-from typing import cast
-
-import numpy as np
 
 from ..config.run import RunConfig
 from ..errors import RunError
-from ..evaluation.comparison import out_of_fold
-from ..evaluation.cross_validation import CrossValidation, find_failures
-from ..evaluation.results import Fold, FoldResult
-from ..evaluation.splits import split_units
-from ..pipeline import stages
+from ..evaluation.cross_validation import CrossValidation
 from ..pipeline.table import Snapshot, StoredTable
 from ..promotion import policy
-from ..promotion.bootstrap import CandidatePredictions, Sample
+from ..promotion.champion import Champion
+from ..promotion.contest import Contest
 from ..promotion.decision import Decision
-from ..promotion.gate import Judgement, judge
+from ..promotion.gate import Challenger, Judgement, describe_staleness, judge
 from ..promotion.history import Timeline
-from ..promotion.reference import Challenger, Champion
-from ..promotion.version import VersionRecord
 from ..results import RetrainResult, load_run_result, with_decision
 from ..services.mlflow.registry.champion import load_champion, needs_replacing
 from ..services.mlflow.registry.history import load_timeline
@@ -32,7 +23,6 @@ from ..services.prefect.announcements import announce
 from ..services.workspace.paths import Workspace
 from ..validation.findings import Finding
 from .base import lafs_task
-from .jobs import run_as_tasks
 
 
 @lafs_task
@@ -63,9 +53,9 @@ def record_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapsho
 
 
 @lafs_task
-def read_champion_features(registry: Registry, champion_version: int | None) -> list[str]:
-    """The columns that the selection on all rows favours, so that no equal column replaces one."""
-    return [] if champion_version is None else registry.record(champion_version).features
+def read_champion(registry: Registry, version: int | None) -> Champion | None:
+    """The version in production, with what the gate needs of its past."""
+    return None if version is None else load_champion(registry, version)
 
 
 @lafs_task
@@ -76,29 +66,25 @@ def judge_challenger(
     cross_validation: CrossValidation,
     findings: list[Finding],
     version: int | None,
-    champion_version: int | None,
+    contest: Contest | None,
+    champion: Champion | None,
 ) -> Judgement:
     """The gate's decision about the challenger. Nothing is stored yet."""
     if version is None:
-        return Judgement(policy.decide_without_signal(champion_version), [])
-    dataset = table.dataset
-    candidates = CandidatePredictions.of(
-        cross_validation.comparison, cross_validation.folds, cross_validation.results, len(dataset)
-    )
-    challenger = Challenger(version, registry.record(version), candidates, findings)
-    champion = None if champion_version is None else load_champion(registry, champion_version)
-    sample = Sample(dataset.target, split_units(dataset, config.folds), dataset.weights, config.seed)
-    refit = partial(_refit, config, table, cross_validation.folds, champion)
-    judgement = judge(dataset, sample, challenger, champion, config, refit)
+        staleness = describe_staleness(champion, None, cross_validation.comparison.deciding_metric)
+        return Judgement(policy.decide_without_signal(champion.version if champion else None), staleness, [])
+    challenger = Challenger(version, registry.record(version), cross_validation, findings, contest)
+    judgement = judge(config, table.dataset, challenger, champion)
     fingerprint = policy.fingerprint(config, table.snapshot.digest)
     return replace(judgement, decision=replace(judgement.decision, fingerprint=fingerprint))
 
 
 @lafs_task
-def apply_decision(registry: Registry, decision: Decision) -> Decision:
+def apply_decision(registry: Registry, judgement: Judgement) -> Decision:
     """Apply the decision, unless a manual promotion or rollback happened in the meantime."""
     with locked(registry, "deciding"):
-        decision = policy.defer_to_manual_decisions(decision, registry.history(), registry.alias(CHAMPION))
+        history, champion = registry.history(), registry.alias(CHAMPION)
+        decision = policy.settle(judgement.decision, judgement.staleness, history, champion)
         put_into_effect(registry, decision)
     announce(registry.name, decision)
     return decision
@@ -117,23 +103,3 @@ def log_feature_changes(run: Run, decision: Decision) -> None:
 def read_timeline(registry: Registry) -> Timeline:
     """Every version of the model with its decisions, for the report's trend."""
     return load_timeline(registry)
-
-
-def _refit(
-    config: RunConfig,
-    table: StoredTable,
-    run_folds: list[Fold],
-    champion: Champion | None,
-    record: VersionRecord,
-    folds: list[Fold] | None,
-) -> np.ndarray | None:
-    """Out-of-fold predictions of a version's recipe on these folds or the run's, or None if it fails."""
-    assert champion is not None
-    folds = run_folds if folds is None else folds
-    recipe = policy.recipe_of(record, table.names, config, champion.predictor)
-    run_jobs = partial(run_as_tasks, config, config.n_jobs)
-    outcomes = stages.cross_validate(config, table, folds, run_jobs, [recipe])
-    if find_failures(outcomes):
-        return None
-    results = cast(list[FoldResult], outcomes[record.method])
-    return out_of_fold(folds, results, min(record.k, len(table.names)), table.n_rows)

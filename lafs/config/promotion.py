@@ -26,7 +26,7 @@ class PromotionSettings(ConfigSection):
     min_unseen_rows: int = Field(
         200,
         ge=2,
-        description="With fewer rows that the champion never saw, the gate refits its recipe instead.",
+        description="With fewer rows that the champion never saw, the gate compares cross-validated scores.",
     )
     manual_approval: bool = Field(
         False, description="Hold a challenger that passes the gate until `lafs promote`."
@@ -36,7 +36,7 @@ class PromotionSettings(ConfigSection):
         description="Keep the champion's features unless different ones, even fewer, are clearly better.",
     )
     on_data_change: Literal["hold", "warn"] = Field(
-        "hold", description="What the gate does when the data's meaning seems to have changed: hold or warn."
+        "hold", description="For a changed past or unusable new rows: hold or warn."
     )
     allow_schema_change: bool = Field(
         False, description="Retrain even though a feature of the champion is missing or has another type."

@@ -60,6 +60,7 @@ class Comparison:
     loses_to_all_columns: bool  # whether no eligible candidate comes close to them
     costs: Costs | None = None
     budget: float | None = None  # the configured one
+    is_refit: bool = False  # whether the features are a champion's, and `chosen` only stands for them
     k_is_cap: bool = False  # whether a selected set may be smaller than its k
     is_pinned: bool = False  # whether the user named the very columns
 
@@ -147,10 +148,12 @@ def compare(
     costs: Costs | None = None,
     budget: float | None = None,
     seed: int = 0,
+    refit: tuple[str, Size] | None = None,
 ) -> Comparison:
     """Score every method and size, and choose one.
 
     `method` and `k` pin the choice. `feature_sets` names the results that are the user's own lists.
+    `refit` is the method and size that stand for a champion's features, if those are kept.
     """
     scoring = scoring or Scoring(built_in_metrics(dataset.target.task))
     candidates = [
@@ -194,6 +197,8 @@ def compare(
     least, is_good_enough = close_to(best)
     slack = _slack_without_losses(ranks, scores, max(0.0, float(np.nanmax(scores) - least)), ~is_good_enough)
     winner = choose(ranks, scores, slack)
+    if refit is not None:
+        winner = [(each.method, each.size) for each in eligible].index(refit)
 
     corrected_score = scores[winner]
     if len(eligible) > 1:
@@ -226,6 +231,7 @@ def compare(
         loses_to_all_columns=loses_to_all_columns,
         costs=costs,
         budget=budget,
+        is_refit=refit is not None,
     )
 
 

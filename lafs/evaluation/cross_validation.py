@@ -79,7 +79,11 @@ def find_failures(outcomes: FoldOutcomes) -> dict[str, Failure]:
 
 
 def compare_outcomes(
-    config: RunConfig, dataset: Dataset, folds: list[Fold], outcomes: FoldOutcomes
+    config: RunConfig,
+    dataset: Dataset,
+    folds: list[Fold],
+    outcomes: FoldOutcomes,
+    refit: tuple[str, Size] | None = None,
 ) -> CrossValidation:
     """Compare the methods that finished. Raises if none of them may be chosen."""
     failures = find_failures(outcomes)
@@ -109,6 +113,7 @@ def compare_outcomes(
         costs=costs_of(config.costs, dataset.names),
         budget=config.budget,
         seed=config.seed,
+        refit=refit,
     )
     k_is_cap = (
         "auto" not in config.k if config.fdr is not None else bool(config.sizes) and config.budget is not None

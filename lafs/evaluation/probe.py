@@ -102,6 +102,13 @@ def predict_constant(training: ProbeRows, n_rows: int) -> np.ndarray:
     return np.full(n_rows, weights @ target.values / total)
 
 
+def random_folds(dataset: Dataset) -> np.ndarray:
+    """(n,) each row's fold. A group stays in one."""
+    groups = dataset.groups_to_separate()
+    units = np.arange(len(dataset)) if groups is None else groups
+    return np.random.default_rng(0).permutation(units.max() + 1)[units] % N_FOLDS
+
+
 def cross_predict(
     training: ProbeRows, training_folds: np.ndarray, matrix: np.ndarray, folds: np.ndarray
 ) -> np.ndarray:

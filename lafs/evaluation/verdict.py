@@ -200,6 +200,13 @@ def _describe_score(comparison: Comparison, features: Sequence[str]) -> list[str
         f"Chosen: {count} of {len(chosen.frequency):,} columns, {origin}, with a "
         f"cross-validated {comparison.deciding_metric.label} of {score}."
     ]
+    if comparison.is_refit:
+        sentences = [
+            f"Kept: the champion's {len(features) or chosen.k:,} of {len(chosen.frequency):,} columns, with "
+            f"a cross-validated {comparison.deciding_metric.label} of {score}.",
+            f"That is the score of as many selected by {chosen.method} in each fold, since the champion's "
+            "were chosen on the folds' test rows.",
+        ]
     chance = comparison.deciding_metric.chance
     if chance is not None and estimate.low <= chance:
         sentences.append(f"That interval reaches down to chance, which scores {chance:g}.")
@@ -279,6 +286,8 @@ def _describe_choice(comparison: Comparison) -> list[str]:
     top = next((candidate for candidate in comparison.candidates if not candidate.is_baseline), chosen)
     best = comparison.best
     sign = comparison.deciding_metric.sign
+    if comparison.is_refit:
+        return []
     if best.method == ALL_COLUMNS and comparison.loses_to_all_columns:
         sentences.append(
             f"No size that was tried is within the tolerance of {comparison.tolerance:g} of all columns, so "

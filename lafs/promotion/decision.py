@@ -43,12 +43,13 @@ class Decision:
     metric : str or None
         The metric that the gate compared by.
     comparison : {"unseen rows", "recipe", "features", "chance"} or None
-        What the gate compared with: the champion on rows that it never saw, its refitted recipe, its
-        refitted features, or chance alone. None if the gate did not run.
+        What the figures compare with: the champion on rows that it never saw, its recipe's cross-validated
+        score, its refitted features, or chance alone. None if the gate did not run.
     figures : dict of str to float or None
         The gate's numbers: the `rows` compared on, the `margin`, the scores `challenger` and `champion`,
-        the `gain` (positive if the challenger is better), and the one-sided 95% lower bounds `gain_bound`
-        and `above_chance_bound`. The last is in the task's default metric. What was not measured is None.
+        the `gain` (positive if the challenger is better), and the lower ends of the 95% intervals,
+        `gain_bound` and `above_chance_bound`. The last is in the task's default metric. What was not
+        measured is None.
     fingerprint : str or None
         A hash of the data and config that the gate judged.
     who : str

@@ -22,6 +22,7 @@ class VersionSummary:
     features: list[str]
     metric: str
     scores: dict[str, float]  # cross-validated, by metric
+    interval: list[float]  # the 95% interval of the score in `metric`, or empty
 
     @classmethod
     def of(cls, record: VersionRecord) -> "VersionSummary":
@@ -31,7 +32,9 @@ class VersionSummary:
             for name, value in record.scores.items()
             if value is not None and (name in METRICS or name == record.metric)
         }
-        return cls(record.features, record.metric, scores)
+        bounds = [record.scores["low"], record.scores["high"]]
+        interval = [] if None in bounds else [float(f"{bound:.{_STORED_DIGITS}g}") for bound in bounds]
+        return cls(record.features, record.metric, scores, interval)
 
 
 @dataclass(frozen=True)

@@ -11,18 +11,14 @@ import pandas as pd
 from ..config.data import ReadSettings
 from ..config.loading import read_suite
 from ..config.run import ExecutionSettings, RunConfig
-from ..config.user_code import code_digest, describe
+from ..config.user_code import code_digest
 from ..data.dataset import Dataset
 from ..evaluation.metrics import ABSOLUTE_MARGIN
-from ..evaluation.recipe import Recipe
-from ..models.predictor import Predictor
-from ..models.scorers import EstimatorScorer
-from ..models.spec import PAPER_MODEL
 from .decision import Decision, Outcome, feature_changes, former_champions, is_paused
 from .rows import TrainingRows
 from .version import VersionRecord, row_roles
 
-MAX_CREEP_PROMOTIONS = 30
+PASSED = "It passed the gate"  # starts the reason of a version that only waits for a person
 
 # Where the table came from and where the work runs change nothing: the data's digest covers the rest.
 _NOT_IN_FINGERPRINT = {*ReadSettings.model_fields, *ExecutionSettings.model_fields, "labels", "n_jobs"}
@@ -76,41 +72,32 @@ def decide_unchanged(
 
 def decide_without_signal(champion: int | None) -> Decision:
     """The decision for a retraining in which nothing beat chance."""
-    production = "There is no champion." if champion is None else f"Version {champion} stays the champion."
-    reason = (
-        f"Nothing beats chance, so no version was registered. {production} "
-        "Check that the labels are right, and are joined to the right rows."
-    )
+    reason = "Nothing beats chance, so no version was registered."
     return Decision("rejected", reason, None, champion, comparison="chance")
 
 
-def find_earlier_champion(history: Sequence[Decision], champion: int) -> int | None:
-    """The oldest recent champion from which the gate alone has led to this one.
-
-    A version that a person made the champion is the new normal, so the search ends there.
-    """
-    moves = [decision for decision in history if decision.moves_champion]
-    version = champion
-    for decision in reversed(moves[-MAX_CREEP_PROMOTIONS:]):
-        if decision.manual or decision.version != version or decision.previous is None:
-            break
-        version = decision.previous
-    return None if version == champion else version
-
-
-def defer_to_manual_decisions(
-    decision: Decision, history: Sequence[Decision], champion: int | None
-) -> Decision:
-    """Hold a promotion if a rollback is in force, or if the champion changed while the gate worked."""
-    obstacle = None
-    if is_paused(history):
-        obstacle = "a rollback holds automatic promotion until `lafs promote`"
-    elif champion != decision.previous:
-        obstacle = "the champion was changed meanwhile; use `lafs promote` if it should still win"
-    if obstacle and decision.decision == "promoted":
-        reason = f"It passed the gate, but {obstacle}. {decision.reason}"
-        decision = replace(decision, decision="held", reason=reason)
-    return replace(decision, previous=champion)
+def settle(decision: Decision, staleness: str, history: Sequence[Decision], champion: int | None) -> Decision:
+    """Let what people decided meanwhile stand, and add what production runs and what to do."""
+    outcome, reason = decision.decision, decision.reason
+    advice = "Mend the export or, if the data is right, accept it with `lafs promote`."
+    if champion != decision.previous:
+        staleness = f"Production runs version {champion}, which a person chose meanwhile."
+    if outcome == "promoted" and (is_paused(history) or champion != decision.previous):
+        obstacle = (
+            "a rollback holds automatic promotion" if is_paused(history) else "the champion has changed"
+        )
+        outcome, reason = "held", f"{PASSED}, but {obstacle}. {reason}"
+    if outcome == "promoted":
+        staleness, advice = f"Production now runs version {decision.version}.", ""
+    elif reason.startswith(PASSED):
+        advice = "Use `lafs promote` to put it into production."
+    elif decision.version is None:
+        advice = "Check that the labels are right, and are joined to the right rows."
+    elif outcome == "rejected":
+        advice = "Check what has changed in the data or the config. `lafs promote` overrides the gate."
+    return replace(
+        decision, decision=outcome, reason=f"{reason} {staleness} {advice}".strip(), previous=champion
+    )
 
 
 def find_rollback_target(
@@ -154,39 +141,3 @@ def required_features(champion: VersionRecord, config: RunConfig) -> list[str]:
     """The champion's features that the new table must have. One that has got a role is no accident."""
     dropped = {name.casefold() for name in (*config.drop, config.group, config.order_by, config.id) if name}
     return [name for name in champion.features if name.casefold() not in dropped]
-
-
-def recipe_of(record: VersionRecord, names: list[str], current: RunConfig, predictor: Predictor) -> Recipe:
-    """How a version was made, with its sizes cut to a table of these columns.
-
-    `predictor` is the version's own model, and `current` is today's config.
-    """
-    config = record.config
-    # A config of format 1 has no such key, and meant XGBoost at its own defaults.
-    model = config.get("model", PAPER_MODEL)
-    model_params = config["model_params"]
-    if model == describe(current.model):
-        model = current.model
-    elif isinstance(predictor.scorer, EstimatorScorer) and not predictor.scorer.load_error:
-        # A config holds only the description of an object.
-        model = predictor.scorer.estimator
-        model_params = {}
-    sizes = [k for k in (*config["k"], record.k) if k != "auto"]
-    recipe = Recipe(
-        record.method,
-        ks=sorted({min(k, len(names)) for k in sizes}),
-        seed=config["seed"],
-        params=config["method_params"].get(record.method, {}),
-        keep=config["keep"],
-        column_groups=config["column_groups"],
-        class_weight=config["class_weight"],
-        model_params=model_params,
-        model=model,
-        positive=config.get("positive"),
-        # A stored `prefer` may hold an earlier champion's features, which were chosen on today's test rows.
-        prefer=[
-            name for name in config.get("prefer", []) if name in current.prefer and record.method == "lafs"
-        ],
-    ).with_fdr(config.get("fdr"), is_capped="auto" not in config["k"])
-    columns = config.get("feature_sets", {}).get(record.method)
-    return recipe.with_columns(columns) if columns else recipe

@@ -1,12 +1,14 @@
 """What a registered version records about itself."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+from ..data.dataset import Dataset
+from ..evaluation.comparison import Comparison
 from ..evaluation.pricing import cost_of
+from ..models.predictor import Predictor
 
-_CLASS_WEIGHT_PARAMETERS = ("class_weight", "scale_pos_weight", "is_unbalance")
 # Scores from configs that differ in these do not measure the same thing.
 SCORING_KEYS = ("target", "time", "event", "group", "order_by", "gap", "label_delay", "weight")
 
@@ -26,6 +28,29 @@ class VersionRecord:
     reading: dict[str, Any]  # what the reader inferred, for `predict` to repeat
     libraries: dict[str, str]
 
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        data_digest: str,
+        config: dict[str, Any],
+        comparison: Comparison,
+        predictor: Predictor,
+        libraries: dict[str, str],
+    ) -> "VersionRecord":
+        return cls(
+            features=predictor.features,
+            method=comparison.chosen.method,
+            k=comparison.chosen.k,
+            metric=comparison.metric,
+            leaderboard=comparison.leaderboard(),
+            rows=len(dataset),
+            data_digest=data_digest,
+            config=config,
+            reading=dataset.schema.to_json(),
+            libraries=libraries,
+        )
+
     @property
     def scores(self) -> dict[str, Any]:
         """Its own row of the leaderboard."""
@@ -41,22 +66,6 @@ class VersionRecord:
     def cost(self) -> float | None:
         """What its features cost, at the fees of its own config."""
         return cost_of(self.config.get("costs"), self.features)
-
-    @property
-    def is_reweighted(self) -> bool:
-        """Whether weights of rows or classes shift its predictions on purpose."""
-        return self.has_class_weights or bool(self.config.get("weight"))
-
-    @property
-    def has_class_weights(self) -> bool:
-        """Whether the config, or the model's own parameters, make some classes count more."""
-        settings = self.config.get("model_params", {})
-        return bool(self.config.get("class_weight")) or any(map(settings.get, _CLASS_WEIGHT_PARAMETERS))
-
-    def with_features_forced(self) -> "VersionRecord":
-        """A record whose recipe selects exactly these features."""
-        config = self.config | {"feature_sets": {"champion": self.features}}
-        return replace(self, method="champion", k=len(self.features), config=config)
 
 
 def has_same_settings(record: VersionRecord, other: VersionRecord, keys: Iterable[str]) -> bool:

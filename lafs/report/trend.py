@@ -107,7 +107,7 @@ def _title(metric: str) -> str:
 
 
 def _draw_scores(entries: list[TimelineEntry], metric: str) -> str:
-    """Each version's score, marked by its status, and a line at the score of the champion of the time."""
+    """Each version's score and interval, marked by its status, and a line for the champion of the time."""
     axes = Figure(figsize=(10.4, 2.4)).add_axes(_AXES_BOX)
     style_axes(axes, "Version", "")
     scores = {entry.number: _score(entry, metric) for entry in entries}
@@ -120,6 +120,10 @@ def _draw_scores(entries: list[TimelineEntry], metric: str) -> str:
         color=TEXT_COLOUR,
         linewidth=1,
     )
+    for entry in entries:
+        if entry.summary and entry.summary.metric == metric and entry.summary.interval:
+            low, high = entry.summary.interval
+            axes.vlines(entry.number, low, high, _STYLES[entry.status].colour, alpha=0.45)
     size = 7 if len(entries) <= MAX_VERSIONS_WITH_LARGE_MARKERS else 3
     for status, style in _STYLES.items():
         numbers = [entry.number for entry in entries if entry.status == status]

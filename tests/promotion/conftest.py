@@ -6,26 +6,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lafs.config.promotion import PromotionSettings
 from lafs.data.dataset import Dataset
 from lafs.data.target import Target
 from lafs.evaluation.comparison import Comparison, compare
 from lafs.evaluation.results import FoldResult
-from lafs.evaluation.splits import make_folds, split_units
+from lafs.evaluation.splits import make_folds
 from lafs.models.fitting import fit_model
 from lafs.models.predictor import Predictor
 from lafs.models.spec import ModelSpec
-from lafs.promotion.bootstrap import CandidatePredictions, Sample
-from lafs.promotion.gate import judge
-from lafs.promotion.reference import Challenger, Champion
-from lafs.promotion.rows import TrainingRows
-from lafs.promotion.table_summary import TableSummary
-from lafs.promotion.version import VersionRecord, row_roles
 from lafs.services.mlflow.client import experiment_id, mlflow_client
 from lafs.services.mlflow.registry.registration import register_version
 from lafs.services.mlflow.registry.versions import Registry
-from lafs.validation.findings import Finding
-from lafs.validation.late_labels import check_late_labels
 
 
 def _dataset(rows=400, task="classification", signal=("x0", "x1"), noise=0.5, seed=0):
@@ -71,51 +62,6 @@ def make_dataset():
 @pytest.fixture(scope="session")
 def train():
     return _train
-
-
-def _record(dataset, trained, config):
-    roles = {"id": dataset.ids, "group": dataset.groups, "order_by": dataset.order}
-    config = {role: role for role, values in roles.items() if values is not None} | config
-    comparison = trained.comparison
-    about = (trained.predictor.features, comparison.chosen.method, comparison.chosen.k, comparison.metric)
-    return VersionRecord(*about, comparison.leaderboard(), len(dataset), "", config, {}, {})
-
-
-def _candidates(dataset, trained):
-    return CandidatePredictions.of(trained.comparison, trained.folds, trained.results, len(dataset))
-
-
-@pytest.fixture(scope="session")
-def make_champion():
-    def make_champion(dataset, features, params=None):
-        trained = _train(dataset, features, params)
-        record = _record(dataset, trained, {})
-        rows = TrainingRows.of(dataset, features, row_roles(record.config))
-        return Champion(1, record, trained.predictor, rows, TableSummary.of(dataset))
-
-    return make_champion
-
-
-@pytest.fixture(scope="session")
-def gate():
-    """The gate's decision about a model on these features. `config` is what its version records."""
-
-    def gate(dataset, features, champion=None, leaks=(), spec=None, config=None, **settings):
-        def refit(old, folds):
-            if set(old.features) <= set(dataset.names):
-                return _candidates(dataset, _train(dataset, old.features, folds=folds)).predictions[0]
-
-        trained = _train(dataset, features, spec=spec)
-        record = _record(dataset, trained, config or {})
-        findings = [
-            Finding("predicts_target", "warning", "", tuple(leaks)),
-            *check_late_labels(dataset, None),
-        ]
-        challenger = Challenger(2, record, _candidates(dataset, trained), findings)
-        sample = Sample(dataset.target, split_units(dataset, 3))
-        return judge(dataset, sample, challenger, champion, PromotionSettings(**settings), refit).decision
-
-    return gate
 
 
 @pytest.fixture

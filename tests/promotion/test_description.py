@@ -1,10 +1,7 @@
-from dataclasses import fields
-
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from lafs.promotion.bootstrap import BootstrapResult
 from lafs.promotion.decision import Decision
 from lafs.promotion.description import (
     MAX_DESCRIPTION_LENGTH,
@@ -16,7 +13,9 @@ from lafs.promotion.figures import label_figures
 from lafs.promotion.markdown import as_code, as_prose
 from lafs.promotion.version import VersionRecord
 
-FIGURES = dict.fromkeys(["rows", "margin", *(field.name for field in fields(BootstrapResult))], 0.25)
+FIGURES = dict.fromkeys(
+    ["rows", "margin", "challenger", "champion", "gain", "gain_bound", "above_chance_bound"], 0.25
+)
 PIECES = [
     *"`*_[]()<>&#!|~\\$@:.- \nab年",
     "<b>",

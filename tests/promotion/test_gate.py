@@ -1,189 +1,177 @@
-import runpy
-from dataclasses import replace
-from pathlib import Path
+"""Which features a night ends with, and what rejects or holds a version whose data is sound."""
+
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 
-from lafs.data.target import TASKS
-from lafs.evaluation.metrics import score
-from lafs.models.spec import ModelSpec
-from lafs.promotion import rules
+from lafs.evaluation.backtest import Gain
+from lafs.evaluation.metrics import METRICS, score
+from lafs.io.dataset import read_dataset
+from lafs.pipeline.intake import load_run_config
+from lafs.promotion.gate import describe_staleness
+from tests.promotion.customers import (
+    FEATURES,
+    NEW,
+    OLD_ROWS,
+    customers,
+    empty_production,
+    export,
+    labelled,
+    start,
+)
 
-GOOD, OTHER = ["x0", "x1"], ["x2", "x3"]
+FEES = {"*": 1}
 
 
-@pytest.mark.parametrize("task", TASKS)
-def test_each_task_promotes_the_better_rejects_the_worse_and_holds_inverted_labels(
-    make_dataset, make_champion, gate, task
-):
-    champion, grown = make_champion(make_dataset(300, task), GOOD), make_dataset(700, task)
-    assert gate(grown, GOOD).decision == "promoted"
-    assert gate(grown, OTHER).reason.startswith("It is not clearly better than chance")
+@pytest.fixture(scope="module")
+def production(tmp_path_factory):
+    return start(tmp_path_factory.mktemp("snapshots"))
 
-    worse = gate(grown, ["x0"], champion)
-    assert (worse.decision, worse.comparison, worse.figures["rows"]) == (
-        "rejected",
-        "unseen rows",
-        400,
-    )
-    assert "more than the margin" in worse.reason
 
-    moved = gate(make_dataset(700, task, signal=OTHER), OTHER, champion)
-    assert (moved.decision, moved.added, moved.removed, moved.churn) == ("promoted", OTHER, GOOD, 1)
+def features_of(production, decision):
+    return sorted(production.versions[decision.version].predictor.features)
 
-    values = 1 / grown.target.values if task == "survival" else 1 - grown.target.values
-    inverted = replace(grown, target=replace(grown.target, values=values))
-    for old in (champion, make_champion(grown, GOOD)):
-        decision = gate(inverted, GOOD, old)
-        assert decision.decision == "held"
-        assert "below chance" in decision.reason
+
+def with_twin(table):
+    return table.assign(twin=table["a"] + table["e"] / 100)
+
+
+def test_the_champions_features_are_refitted_unless_others_are_clearly_better(tmp_path):
+    production = start(tmp_path, table=with_twin(customers(OLD_ROWS)), keep=["twin"])
+    decision = production.retrain(export(with_twin(customers())), keep=[], methods=["mi"])
+    assert (decision.decision, decision.churn) == ("promoted", 0)
+    assert "It refits the champion's features" in decision.reason
+    assert decision.reason.endswith("Production now runs version 2.")
+    assert production.versions[2].past.record.rows == len(NEW)
+
+
+def test_features_that_are_clearly_better_on_the_latest_rows_take_over(tmp_path):
+    table = customers(3000)
+    table["y"] = table["y"].mask(table["number"] >= 1000, labelled(table, "c", "d")["y"])
+    production = start(tmp_path, role="order_by", table=table[:1000])
+    decision = production.retrain(export(table, role="order_by"))
+    assert (decision.decision, sorted(decision.removed)) == ("promoted", ["a", "b"])
+    assert "New features are clearly better" in decision.reason
+    assert decision.figures["champion"] < 0.7 < 0.8 < decision.figures["challenger"]
+
+
+@pytest.mark.parametrize(("prefer_champion", "n_features"), [(False, 4), (True, 7)])
+def test_clearly_fewer_features_need_only_be_as_good(tmp_path, prefer_champion, n_features):
+    production = start(tmp_path, k=7)
+    decision = production.retrain(export(customers()), k=[4, 7], prefer_champion=prefer_champion)
+    assert (decision.decision, len(features_of(production, decision))) == ("promoted", n_features)
+    assert ("Fewer features are as good" in decision.reason) != prefer_champion
+
+
+def test_cheaper_features_need_only_be_as_good(tmp_path):
+    table = with_twin(customers())
+    production = start(tmp_path, table=table[:OLD_ROWS].drop(columns="twin"))
+    decision = production.retrain(export(table), k="auto", costs=FEES | {"a": 20})
+    assert (decision.decision, "twin" in decision.added, decision.removed) == ("promoted", True, ["a"])
+    assert "Cheaper features are as good" in decision.reason
+
+
+def test_a_refit_is_scored_at_the_cost_of_the_champions_features(tmp_path):
+    production = start(tmp_path, k=7)
+    decision = production.retrain(export(customers()), k="auto", costs=FEES, prefer_champion=True)
+    record = production.versions[decision.version].past.record
+    assert (decision.decision, decision.churn, record.cost, record.budget) == ("promoted", 0, 7, 7)
 
 
 @pytest.mark.parametrize(
-    "change",
+    ("settings", "cause"),
     [
-        lambda table: table,
-        lambda table: table.assign(added=np.arange(len(table))),
-        lambda table: table.astype({"x2": float, "x3": np.float32}),
-        lambda table: table.assign(x2=table["x2"].astype(str).astype("category")),
+        ({"costs": FEES | {"a": 9}, "budget": 5}, "they now cost 12, which is over the budget of 5"),
+        ({"k": 1, "max_k": 1}, "more than max_k (1)"),
+        ({"drop": ["a"]}, "the table no longer offers 'a'"),
     ],
-    ids=["same", "column added", "int to float", "number to text"],
 )
-def test_a_champion_gains_nothing_from_rows_that_it_memorised(make_dataset, make_champion, gate, change):
-    old, new = make_dataset(1500, noise=2), make_dataset(1800, noise=2)
-    for dataset in (old, new):
-        dataset.features["x2"] = (dataset.features["x2"] * 1000).astype(int)
-    champion = make_champion(
-        old, ["x2", "x3", "x4"], {"max_depth": 12, "min_child_weight": 0, "max_bin": 256}
-    )
-    new = replace(new, features=change(new.features))
-    remembered = champion.predictor.scores(new.features)
-    assert score("auc", new.target, remembered) > 0.95
-
-    decision = gate(new, GOOD, champion)
-    assert decision.figures["rows"] == 300
-    on_new_rows = score("auc", new.target.take(slice(1500, None)), remembered[1500:])
-    assert decision.figures["champion"] == pytest.approx(on_new_rows)
-    assert on_new_rows < 0.6 < decision.figures["challenger"] < 0.85
+def test_a_champion_that_breaks_a_limit_is_replaced_even_by_a_worse_model(production, settings, cause):
+    decision = production.try_out(export(customers()), **settings)
     assert decision.decision == "promoted"
+    assert cause in decision.reason
+    assert production.versions[decision.version].past.record.scores["auc"] < 0.85
 
 
-def test_with_few_new_rows_the_champions_recipe_is_refitted(make_dataset, make_champion, gate):
-    champion, grown = make_champion(make_dataset(400), GOOD), make_dataset(450)
-    same = gate(grown, GOOD, champion)
-    assert (same.decision, same.comparison, same.figures["gain_bound"]) == (
+@pytest.mark.parametrize("rows", [OLD_ROWS + 50, len(NEW)], ids=["recorded score", "new rows"])
+def test_a_clearly_worse_version_is_rejected_unless_the_margin_allows_it(production, rows):
+    decision = production.try_out(export(customers(rows)), k=1)
+    assert decision.decision == "rejected"
+    assert "clearly worse" in decision.reason
+    assert "Production still runs version 1" in decision.reason
+    assert production.try_out(export(customers(rows)), k=1, margin=0.3).decision == "promoted"
+
+
+def test_a_champion_gains_nothing_from_rows_that_it_memorised(tmp_path):
+    deep = {"model": "xgboost-paper", "model_params": {"max_depth": 12, "min_child_weight": 0}}
+    production = start(tmp_path, **deep)
+    table = export(customers()).astype({"a": np.float32, "tenure": int}).assign(added=1.5)
+    decision = production.retrain(table)
+    dataset = read_dataset(load_run_config(table, {"target": "y"}), table)
+    remembered = production.versions[1].predictor.scores(dataset.features)
+    on_new_rows = score("auc", dataset.target.take(NEW), remembered[NEW])
+    assert score("auc", dataset.target, remembered) > on_new_rows + 0.05
+    assert (decision.decision, decision.comparison, decision.figures["rows"]) == (
         "promoted",
-        "recipe",
-        0,
+        "unseen rows",
+        600,
     )
-    assert "recipe" in same.reason
-    assert gate(grown, ["x0"], champion).decision == "rejected"
-    without = gate(replace(grown, features=grown.features.drop(columns="x1")), ["x0"], champion)
-    assert without.decision == "held"
-    assert "could not be refitted" in without.reason
-
-
-def test_a_lower_score_within_the_margin_must_come_with_fewer_features(make_dataset, make_champion, gate):
-    champion, grown = make_champion(make_dataset(300), GOOD), make_dataset(700)
-    assert gate(grown, ["x0"], champion, margin=0.5).decision == "promoted"
-    assert "no fewer features" in gate(grown, ["x0", "x5"], champion, margin=0.5).reason
-
-
-def test_equal_features_replace_the_champions_only_if_they_are_fewer(make_dataset, make_champion, gate):
-    def with_twin(rows):
-        dataset = make_dataset(rows)
-        return replace(dataset, features=dataset.features.assign(twin=dataset.features["x1"] * 2))
-
-    old, new = with_twin(2000), with_twin(2100)
-    small, large = make_champion(old, GOOD), make_champion(old, [*GOOD, *OTHER])
-    for features in (["x0", "twin"], [*GOOD, *OTHER]):
-        assert gate(new, features, small).decision == "rejected"
-    assert "neither clearly better nor clearly fewer" in gate(new, ["x0", "twin"], small).reason
-    assert gate(new, GOOD, large).decision == "promoted"
-    assert gate(new, ["x0", "twin"], small, config={"keep": ["twin"]}).decision == "promoted"
-
-
-def test_newer_rows_refresh_a_champion_with_the_same_features(make_dataset, make_champion, gate):
-    decisions = [
-        gate(make_dataset(2400, seed=seed), GOOD, make_champion(make_dataset(2000, seed=seed), GOOD))
-        for seed in range(6)
-    ]
-    assert {decision.decision for decision in decisions} == {"promoted"}
-    assert min(decision.figures["gain"] for decision in decisions) < 0
-
-
-def test_the_same_ranking_with_worse_probabilities_needs_class_weights(make_dataset, make_champion, gate):
-    champion, grown = make_champion(make_dataset(1500), GOOD), make_dataset(3000)
-    shifted = ModelSpec("xgboost-paper", {"n_estimators": 20, "max_depth": 3, "scale_pos_weight": 8})
-    assert "less well calibrated" in gate(grown, GOOD, champion, spec=shifted).reason
-    weighted = gate(grown, [*GOOD], champion, spec=shifted, config={"class_weight": {"yes": 8}})
-    assert "calibrated" not in weighted.reason
-
-
-def test_a_few_rare_labels_do_not_block_a_good_model(make_dataset, make_champion, gate):
-    dataset = make_dataset(1500)
-    values = np.append(np.arange(2, 7), dataset.target.values[5:])
-    classes = np.array(["no", "yes", *"abcde"])
-    with_rare = replace(dataset, target=replace(dataset.target, values=values, classes=classes))
-    first = gate(with_rare, GOOD)
-    assert (first.decision, first.figures["rows"]) == ("promoted", 1495)
-    assert first.figures["challenger"] > 0.9
-    assert gate(with_rare, GOOD, make_champion(make_dataset(1000), GOOD)).decision != "held"
-
-
-def test_prefer_champion_changes_features_only_for_a_clear_gain(make_dataset, make_champion, gate):
-    grown, settings = make_dataset(700), {"margin": 0.5, "prefer_champion": True}
-    assert "prefer_champion" in gate(grown, ["x0"], make_champion(make_dataset(300), GOOD), **settings).reason
-    assert gate(grown, GOOD, make_champion(make_dataset(300), ["x0"]), **settings).decision == "promoted"
+    assert decision.figures["champion"] == pytest.approx(on_new_rows)
 
 
 @pytest.mark.parametrize(
     ("settings", "outcome"),
     [({"min_score": 0.999}, "rejected"), ({"max_k": 1}, "rejected"), ({"manual_approval": True}, "held")],
 )
-def test_the_users_conditions(make_dataset, gate, settings, outcome):
-    decision = gate(make_dataset(), GOOD, **settings)
+def test_the_users_conditions(tmp_path, settings, outcome):
+    decision = empty_production(tmp_path).retrain(export(customers(500)), **settings)
     assert decision.decision == outcome
     assert next(iter(settings)) in decision.reason
+    assert "Nothing is in production" in decision.reason
 
 
-def test_every_rule_is_listed_once():
-    written = [rule for name, rule in vars(rules).items() if name.startswith("check_")]
-    assert sorted(rules.HOLD_RULES + rules.REJECT_RULES, key=id) == sorted(written, key=id)
+def test_a_few_rare_labels_do_not_block_a_good_model(production):
+    table = export(customers())
+    table.loc[OLD_ROWS : OLD_ROWS + 4, "y"] = list("abcde")
+    decision = production.try_out(table)
+    assert (decision.decision, decision.figures["rows"]) == ("promoted", 600)
+    assert decision.figures["champion"] > 0.85
 
 
-def test_a_hold_gives_every_reason_and_comes_before_a_rejection(make_dataset, make_champion, gate):
-    champion = make_champion(make_dataset(300), ["x0"])
-    decision = gate(make_dataset(700, "regression"), GOOD, champion, leaks=["x1"], max_k=1)
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        (lambda y: y.map({"yes": "cat", "no": "dog"}), "not those of the champion"),
+        (lambda y: y.mask(NEW, y.map({"yes": "1", "no": "0"})), "write one class in two ways"),
+    ],
+)
+def test_other_labels_are_held(production, labels, cause):
+    decision = production.try_out(export(customers()).assign(y=lambda table: labels(table["y"])))
     assert decision.decision == "held"
-    assert "not those of the champion" in decision.reason
-    assert "may give the target away" in decision.reason
-    assert "refitted" not in decision.reason
+    assert cause in decision.reason
 
 
-def test_a_leak_warning_holds_only_a_newly_selected_feature(make_dataset, make_champion, gate):
-    champion, grown = make_champion(make_dataset(300), ["x0"]), make_dataset(700)
-    assert gate(grown, GOOD, champion, leaks=["x0", "x5"]).decision == "promoted"
-    assert gate(grown, GOOD, champion, leaks=["x1"]).decision == "held"
+def test_on_data_change_warn_names_a_change_and_promotes(production):
+    decision = production.try_out(export(customers()).eval("a = 3 * a"), on_data_change="warn")
+    assert (decision.decision, features_of(production, decision)) == ("promoted", FEATURES)
+    assert "'a' has changed" in decision.reason
 
 
-def test_classes_are_matched_by_label_and_other_labels_are_held(make_dataset, make_champion, gate):
-    champion, grown = make_champion(make_dataset(300), GOOD), make_dataset(700)
+def test_a_hold_says_for_how_long_production_is_stale_and_what_that_costs(tmp_path):
+    production = start(tmp_path, role="id")
+    for rows in (2300, 2600):
+        decision = production.retrain(export(customers(rows).eval("tenure = 30 * tenure"), role="id"))
+    assert decision.decision == "held"
+    assert "has now missed 2 retrainings. That clearly costs on 600 new rows: AUC 0." in decision.reason
+    assert decision.reason.endswith("accept it with `lafs promote`.")
 
-    def relabelled(values, labels):
-        return replace(grown, target=replace(grown.target, values=values, classes=np.array(labels)))
+    champion = production.load_champion()
+    champion.trained_at = datetime.now(UTC) - timedelta(days=40, hours=1)
+    text = describe_staleness(champion, Gain(0.81, 0.8, 0.01, 0.02, 500), METRICS["auc"])
+    assert "trained 40 days ago" in text
+    assert "no clear cost on 500 new rows: AUC 0.810 for this version, 0.800 for version 1" in text
 
-    shifted = gate(relabelled(grown.target.values + 1, ["maybe", "no", "yes"]), GOOD, champion)
-    assert shifted.figures["champion"] == pytest.approx(gate(grown, GOOD, champion).figures["champion"])
-    assert gate(relabelled(grown.target.values, ["cat", "dog"]), GOOD, champion).decision == "held"
-    assert gate(make_dataset(700, "regression"), GOOD, champion).decision == "held"
-
-
-def test_a_challenger_worse_by_twice_the_margin_is_rarely_promoted():
-    simulation = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "gate_simulation.py"))
-    rng, auc = np.random.default_rng(0), simulation["CHAMPION_AUC"]
-    worse = [simulation["is_promoted"](rng, 200, 4, 0.9, auc - 0.02, False) for _ in range(200)]
-    better = [simulation["is_promoted"](rng, 200, 4, 0.9, auc + 0.05, False) for _ in range(30)]
-    assert np.mean(worse) <= 0.05
-    assert np.mean(better) >= 0.9
+    production.promote()
+    in_days = export(customers(2900).eval("tenure = 30 * tenure"), role="id")
+    assert production.retrain(in_days).decision == "promoted"

@@ -6,6 +6,7 @@ import pytest
 
 from lafs.config.run import RunConfig
 from lafs.promotion import policy
+from lafs.promotion.champion import count_missed_nights, find_origins, find_references
 from lafs.promotion.decision import Decision
 
 
@@ -60,13 +61,29 @@ def test_unchanged_repeats_why_a_version_is_still_held():
     assert "still held" not in policy.decide_unchanged(2, "held", "Too few rows.", 2, "").reason
 
 
-def test_gradual_changes_are_measured_from_the_last_manual_promotion():
-    history = [
-        Decision("promoted", "", version, version - 1 or None, manual=version == 3) for version in range(1, 6)
+def promotions(n, by_hand=(), with_other_features=()):
+    return [
+        Decision("promoted", "", v, v - 1 or None, manual=v in by_hand, churn=float(v in with_other_features))
+        for v in range(1, n + 1)
     ]
-    found = [policy.find_earlier_champion(history[:champion], champion) for champion in range(1, 6)]
-    assert found == [None, 1, None, 3, 3]
-    assert policy.find_earlier_champion(history, 2) is None  # as set in MLflow's UI
+
+
+def test_the_gate_looks_back_to_older_champions_but_not_past_a_manual_promotion():
+    assert find_references(promotions(1), 1) == {1: 1}
+    assert find_references(promotions(5), 5) == {5: 1, 1: 5}
+    assert find_references(promotions(100), 100) == {100: 1, 93: 8, 37: 64}
+    assert find_references(promotions(100, by_hand=[97]), 100) == {100: 1, 97: 4}
+    assert find_references([], 2) == {2: 1}  # as set in MLflow's UI
+
+
+def test_the_features_go_back_to_the_version_that_chose_them():
+    assert find_origins(promotions(5, with_other_features=[3]), 5) == [3, 4, 5]
+    assert find_origins(promotions(2), 2) == [1, 2]
+
+
+def test_only_the_champions_own_nights_count_as_missed():
+    history = [Decision("held", "", 2, 1), Decision("promoted", "", 3, 1), Decision("rejected", "", 4, 3)]
+    assert count_missed_nights([*history, Decision("held", "", 5, 3)], 3) == 2
 
 
 def test_unchanged_means_the_gates_last_decision_whatever_people_did_since():
@@ -94,9 +111,9 @@ def test_unchanged_means_the_gates_last_decision_whatever_people_did_since():
     ],
 )
 def test_a_promotion_is_held_after_a_rollback_or_a_change_of_champion(history, champion, outcome):
-    settled = policy.defer_to_manual_decisions(Decision("promoted", "", 3, 1), history, champion)
+    settled = policy.settle(Decision("promoted", "", 3, 1), "", history, champion)
     assert (settled.decision, settled.previous) == (outcome, champion)
-    rejected = policy.defer_to_manual_decisions(Decision("rejected", "", 3, 1), history, champion)
+    rejected = policy.settle(Decision("rejected", "", 3, 1), "", history, champion)
     assert rejected.decision == "rejected"
 
 

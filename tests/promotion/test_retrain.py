@@ -46,6 +46,11 @@ def table(rows, signal=("x0", "x1")):
     return frame.assign(label=np.where(frame[list(signal)].sum(axis=1) + draws[:, 6] / 2 > 0, "yes", "no"))
 
 
+def shifted(rows):
+    """Other columns decide from row 400 on."""
+    return pd.concat([table(400), table(rows, signal=("x2", "x3"))[400:]])
+
+
 @pytest.fixture
 def retrain(pipeline):
     Path("churn.yaml").write_text(CONFIG)
@@ -105,15 +110,15 @@ def test_a_season_of_nightly_retrainings(retrain, registry, webhook, prefect_api
     rejected = retrain(table(400), min_score=0.999)
     assert (rejected["decision"], rejected["version"], rejected["champion"]) == ("rejected", 2, 1)
 
-    today = table(700, signal=("x2", "x3"))
+    today = shifted(2000)
     moved = retrain(today)
     assert (moved["decision"], moved["comparison"], moved["figures"]["rows"]) == (
         "promoted",
         "unseen rows",
-        300,
+        1000,
     )
     assert (sorted(lafs.load_features("churn")), sorted(moved["removed"])) == (["x2", "x3"], ["x0", "x1"])
-    assert "the champion never saw" in Path(moved["report"]).read_text(encoding="utf-8")
+    assert "New features are clearly better" in Path(moved["report"]).read_text(encoding="utf-8")
     logged = registry.client.get_run(moved["run_id"]).data
     assert (logged.params["decision"], logged.metrics["gate_gain"]) == ("promoted", moved["figures"]["gain"])
     shown = httpx.get(f"{prefect_api}/artifacts/lafs-decision-churn/latest").json()["data"]
@@ -130,7 +135,7 @@ def test_a_season_of_nightly_retrainings(retrain, registry, webhook, prefect_api
     with pytest.raises(InputError, match="champion needs 'x2'"):
         retrain(today.drop(columns="x2"))
     inverted = retrain(today.assign(label=today["label"].map({"yes": "no", "no": "yes"})))
-    assert (inverted["decision"], "inverted" in inverted["reason"]) == ("held", True)
+    assert (inverted["decision"], "the label has changed in 100%" in inverted["reason"]) == ("held", True)
     leaked = retrain(today.assign(refund=(today["label"] == "yes") * 20.5))
     assert (leaked["decision"], "'refund'" in leaked["reason"]) == ("held", True)
     assert registry.alias("champion") == moved["version"]
@@ -138,11 +143,11 @@ def test_a_season_of_nightly_retrainings(retrain, registry, webhook, prefect_api
     assert predictions() != first_predictions
     assert lafs.rollback("churn").version == 1
     assert predictions() == first_predictions
-    paused = retrain(table(750, signal=("x2", "x3")))
+    paused = retrain(shifted(2050))
     assert (paused["decision"], "rollback" in paused["reason"], paused["champion"]) == ("held", True, 1)
 
     assert lafs.promote("churn").version == paused["version"]
-    resumed = retrain(table(760, signal=("x2", "x3")))
+    resumed = retrain(shifted(2060))
     assert (resumed["decision"], resumed["comparison"]) == ("promoted", "recipe")
 
     told = [
@@ -190,7 +195,9 @@ def test_a_change_of_meaning_is_held_until_a_person_accepts_it(retrain, capsys):
     retrain(table(400))
     held = retrain(in_cents(450))
     assert (held["decision"], held["champion"]) == ("held", 1)
-    assert "'x0' is far outside its range" in held["warnings"][0]
+    assert "'x0' has changed in" in held["warnings"][0]
+    report = Path(held["report"]).read_text(encoding="utf-8")
+    assert report.index('id="decision"') < report.index('id="verdict"')
     again = retrain(in_cents(450))
     assert (again["decision"], again["champion"]) == ("unchanged", 1)
     assert f"still held: {held['reason']}" in again["reason"]
@@ -206,13 +213,6 @@ def test_a_deliberate_change_of_the_schema_goes_through_the_gate(retrain):
     summary = retrain(rows.drop(columns=twin), allow_schema_change=True, prefer_champion=True)
     assert (summary["decision"], summary["comparison"], summary["removed"]) == ("promoted", "recipe", [twin])
     assert any("champion needs" in warning for warning in summary["warnings"])
-
-
-def test_a_preferred_champion_gives_way_when_its_features_stop_working(retrain):
-    retrain(table(400))
-    summary = retrain(table(400, signal=("x2", "x3")), prefer_champion=True)
-    assert (summary["decision"], summary["comparison"]) == ("promoted", "features")
-    assert summary["figures"]["champion"] < 0.6
 
 
 def test_the_webhook_is_retried_and_gives_no_secret_away(webhook, capsys):

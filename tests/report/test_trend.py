@@ -12,7 +12,7 @@ DAY = date(2026, 1, 31)
 
 
 def version(number, features, metric="auc", **scores):
-    return RegisteredVersion(number, DAY, VersionSummary(list(features), metric, scores or {"auc": 0.8}))
+    return RegisteredVersion(number, DAY, VersionSummary(list(features), metric, scores or {"auc": 0.8}, []))
 
 
 def season():

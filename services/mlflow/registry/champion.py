@@ -1,31 +1,40 @@
 """Loading what the gate needs to know about the champion."""
 
 from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cache, partial
 
 from ....errors import InputError, RunError
 from ....models.errors import ModelInputError
-from ....monitoring.stored import load_table_profile
-from ....promotion.policy import find_earlier_champion
-from ....promotion.reference import Champion, EarlierChampion
+from ....promotion.champion import Champion, PastVersion, count_missed_nights, find_origins, find_references
 from ....promotion.table_summary import TableSummary
-from ....promotion.version import VersionRecord
 from ...workspace.snapshots import find_table
-from .versions import CHAMPION, Registry
+from .trained_inputs import load_model
+from .versions import CHAMPION, ForeignVersionError, Registry
 
 
 def load_champion(registry: Registry, version: int) -> Champion:
-    """The champion, with the earlier champion against which gradual changes are measured."""
-    record = registry.record(version)
-    earlier = None
-    earlier_version = find_earlier_champion(registry.history(), version)
-    if earlier_version is not None and earlier_version in registry.versions():
-        with suppress(RunError):  # Its files may have been deleted, and the champion's are enough.
-            earlier_record = registry.record(earlier_version)
-            earlier_summary = _load_summary(registry, earlier_version, earlier_record)
-            earlier = EarlierChampion(earlier_version, earlier_record, earlier_summary)
-    summary = _load_summary(registry, version, record)
-    predictor = registry.predictor(version)
-    return Champion(version, record, predictor, registry.training_rows(version), summary, earlier)
+    """The champion, with the earlier ones that the gate looks back to."""
+    history, versions = registry.history(), registry.versions()
+    load = cache(partial(_load_past, registry))
+
+    def load_earlier(earlier: int) -> PastVersion | None:
+        with suppress(RunError, ForeignVersionError):  # It may have been deleted, and later ones will do.
+            return load(earlier) if earlier in versions else None
+        return None
+
+    own = load(version)
+    references = [
+        replace(past, nights=nights)
+        for earlier, nights in find_references(history, version).items()
+        if (past := load_earlier(earlier))
+    ]
+    origin = next(filter(None, map(load_earlier, find_origins(history, version))), own)
+    predictor, inputs = load_model(registry, version)
+    trained_at = datetime.fromtimestamp(versions[version].creation_timestamp / 1000, UTC)
+    n_missed = count_missed_nights(history, version)
+    return Champion(references, origin, predictor, inputs.profiles, trained_at, n_missed)
 
 
 def check_usable(registry: Registry, version: int) -> None:
@@ -50,11 +59,13 @@ def needs_replacing(registry: Registry) -> bool:
     return False
 
 
-def _load_summary(registry: Registry, version: int, record: VersionRecord) -> TableSummary:
-    """The stored summary. For a version without one, that of its snapshot, or else what its profile tells."""
-    with suppress(RunError), registry.downloaded(version, "version/table.npz") as path:
-        return TableSummary.load(path)
-    if (dataset := find_table(record.data_digest)) is not None:
-        return TableSummary.of(dataset)
-    profiles = load_table_profile(registry.stored_json(version, "profile"))
-    return TableSummary.from_profiles(profiles, record.rows)
+def _load_past(registry: Registry, version: int) -> PastVersion:
+    """A version without a stored summary gets that of its snapshot, if the workspace has it."""
+    record = registry.record(version)
+    try:
+        with registry.downloaded(version, "version/table.npz") as path:
+            summary: TableSummary | None = TableSummary.load(path)
+    except RunError:
+        dataset = find_table(record.data_digest)
+        summary = None if dataset is None else TableSummary.of(dataset)
+    return PastVersion(version, record, registry.training_rows(version), summary)

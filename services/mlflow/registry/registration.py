@@ -44,18 +44,7 @@ def register_version(
 
     The version is created last, so a crash or a full disk leaves either all of it or none.
     """
-    record = VersionRecord(
-        features=predictor.features,
-        method=comparison.chosen.method,
-        k=comparison.chosen.k,
-        metric=comparison.metric,
-        leaderboard=comparison.leaderboard(),
-        rows=len(dataset),
-        data_digest=data_digest,
-        config=config,
-        reading=dataset.schema.to_json(),
-        libraries=library_versions(),
-    )
+    record = VersionRecord.of(dataset, data_digest, config, comparison, predictor, library_versions())
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         save_mlflow_model(folder / "model", predictor, dataset)

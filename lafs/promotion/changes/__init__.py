@@ -1,1 +1,0 @@
-"""Signs that a table no longer means what the champion's training table meant."""
