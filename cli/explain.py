@@ -39,18 +39,20 @@ def explain(name: Name, column: Column = None, version: Version = None, as_json:
 
 def _show_one(column: "ExplainedColumn", metric: str, origin: str) -> None:
     from ..explanation.columns import format_q
+    from ..promotion.figures import metric_label
 
     show(f"{column.name} in {origin}: {column.status or 'not selected'}", "bold")
     show(column.reason)
     if column.drop_loss is not None:
         loss, interval = column.format_drop_loss(metric)
-        show(f"Drop loss in {metric}: {loss} (95% interval {interval})")
+        show(f"Drop loss in {metric_label(metric)}: {loss} (95% interval {interval})")
     if column.q_value is not None:
         show(f"q-value: {format_q(column.q_value)}")
 
 
 def _show_all(table: "ColumnTable") -> None:
     from ..explanation.columns import format_q
+    from ..promotion.figures import metric_label
 
     for status, columns in table.by_status().items():
         show(f"\n{status or 'not selected'}: {len(columns):,}", "bold")
@@ -58,7 +60,7 @@ def _show_all(table: "ColumnTable") -> None:
         cells = {"column": [each.name for each in shown]}
         if any(each.drop_loss is not None for each in shown):
             losses = [each.format_drop_loss(table.metric) for each in shown]
-            cells[f"drop loss ({table.metric})"] = [loss for loss, _ in losses]
+            cells[f"drop loss ({metric_label(table.metric)})"] = [loss for loss, _ in losses]
             cells["95% interval"] = [interval for _, interval in losses]
         if any(each.q_value is not None for each in shown):
             cells["q-value"] = [format_q(each.q_value) for each in shown]

@@ -111,6 +111,8 @@ def _describe_cost(comparison: Comparison, features: Sequence[str]) -> list[str]
     if costs is None or cost is None:
         return []
     sentence = f"It costs {format_cost(cost)}"
+    if (in_folds := format_cost(comparison.chosen.price)) != format_cost(cost):
+        sentence += f" ({in_folds} on average in the folds)"
     if comparison.budget is not None:
         sentence += f", within the budget of {format_cost(comparison.budget)}"
     others = {"all columns": costs.total(range(len(costs.names)))}
@@ -120,7 +122,7 @@ def _describe_cost(comparison: Comparison, features: Sequence[str]) -> list[str]
     savings = [
         f"{_describe_saving(cost, other)} {name} ({format_cost(other)})" for name, other in others.items()
     ]
-    sentences = [f"{sentence}: {', and '.join(savings)}."]
+    sentences = [f"{sentence}. That is {', and '.join(savings)}."]
 
     selected = set(features)
     bundles: dict[bool, list[str]] = {True: [], False: []}
@@ -300,7 +302,8 @@ def _describe_choice(comparison: Comparison) -> list[str]:
         which = "all columns" if best.method == ALL_COLUMNS else f"{best.method} {_name_size(best)}"
         advice = "" if comparison.tolerance == 0 else " For the best score, set tolerance to 0."
         least = "smallest" if comparison.costs is None else "cheapest"
-        sentences.append(f"The chosen set is the {least} that {why}. The best is {which}.{advice}")
+        limit = " within the budget" * (comparison.budget is not None and best.method != ALL_COLUMNS)
+        sentences.append(f"The chosen set is the {least} that {why}. The best{limit} is {which}.{advice}")
     if top not in comparison.eligible and sign * (top.means[metric] - chosen.means[metric]) > 0:
         sentences.append(
             f"The best selection, {top.method} {_name_size(top)}, scores "

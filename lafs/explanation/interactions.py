@@ -33,6 +33,8 @@ class InteractionTable:
 def tabulate_interaction(dataset: Dataset, columns: list[str], positive: int) -> InteractionTable:
     """`positive` is the code of the class to show, if there are two."""
     bins = bin_factors(dataset, columns)
+    if len(bins) == 2 and len(bins[1].labels) > MAX_BINS[2]:  # Many labels need rows to be legible.
+        columns, bins = columns[::-1], bins[::-1]
     down = bins[0::2]
     across = bins[1::2]
     row_labels = list(product(*(each.labels for each in down)))

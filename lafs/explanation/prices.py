@@ -49,7 +49,10 @@ def list_bundles(costs: Costs | None, features: list[str]) -> list[BundleValue]:
 
 
 def describe_prices(comparison: Comparison, features: list[str], wanted: list[str]) -> dict[str, str]:
-    """A sentence for each column that is out for its price. `wanted` is what is selected if all are free."""
+    """A sentence for each column that, if it is related to the target, is out for its price.
+
+    Those are the `wanted` ones, selected if all are free, and any that costs more than all the features.
+    """
     costs = comparison.costs
     if costs is None:
         return {}
@@ -59,8 +62,7 @@ def describe_prices(comparison: Comparison, features: list[str], wanted: list[st
     extra = costs.marginal(selected)
     unpaid = [costs.fees[index] for index in np.flatnonzero(~costs.paid(selected))]
     sentences = {}
-    for name in wanted:
-        column = position[name]
+    for column in {*(position[name] for name in wanted), *np.flatnonzero(extra > spent)}:
         if not extra[column]:
             continue
         sentence = f"Out for its price: it would add {format_cost(extra[column])} to the cost"
@@ -68,5 +70,5 @@ def describe_prices(comparison: Comparison, features: list[str], wanted: list[st
             sentence += f", with {format_names(bundles)}"
         if comparison.budget is not None and not is_within(spent + extra[column], comparison.budget):
             sentence += f", and {format_cost(max(0, comparison.budget - spent))} of the budget is left"
-        sentences[name] = f"{sentence}."
+        sentences[costs.names[column]] = f"{sentence}."
     return sentences

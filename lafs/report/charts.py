@@ -51,16 +51,17 @@ def _new_axes(comparison: Comparison, styles: dict[str, MethodStyle], x_label: s
 def _score_against_price(axes: Axes, comparison: Comparison, styles: dict[str, MethodStyle]) -> None:
     chosen = comparison.chosen
     metric = comparison.metric
-    candidates = sorted(comparison.candidates, key=lambda each: (each.price, each.k))
+    candidates = comparison.candidates
     prices = np.unique([*(each.price for each in candidates), *filter(None, [comparison.budget])])
     if prices[0] == 0:  # A log axis has no place for free columns.
         axes.set_xscale("symlog", linthresh=prices[1] if len(prices) > 1 else 1, linscale=0.3)
         axes.xaxis.set_minor_locator(NullLocator())
     for method, style in styles.items():
         own = [candidate for candidate in candidates if candidate.method == method]
+        best_at = {each.price: each.means[metric] for each in reversed(own)}  # The best ones come first.
         axes.plot(
-            [candidate.price for candidate in own],
-            [candidate.means[metric] for candidate in own],
+            sorted(best_at),
+            [best_at[price] for price in sorted(best_at)],
             color=style.colour,
             marker=style.marker or "|",
             linestyle=style.line,

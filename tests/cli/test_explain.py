@@ -27,7 +27,7 @@ def test_a_version_is_explained_in_text_and_json(pipeline, planted_csv, lafs_cli
     one = explain("x0", "--version", "1")
     assert one.startswith("x0 in planted version 1: selected")
     assert "Higher values raise the probability of label = 'yes'" in one
-    assert "Drop loss in auc: 0." in one
+    assert "Drop loss in AUC: 0." in one
     assert "Did you mean 'colour'" in lafs_cli("explain", "planted", "color").stderr
     with pytest.raises(lafs.InputError, match="no version 2"):
         lafs.explain("planted", version=2)

@@ -24,6 +24,7 @@ from lafs.report.provenance import Provenance
 from lafs.results import report_page, summarise_comparison
 from lafs.services.workspace.cache import cache_key
 from tests.report.test_page import Page
+from tests.test_docs import blocks
 
 QUICK = {"target": "y", "model": "linear", "folds": 3, "n_jobs": 1, "methods": "mrmr"}
 VENDORS = {
@@ -101,6 +102,7 @@ def test_with_no_budget_the_cheapest_set_that_will_do_is_chosen_and_explained(tm
     copy = explanation.table.find("telco_debt")
     assert copy.status == "redundant"
     assert "Out for its price: it would add 2.01" in copy.reason and "'bureau_debt'" in copy.reason
+    assert explanation.table.find("telco_calls").reason.startswith("Out for its price: it would add 2.01")
     assert "price" not in explanation.table.find("visits").reason
 
     bureau, telco = explanation.bundles
@@ -159,7 +161,7 @@ def test_a_saving_is_the_difference_of_the_costs_as_they_are_shown(tmp_path):
     }
     costs = VENDORS | {"telco": {"columns": ["telco_*"], "cost": 1234.5}}
     text = " ".join(run(loans(), tmp_path, costs=costs, **keys)[0].verdict)
-    assert "It costs 0.42: 1,234.54 (over 99%) less than all columns (1,234.96)" in text
+    assert "It costs 0.42. That is 1,234.54 (over 99%) less than all columns (1,234.96)" in text
 
 
 def test_a_dearer_set_that_scores_better_is_left_to_the_user(tmp_path):
@@ -239,3 +241,15 @@ def test_select_fills_the_budget(file, tmp_path, monkeypatch):
     costs = {"*": 1, table.names[3]: 5}
     selection = select_once(table, load_config(file, {"costs": costs, "budget": 2, "n_jobs": 1}), "mi")
     assert (set(selection.importances), selection.cost) == (set(table.names[:2]), 2)
+
+
+def test_the_manuals_example_buys_one_vendor(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (table,), (config,) = blocks("docs/costs.md", "python"), blocks("docs/costs.md", "yaml")
+    exec(table, {})
+    Path("loans.yaml").write_text(config)
+    result, *_ = run("loans.yaml", tmp_path, target="defaulted", methods="lafs")
+    assert (set(result.features), result.cost) == (
+        {"bureau_debt", "bureau_arrears", "income", "purpose"},
+        0.48,
+    )
