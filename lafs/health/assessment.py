@@ -48,6 +48,7 @@ class Assessment:
     periods: pd.DataFrame
     shifts: pd.DataFrame  # (features, periods)
     prediction_drift: float
+    drift_rows: str  # which rows it and `columns` describe
     prediction_label: str  # what `mean_prediction` is the mean of
     recorded: Recorded
     score: Score
@@ -65,8 +66,10 @@ def assess(version: MonitoredVersion, rows: MonitoredRows) -> Assessment:
     numbers = range(view.n_periods)
     scores = [view.score(view.periods == number, recorded) for number in numbers]
     drifts = [view.drift(view.periods == number) for number in numbers]
-    drift_start, drift = view.main_drift()
     defect_start, defects = view.defects()
+    drift_start, drift = (
+        (defect_start, view.drift(view.since(defect_start))) if defects else view.main_drift()
+    )
     columns = _describe_columns(version, drift, defects, view.spread)
     overall = view.score(view.since(0), recorded)
 
@@ -78,7 +81,7 @@ def assess(version: MonitoredVersion, rows: MonitoredRows) -> Assessment:
     label_problems = _find_label_problems(rows, view)
     fall = _describe_fall(view, recorded, spread_between(scores))
     moved = _describe_drift(view, drift_start, drift, columns)
-    as_recorded = [] if fall else [_describe_score(view, recorded, overall)]
+    as_recorded = [] if fall else [_describe_score(view, recorded, overall), *_describe_dip(recorded, scores)]
     status: Status
     if broken or label_problems:
         status, findings = "broken", [*broken, *label_problems, *fall]
@@ -114,6 +117,7 @@ def assess(version: MonitoredVersion, rows: MonitoredRows) -> Assessment:
         periods,
         pd.concat([each.columns.max(axis=1) for each in drifts], axis=1).loc[columns["column"]],
         drift.distance / view.spread,
+        view.name(drift_start),
         view.prediction_label,
         recorded,
         overall,
@@ -255,6 +259,18 @@ def _describe_score(view: _Periods, recorded: Recorded, found: Score) -> str:
     if view.rows.has_label.any() and not view.is_scored.any():
         return "There is no score, since the version was trained on all rows that have a final label."
     return "There is no score, since too few new rows have a final label."
+
+
+def _describe_dip(recorded: Recorded, scores: list[Score]) -> list[str]:
+    """A low latest period, which the score of all rows would hide."""
+    metric, known = recorded.metric, [each for each in scores if np.isfinite(each.value)]
+    if (
+        not known[1:]
+        or not metric.sign * (recorded.score.value - known[-1].value) > CLEAR_Z * known[-1].error
+    ):
+        return []
+    value = format_score(known[-1].value, metric.name)
+    return [f"The latest period with labels has only {value}, which may still be the swing between periods."]
 
 
 def _describe_drift(view: _Periods, start: int, drift: Drift, columns: pd.DataFrame) -> list[str]:

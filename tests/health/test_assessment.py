@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -112,6 +114,15 @@ def test_a_long_healthy_past_hides_nothing_that_is_new(ordered):
     }.items():
         found = assessed(ordered, pd.concat([healthy, rows]))
         assert found.status == status and "since 2025-01-01" in found.reason
+        if status == "broken":
+            assert found.columns.loc[0, ["column", "more_missing"]].tolist() == ["b", 1]
+
+
+def test_a_low_latest_period_is_named_though_the_recorded_score_is_too_unsure_for_an_alarm(ordered):
+    (row,) = ordered.record.leaderboard
+    unsure = replace(ordered, record=replace(ordered.record, leaderboard=[row | {"low": 0.5}]))
+    found = assessed(unsure, pd.concat([table(6320, 1000), table(600, 7320, slope=0.7)]))
+    assert found.status == "ok" and "The latest period with labels has only 0.7" in found.reason
 
 
 def test_labels_that_are_absent_or_not_final_are_not_scored():
