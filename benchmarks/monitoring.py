@@ -39,6 +39,11 @@ def cases(past, new, strongest):
         "a third of the labels shuffled",
         new.assign(target=new.target.mask(rng.random(len(new)) < 1 / 3, shuffled)),
     )
+    is_late = np.arange(len(new)) >= 0.75 * len(new)
+    yield (
+        "the last quarter of the labels not final",
+        new.assign(target=new.target.mask(is_late, past.target.mode()[0])),
+    )
     yield "strongest feature emptied", new.assign(**{strongest: None})
     changed = past.assign(target=past.target.sample(frac=1, random_state=0).to_numpy())
     yield "training labels shuffled", pd.concat([changed, new])

@@ -30,9 +30,11 @@ def assess_rows(version: MonitoredVersion, rows: MonitoredRows) -> Assessment:
 @lafs_task
 def report_status(run: Run, version: MonitoredVersion, n_rows: int, assessment: Assessment) -> MonitorResult:
     """Write the report, call the webhook, and log the result."""
-    page = render_monitor_report(version.name, version.version, n_rows, assessment)
-    path = Workspace.current().write_report(f"monitor/{version.name}", version.version, page)
-    result = summarise_monitoring(version.name, version.version, n_rows, assessment, run.id, str(path), page)
+    page = render_monitor_report(version.name, version.model.version, n_rows, assessment)
+    path = Workspace.current().write_report(f"monitor/{version.name}", version.model.version, page)
+    result = summarise_monitoring(
+        version.name, version.model.version, n_rows, assessment, run.id, str(path), page
+    )
     notify_status(result.name, result.version, result.status, result.reason)
     figures = ("rows", "new_rows", "score", "recorded_score", "prediction_drift")
     by_period = result.periods.drop(columns=["start", "end"]).add_prefix("period_")

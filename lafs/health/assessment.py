@@ -6,6 +6,7 @@ past does not hide what began yesterday.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..evaluation.verdict import format_score
 from ..monitoring.defects import MIN_ROWS, Defect, find_defects
 from ..monitoring.drift import Drift, measure_drift
 from ..monitoring.effects import usual_spread
+from .labels import describe_changed_past, describe_miscoded_labels, describe_missing_outcomes
 from .periods import format_time, latest_windows, split_into_periods
 from .rows import MonitoredRows, MonitoredVersion
 from .scores import (
@@ -78,15 +80,20 @@ def assess(version: MonitoredVersion, rows: MonitoredRows) -> Assessment:
         broken.append(f"Also check {format_names(others)}.")
     if broken:
         broken.insert(0, f"{view.name(defect_start).capitalize()} are broken.")
-    label_problems = _find_label_problems(rows, view)
+    label_problems = view.latest_finding(partial(describe_miscoded_labels, version, rows))
+    label_problems += filter(None, [describe_changed_past(version, rows)])
     fall = _describe_fall(view, recorded, spread_between(scores))
+    missing = view.latest_finding(
+        partial(describe_missing_outcomes, version, rows, predictions=view.predictions)
+    )
     moved = _describe_drift(view, drift_start, drift, columns)
     as_recorded = [] if fall else [_describe_score(view, recorded, overall), *_describe_dip(recorded, scores)]
     status: Status
-    if broken or label_problems:
-        status, findings = "broken", [*broken, *label_problems, *fall]
+    # Outcomes are also missing where a changed world has left the model behind, and then its score falls.
+    if broken or label_problems or (missing and not fall):
+        status, findings = "broken", [*broken, *(label_problems or missing), *fall]
     elif fall:
-        status, findings = "degraded", [*fall, *moved]
+        status, findings = "degraded", [*fall, *missing, *moved]
     elif moved:
         status, findings = "drifted", [*moved, *as_recorded]
     else:
@@ -137,8 +144,8 @@ class _Periods:
         self.periods[is_judged] = split_into_periods(order, self.dataset.order_is_duration, is_judged.sum())
         self.n_periods = int(self.periods.max()) + 1
         self.is_scored = rows.has_label & rows.is_unseen
-        predictor = version.predictor
-        self.spread = usual_spread(predictor, version.profiles)
+        predictor = version.model.predictor
+        self.spread = usual_spread(predictor, version.model.profiles)
         self.predictions = predictor.scores(self.dataset.features)
         self.shown_class = 0
         self.prediction_label = "risk" if predictor.task == "survival" else "prediction"
@@ -172,7 +179,9 @@ class _Periods:
         return self.dataset.features.iloc[self.rows.evenly(is_chosen)]
 
     def drift(self, is_chosen: np.ndarray) -> Drift:
-        return measure_drift(self.version.predictor, self.version.profiles, self.features(is_chosen))
+        return measure_drift(
+            self.version.model.predictor, self.version.model.profiles, self.features(is_chosen)
+        )
 
     def score(self, is_chosen: np.ndarray, recorded: Recorded) -> Score:
         positions = np.flatnonzero(is_chosen & self.is_scored)
@@ -188,12 +197,22 @@ class _Periods:
                 return start, latest
         return 0, overall
 
+    def latest_finding(self, describe: Callable[[np.ndarray], str | None]) -> list[str]:
+        """What a test of the labels says of the longest run of the latest labelled periods that fails it."""
+        periods = self.periods[(self.rows.has_label | self.rows.has_unknown_label) & self.since(0)]
+        for start in reversed(latest_windows(periods)) if len(periods) else ():
+            if finding := describe(self.since(start)):
+                return [f"Check the labels of {self.name(start)}. {finding}"]
+        return []
+
     def defects(self) -> tuple[int, list[Defect]]:
         """Those of the latest periods that have any, with the period in which they began."""
 
         def find(is_chosen: np.ndarray) -> list[Defect]:
             features, n_rows = self.features(is_chosen), self.rows.count(is_chosen)
-            return find_defects(self.version.predictor, self.version.profiles, features, n_rows=n_rows)
+            return find_defects(
+                self.version.model.predictor, self.version.model.profiles, features, n_rows=n_rows
+            )
 
         for start in latest_windows(self.periods):
             if found := find(self.since(start)):
@@ -210,22 +229,12 @@ def _describe_columns(
 ) -> pd.DataFrame:
     messages = {defect.column: defect.message for defect in defects}
     columns = drift.columns.reset_index()
-    columns["effect"] = [drift.effect_of(name, version.predictor) / spread for name in columns["column"]]
+    columns["effect"] = [
+        drift.effect_of(name, version.model.predictor) / spread for name in columns["column"]
+    ]
     columns["defect"] = pd.Series([messages.get(name) for name in columns["column"]], dtype=object)
     columns = columns.sort_values(["effect", "shift"], ascending=False, kind="stable", ignore_index=True)
     return columns[["column", "effect", "shift", "more_missing", "defect"]]
-
-
-def _find_label_problems(rows: MonitoredRows, view: _Periods) -> list[str]:
-    is_judged = view.since(0)
-    n_unknown, n_known = (rows.count(each & is_judged) for each in (rows.has_unknown_label, rows.has_label))
-    if n_unknown > max(n_known, MIN_ROWS):
-        classes = format_names(map(str, view.version.predictor.classes))
-        return [
-            f"{n_unknown:,} rows have a label other than {classes}; check whether the codes of "
-            f"{rows.dataset.target_name!r} have changed."
-        ]
-    return []
 
 
 def _describe_fall(view: _Periods, recorded: Recorded, period_spread: float) -> list[str]:
@@ -257,7 +266,9 @@ def _describe_score(view: _Periods, recorded: Recorded, found: Score) -> str:
     if np.isfinite(found.value):
         return _score_text(view, 0, recorded, found, "against")
     if view.rows.has_label.any() and not view.is_scored.any():
-        return "There is no score, since the version was trained on all rows that have a final label."
+        return (
+            "There is no score, since the version may have been trained on all rows that have a final label."
+        )
     return "There is no score, since too few new rows have a final label."
 
 
@@ -286,14 +297,14 @@ def _describe_drift(view: _Periods, start: int, drift: Drift, columns: pd.DataFr
 
 def _remedy(version: MonitoredVersion, status: Status, has_broken_features: bool, has_score: bool) -> str:
     runs = (
-        f"Production runs version {version.version}."
+        f"Production runs version {version.model.version}."
         if version.is_champion
-        else f"Version {version.version} is not in production."
+        else f"Version {version.model.version} is not in production."
     )
     if status == "broken" and has_broken_features:
         action = "Do not trust its predictions for these rows: mend the data, and score them again."
     elif status == "broken":
-        action = "Mend the export before the next retraining."
+        action = "Mend the export before the next retraining. If it is right, retrain and `lafs promote`."
     elif status == "degraded":
         action = "Check the labels. If they are right, run `lafs retrain` on the latest rows."
     elif status == "drifted":

@@ -17,15 +17,14 @@ from ..data.time_order import latest_time
 from ..errors import InputError
 from ..io.notes import Notes
 from ..io.outcomes import UNKNOWN_CLASS, OutcomeReader, TrainedTable
-from ..models.predictor import Predictor
-from ..monitoring.profile import ColumnProfile
 from ..monitoring.sample import RowSample
-from ..promotion.rows import TrainingRows
-from ..promotion.version import VersionRecord, row_roles
+from ..promotion.champion import Champion
+from ..promotion.version import row_roles
 
 MAX_ROWS = 50_000  # of each kind: trained on, new with a label, and new without one
 MAX_CELLS = 10_000_000
 _MIN_DISTINCT_SHARE = 0.5  # With fewer different rows, equal values do not mean the same row.
+_MIN_KNOWN_SHARE = 0.2  # Fewer rows may match training rows by chance, or as honest duplicates.
 _ROLE_KEYS = ("target", "time", "event", "id", "group", "order_by", "weight", "types")
 
 
@@ -34,13 +33,9 @@ class MonitoredVersion:
     """A version, with what it stored of its training table."""
 
     name: str
-    version: int
     is_champion: bool
-    record: VersionRecord
-    predictor: Predictor
+    model: Champion  # as the gate knows it, whether or not it is in production
     schema: TableSchema
-    profiles: Mapping[str, ColumnProfile]
-    training_rows: TrainingRows
     other_columns: Mapping[str, ColumnType]  # no features of the model, but needed to recognise its rows
 
 
@@ -53,6 +48,7 @@ class MonitoredRows:
     stands_for: np.ndarray  # (n,) how many of the table's rows each one represents
     is_new: np.ndarray  # (n,) whether the row is no copy of a training row, though its subject may be known
     is_unseen: np.ndarray  # (n,) whether the model cannot have learnt its label
+    partners: np.ndarray  # (n,) each row's position in the version's summary of its table, or -1
     has_label: np.ndarray  # (n,) a final one that the model knows
     has_unknown_label: np.ndarray  # (n,)
     notes: list[str]
@@ -71,7 +67,7 @@ class MonitoredRows:
 def collect_rows(version: MonitoredVersion, settings: ReadSettings, frame: Any = None) -> MonitoredRows:
     """Read a table once. New and labelled rows are sampled apart, so that a few among millions are kept."""
     notes = Notes()
-    predictor, config = version.predictor, version.record.config
+    predictor, config = version.model.predictor, version.model.record.config
     trained = TrainedTable(
         DataSettings(data=settings.data, **{key: config[key] for key in _ROLE_KEYS if config.get(key)}),
         version.schema,
@@ -109,17 +105,16 @@ def collect_rows(version: MonitoredVersion, settings: ReadSettings, frame: Any =
         notes.add("The table has no labels, so there is no score.")
     if config.get("order_by") and dataset.order is None:
         notes.add("The table has no times in {}, so its rows are one period.", config["order_by"])
-    is_unseen = _unseen(version, dataset)
-    if is_unseen is None and has_label.any():
-        notes.add(
-            "Nothing tells the training rows from new ones. If the table has any, they flatter the score."
-        )
+    is_unseen, partners, doubt = _find_training_rows(version, dataset)
+    if doubt and has_label.any():
+        notes.add(doubt)
     return MonitoredRows(
         dataset,
         n_rows,
         stands_for[in_order],
         _is_new(version, dataset),
-        np.ones(len(dataset), bool) if is_unseen is None else is_unseen,
+        is_unseen,
+        partners,
         has_label,
         is_unknown,
         notes.to_list(),
@@ -133,7 +128,7 @@ def _role(roles: pd.DataFrame, name: str) -> pd.Series:
 def _as_dataset(
     version: MonitoredVersion, columns: pd.DataFrame, roles: pd.DataFrame, reader: OutcomeReader
 ) -> Dataset:
-    predictor = version.predictor
+    predictor = version.model.predictor
     types = {**version.other_columns, **predictor.column_types}
     dtypes = {"category": "category", "boolean": float}
     features = columns.astype({name: dtypes[types[name]] for name in columns if types[name] in dtypes})
@@ -165,11 +160,35 @@ def _as_dataset(
     )
 
 
+def _find_training_rows(version: MonitoredVersion, dataset: Dataset) -> tuple[np.ndarray, np.ndarray, str]:
+    """`MonitoredRows.is_unseen` and `partners`, and any doubt about them."""
+    past, none = version.model.past, np.full(len(dataset), -1)
+    is_unseen = _unseen(version, dataset)
+    if is_unseen is None:
+        doubt = "Nothing tells the training rows from new ones. If the table has any, they flatter the score."
+        return none < 0, none, doubt
+    if past.summary is None or not (
+        past.rows.distinctive or dataset.ids is not None or dataset.order is not None
+    ):
+        return is_unseen, none, ""
+    # A known customer with other values throughout is new input, and no changed past.
+    keyed = replace(dataset, ids=None) if past.rows.distinctive and dataset.order is None else dataset
+    known = past.find_rows(keyed, row_roles(past.record.config))
+    if np.mean(known.partners >= 0) * past.summary.rows / len(past.summary) < _MIN_KNOWN_SHARE:
+        return is_unseen, none, ""
+    if dataset.ids is None and known.is_new.any() and not known.is_unseen.any():
+        doubt = (
+            "Many training rows have other values now and pass for new, so there is no score. Name an `id`."
+        )
+        return known.is_unseen, known.partners, doubt
+    return is_unseen & (known.partners < 0), known.partners, ""
+
+
 def _unseen(version: MonitoredVersion, dataset: Dataset) -> np.ndarray | None:
     """`TrainingRows.unseen`, or None if the table has nothing to tell by."""
-    known = version.training_rows
+    known = version.model.past.rows
     has_values = set(known.columns) <= set(dataset.names)
-    is_distinct = len(known.values) >= _MIN_DISTINCT_SHARE * version.record.rows
+    is_distinct = len(known.values) >= _MIN_DISTINCT_SHARE * version.model.record.rows
     if dataset.order is not None and known.latest is not None and not (has_values and known.distinctive):
         return dataset.order > known.latest
     if (
@@ -179,7 +198,7 @@ def _unseen(version: MonitoredVersion, dataset: Dataset) -> np.ndarray | None:
         and not (has_values and is_distinct)
     ):
         return None
-    return known.unseen(dataset, row_roles(version.record.config))
+    return known.unseen(dataset, row_roles(version.model.record.config))
 
 
 def _is_new(version: MonitoredVersion, dataset: Dataset) -> np.ndarray:

@@ -45,7 +45,7 @@ class Recorded:
 
 def recorded_score(version: MonitoredVersion, dataset: Dataset) -> Recorded:
     """In the version's own metric. The task's default stands in for a user's, whose code is not stored."""
-    record, predictor, task = version.record, version.predictor, dataset.target.task
+    record, predictor, task = version.model.record, version.model.predictor, dataset.target.task
     positive = 1 if predictor.positive is None else predictor.classes.index(predictor.positive)
     metrics = built_in_metrics(task, BinaryRule(positive, predictor.threshold))
     metric = metrics.get(record.metric, metrics[DEFAULT_METRICS[task]])

@@ -150,6 +150,19 @@ def test_the_command_predicts_exactly_the_same(release, release_workspace, lafs_
     assert Path("again.csv").read_text(encoding="utf-8") == release.record["read_back"]["predicted"]
 
 
+@pytest.mark.parametrize("has_snapshots", [True, False])
+def test_a_stored_version_is_monitored_and_stops_on_a_dead_feature(release_workspace, has_snapshots):
+    if not has_snapshots:
+        shutil.rmtree(release_workspace / "snapshots")
+    tables.save_messy(tables.customers(), "all.csv")
+    result = lafs.monitor("churn", "all.csv")
+    assert (result.status, result.periods["labelled"].sum()) == ("ok", tables.ALL_ROWS - tables.CHAMPION_ROWS)
+    dead = tables.customers()[tables.CHAMPION_ROWS :].assign(balance=0.0)
+    assert lafs.monitor("churn", dead).status == "broken"
+    with pytest.raises(lafs.InputError, match="'balance' is 0"):
+        lafs.predict("churn", dead)
+
+
 @first_release
 def test_a_stored_version_is_explained_as_far_as_can_be_known(release, release_workspace, lafs_cli):
     features = release.record["read_back"]["features"]["features"]

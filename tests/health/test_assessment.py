@@ -1,4 +1,4 @@
-from dataclasses import replace
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,9 @@ from lafs.health.rows import MonitoredVersion, collect_rows
 from lafs.io.dataset import read_dataset
 from lafs.models.fitting import fit_model
 from lafs.models.spec import ModelSpec
+from lafs.promotion.champion import Champion, PastVersion
 from lafs.promotion.rows import TrainingRows
+from lafs.promotion.table_summary import TableSummary
 from lafs.promotion.version import VersionRecord, row_roles
 from lafs.report.monitor import render_monitor_report
 from lafs.services.mlflow.registry.trained_inputs import TrainedInputs
@@ -48,7 +50,7 @@ TRAINING = table(1000)
 NEW = table(2000, 1000)
 
 
-def trained(task="classification", training=TRAINING, **config):
+def trained(task="classification", training=TRAINING, doubt=0.02, **config):
     config |= LABELS[task]
     used = [name for name in training if name in FEATURES or name in config.values()]
     dataset = read_dataset(DataSettings(data="frame", **config), training[used])
@@ -56,11 +58,13 @@ def trained(task="classification", training=TRAINING, **config):
     inputs = TrainedInputs.of(dataset, predictor)
     metric = DEFAULT_METRICS[task]
     value = score(metric, dataset.target, predictor.scores(dataset.features))
-    board = [{"method": "mi", "k": 4, metric: value, "low": value - 0.02, "high": value + 0.02}]
+    board = [{"method": "mi", "k": 4, metric: value, "low": value - doubt, "high": value + doubt}]
     board[0]["rmse"] = 1.0
     record = VersionRecord(FEATURES, "mi", 4, metric, board, len(dataset), "", config | {"folds": 5}, {}, {})
     known = TrainingRows.of(dataset, FEATURES, row_roles(config))
-    return MonitoredVersion("m", 1, True, record, predictor, inputs.schema, inputs.profiles, known, {})
+    past = PastVersion(1, record, known, TableSummary.of(dataset))
+    model = Champion([past], past, predictor, inputs.profiles, datetime.now(UTC), 0)
+    return MonitoredVersion("m", True, model, inputs.schema, {})
 
 
 def assessed(version, rows):
@@ -118,9 +122,8 @@ def test_a_long_healthy_past_hides_nothing_that_is_new(ordered):
             assert found.columns.loc[0, ["column", "more_missing"]].tolist() == ["b", 1]
 
 
-def test_a_low_latest_period_is_named_though_the_recorded_score_is_too_unsure_for_an_alarm(ordered):
-    (row,) = ordered.record.leaderboard
-    unsure = replace(ordered, record=replace(ordered.record, leaderboard=[row | {"low": 0.5}]))
+def test_a_low_latest_period_is_named_though_the_recorded_score_is_too_unsure_for_an_alarm():
+    unsure = trained(order_by="day", doubt=0.4)
     found = assessed(unsure, pd.concat([table(6320, 1000), table(600, 7320, slope=0.7)]))
     assert found.status == "ok" and "The latest period with labels has only 0.7" in found.reason
 
@@ -144,6 +147,29 @@ def test_labels_are_matched_to_the_classes_and_other_codes_are_a_defect(ordered)
     assert assessed(ordered, NEW.assign(outcome=NEW["outcome"].str.upper())).score.value > 0.85
     found = assessed(ordered, NEW.assign(outcome=NEW["outcome"].map({"yes": "A", "no": "B"})))
     assert found.status == "broken" and "codes of 'outcome'" in found.reason
+
+
+@pytest.mark.parametrize("config", [{}, {"id": "key"}, {"order_by": "day"}], ids=str)
+def test_a_changed_past_is_broken_and_a_part_of_an_intact_one_is_not(config):
+    version = trained(**config)
+    relabelled = TRAINING.assign(outcome=TRAINING["outcome"].mask(TRAINING.index % 2 == 0, "no"))
+    found = assessed(version, pd.concat([relabelled, NEW[:300]]))
+    assert found.status == "broken" and "the label has changed" in found.reason
+    assert assessed(version, pd.concat([TRAINING[::3], NEW[:300]])).status == "ok"
+
+
+def test_training_rows_with_a_corrected_column_do_not_pass_for_new():
+    rows = pd.concat([TRAINING.assign(b=TRAINING["b"].round(2)), NEW[:300]])
+    found = assessed(trained(), rows)
+    assert (found.status, found.periods["labelled"].sum()) == ("ok", 300)
+
+
+def test_late_outcomes_and_a_response_in_another_unit_are_defects(ordered):
+    found = assessed(ordered, NEW.assign(outcome=NEW["outcome"].mask(NEW["day"] >= "2024-05-20", "no")))
+    assert "not final" in found.reason and "since 2024-05-20" in found.reason and found.status != "ok"
+    assert assessed(ordered, NEW.assign(outcome="no")).status == "broken"
+    found = assessed(trained("regression"), NEW.assign(amount=NEW["amount"] * 100))
+    assert found.status == "broken" and "'amount' has a typical size" in found.reason
 
 
 def test_a_segment_whose_response_varies_less_is_not_degraded():

@@ -1,24 +1,22 @@
 """Loading what `lafs monitor` needs to know about a version."""
 
+from itertools import chain
+
 from ....health.rows import MonitoredVersion
 from ....monitoring.stored import load_table_profile
+from .champion import load_champion
 from .trained_inputs import load_model
 from .versions import CHAMPION, Registry
 
 
 def load_monitored(registry: Registry, version: int) -> MonitoredVersion:
-    predictor, inputs = load_model(registry, version)
-    training_rows = registry.training_rows(version)
-    others = [name for name in training_rows.columns if name not in predictor.column_types]
-    table = load_table_profile(registry.stored_json(version, "profile")) if others else {}
+    model = load_champion(registry, version)
+    keys = chain(model.past.rows.columns, *(model.past.summary.key_columns if model.past.summary else ()))
+    table = load_table_profile(registry.stored_json(version, "profile"))
     return MonitoredVersion(
         registry.name,
-        version,
         registry.alias(CHAMPION) == version,
-        registry.record(version),
-        predictor,
-        inputs.schema,
-        inputs.profiles,
-        training_rows,
-        {name: table[name].kind for name in others},
+        model,
+        load_model(registry, version)[1].schema,
+        {name: table[name].kind for name in keys if name not in model.predictor.column_types},
     )
