@@ -45,14 +45,14 @@ def score_by_period(
 def _name_periods(config: RunConfig, dataset: Dataset, ends: np.ndarray) -> list[str]:
     """`ends` is (periods, 2): the first and the last time of each."""
     units = dataset.schema.units
-    if not dataset.order_is_duration:
-        texts = [[f"{time:.15g}" for time in pair] for pair in ends]
-    elif units.get(find_column(config.order_by or "", units) or "") == CLOCK_UNIT:
+    if units.get(find_column(config.order_by or "", units) or "") == CLOCK_UNIT:
         texts = [[str(timedelta(seconds=round(time))) for time in pair] for pair in ends]
+    elif not dataset.order_is_duration and not (ends % 1).any():
+        texts = [[f"{time:.0f}" for time in pair] for pair in ends]
     else:
-        dates = np.floor(ends).astype("int64").astype("datetime64[s]")
-        extra = digits_to_tell_apart(list(dates[:, 0]), format_value)
-        texts = [[format_value(date, extra) for date in pair] for pair in dates]
+        times = np.floor(ends).astype("int64").astype("datetime64[s]") if dataset.order_is_duration else ends
+        extra = digits_to_tell_apart(list(times[:, 0]), format_value)
+        texts = [[format_value(time, extra) for time in pair] for pair in times]
     return [" to ".join(dict.fromkeys(pair)) for pair in texts]
 
 

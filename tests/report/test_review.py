@@ -84,6 +84,7 @@ def test_each_period_has_its_dates_its_rows_and_its_own_score():
 @pytest.mark.parametrize(
     ("times", "first_period"),
     [
+        (np.arange(120) / 7, "4.29 to 8.43"),
         (202_400 + np.arange(120) // 30, "202401"),
         ([f"{8 + row // 30:02}:{row % 30:02}:00" for row in range(120)], "9:00:00 to 9:29:00"),
         (pd.date_range("2024-05-01", periods=120, freq="min"), "2024-05-01 00:30 to 2024-05-01 00:59"),
