@@ -234,7 +234,10 @@ def _describe_trade_off(comparison: Comparison) -> list[str]:
         if candidate.cost is None:
             return f"{score} with {'all ' * is_all}{candidate.k:,}{' (chosen)' * (candidate is chosen)}"
         remark = " (all columns)" if is_all else " (chosen)" * (candidate is chosen)
-        return f"{score} at {format_cost(candidate.cost)}{remark}"
+        has_twin = sum(each.cost == candidate.cost for each in shown) > 1 and not is_all
+        return (
+            f"{score} at {format_cost(candidate.cost)}{f' with {candidate.k:,} columns' * has_twin}{remark}"
+        )
 
     points = [point(each) for each in (*shown, comparison.all_columns) if each]
     axis = "number of columns" if comparison.costs is None else "mean cost in the folds"
@@ -243,9 +246,8 @@ def _describe_trade_off(comparison: Comparison) -> list[str]:
 
 
 def _name_size(candidate: Candidate) -> str:
-    if candidate.budget is None:
-        return f"with {candidate.k:,} column{'s' * (candidate.k > 1)}"
-    return f"at a cost of {format_cost(candidate.price)}"
+    size = f"with {candidate.k:,} column{'s' * (candidate.k > 1)}"
+    return size if candidate.budget is None else f"{size} at a cost of {format_cost(candidate.price)}"
 
 
 def _describe_alternatives(comparison: Comparison) -> list[str]:
@@ -302,6 +304,8 @@ def _describe_choice(comparison: Comparison) -> list[str]:
         which = "all columns" if best.method == ALL_COLUMNS else f"{best.method} {_name_size(best)}"
         advice = "" if comparison.tolerance == 0 else " For the best score, set tolerance to 0."
         least = "smallest" if comparison.costs is None else "cheapest"
+        if comparison.costs is not None and best.price == chosen.price:
+            least = "cheapest, and of those the smallest,"
         limit = " within the budget" * (comparison.budget is not None and best.method != ALL_COLUMNS)
         sentences.append(f"The chosen set is the {least} that {why}. The best{limit} is {which}.{advice}")
     if top not in comparison.eligible and sign * (top.means[metric] - chosen.means[metric]) > 0:

@@ -180,6 +180,12 @@ def test_free_columns_are_not_kept_for_being_free(tmp_path):
     assert (set(result.features), result.cost) == ({"income", "bureau_debt"}, 0.4)
 
 
+def test_the_verdict_tells_sets_of_equal_cost_apart(tmp_path):
+    costs = {"everything": {"columns": ["*"], "cost": 1}, "*": 0}
+    text = " ".join(run(loans(), tmp_path, costs=costs, tolerance=0.03)[0].verdict)
+    assert "at 1 with 2 columns (chosen)" in text and "the cheapest, and of those the smallest," in text
+
+
 def test_the_users_set_is_shown_when_it_is_over_the_budget(tmp_path):
     keys = {"costs": VENDORS, "budget": 0.1, "feature_sets": {"today": ["income", "telco_debt"]}}
     result, *_ = run(loans(), tmp_path, **keys)
