@@ -198,7 +198,7 @@ def _find_shortfall(
     if not comparison.beats_chance or (contest is None and not (figures["above_chance_bound"] or 0) > 0):
         return "It is not clearly better than chance."
     margin = figures["margin"] or 0
-    if contest and gain and not contest.is_forced and gain.high < 0 and gain.value < -margin:
+    if contest and gain and not contest.is_forced and gain.high < -margin:
         scores = describe_scores(gain, metric, "this version", "the champion")
         details = "" if contest.over_champion else f": {scores}"  # The staleness gives those on new rows.
         return f"It is clearly worse than the champion, by more than the margin of {margin:.3g}{details}."
