@@ -25,6 +25,7 @@ MAX_ROWS = 50_000  # of each kind: trained on, new with a label, and new without
 MAX_CELLS = 10_000_000
 _MIN_DISTINCT_SHARE = 0.5  # With fewer different rows, equal values do not mean the same row.
 _MIN_KNOWN_SHARE = 0.2  # Fewer rows may match training rows by chance, or as honest duplicates.
+_MIN_EPOCH_SECONDS = 5e8  # Dates since 1985 are larger.
 _ROLE_KEYS = ("target", "time", "event", "id", "group", "order_by", "weight", "types")
 
 
@@ -97,6 +98,7 @@ def collect_rows(version: MonitoredVersion, settings: ReadSettings, frame: Any =
     in_order = np.argsort(rows["roles", "position"].to_numpy())
     rows = rows.iloc[in_order].reset_index(drop=True)
     dataset = _as_dataset(version, rows["columns"], rows["roles"], reader)
+    _refuse_other_time_scale(version, dataset)
     labels = _role(rows["roles"], "values").to_numpy()
     is_unknown = (labels == UNKNOWN_CLASS) & bool(predictor.classes)
     has_label = ~np.isnan(labels) & ~is_unknown
@@ -158,6 +160,19 @@ def _as_dataset(
         order_is_duration=reader.is_dated,
         is_panel=order.notna().any(),  # A known subject's later rows are what production scores.
     )
+
+
+def _refuse_other_time_scale(version: MonitoredVersion, dataset: Dataset) -> None:
+    """Dates that have turned into numbers, or the reverse, would all pass for old or all for new."""
+    trained = version.model.past.rows.latest
+    if dataset.order is None or trained is None:
+        return
+    smaller, larger = sorted([abs(trained), abs(latest_time(dataset.order))])
+    if larger > max(_MIN_EPOCH_SECONDS, 20 * smaller):
+        raise InputError(
+            f"The time column {version.model.record.config['order_by']!r} is not written as in training. "
+            "Give it dates if it had dates, and else numbers in the same unit."
+        )
 
 
 def _find_training_rows(version: MonitoredVersion, dataset: Dataset) -> tuple[np.ndarray, np.ndarray, str]:

@@ -194,6 +194,12 @@ def test_one_row_passes_and_none_is_an_error(ordered):
         assessed(ordered, NEW[:0])
 
 
+def test_dates_that_have_turned_into_numbers_are_refused(ordered):
+    for days in (NEW.index // 20 + 45_342, NEW["day"].dt.strftime("%Y%m%d").astype(int)):
+        with pytest.raises(InputError, match="'day' is not written as in training"):
+            assessed(ordered, NEW.assign(day=days))
+
+
 def test_the_page_has_the_charts_and_keeps_names_as_text(ordered):
     page = render_monitor_report("m", 1, 2000, assessed(ordered, NEW))
     assert page.count("<svg") == 2 and "&lt;weak&gt;" in page and "<weak>" not in page
