@@ -14,7 +14,7 @@ from ..data.target import Task
 from ..errors import InputError, suggest
 from ..io.names import resolve_column
 from ..models.spec import ModelSpec, check_model, notes_on_model
-from ..selectors.registry import DEFAULT_METHODS
+from ..selectors.registry import DEFAULT_METHODS, DEFAULT_METHODS_WITH_COSTS
 from .discovery import plan_discovery
 from .metrics import ABSOLUTE_MARGIN, DEFAULT_METRICS
 from .pricing import cost_of, format_cost, resolve_costs
@@ -93,7 +93,8 @@ def _usable_methods(config: RunConfig, task: Task) -> tuple[list[str], list[str]
     """The methods to compare, and a note for each that cannot do the task."""
     pins_feature_set = config.choose_method in config.feature_sets
     pinned = [config.choose_method] if config.choose_method and not pins_feature_set else []
-    default_methods = DEFAULT_METHODS if config.fdr is None else ["lafs"]
+    leaderboard = DEFAULT_METHODS if config.costs is None else DEFAULT_METHODS_WITH_COSTS
+    default_methods = leaderboard if config.fdr is None else ["lafs"]
     wanted = list(dict.fromkeys([*(config.methods or default_methods), *pinned]))
     methods = [method for method in wanted if task in Recipe.of(config, method).selector(1, task).tasks]
     notes = [f"{method} cannot do {task}, so it is left out." for method in wanted if method not in methods]

@@ -31,6 +31,7 @@ _STYLES = {
     "rfe-lgbm": MethodStyle("#d55e00", "^", "▲"),
     "lgbm-gain": MethodStyle("#e69f00", "v", "▼"),
     "shap-rfe": MethodStyle("#882255", "<", "◀"),
+    "shap-per-cost": MethodStyle("#aa4499", "H", "⬣"),
     "forest": MethodStyle("#117733", ">", "▶"),
     "mi": MethodStyle("#009e73", "D", "◆"),
     "mrmr": MethodStyle("#cc79a7", "P", "✚"),

@@ -17,12 +17,14 @@ METHODS = {
     "rfe-lgbm": ".boosting:RFESelector",
     "lgbm-gain": ".boosting:GainSelector",
     "shap-rfe": ".shap_rfe:ShapRFESelector",
+    "shap-per-cost": ".shap_rfe:ShapPerCostSelector",
     "forest": ".forest:ForestSelector",
     "fsa": ".fsa:FSASelector",
     "frf-fs": ".fuzzy:FuzzyForestSelector",
     "random": ".chance:RandomSelector",
 }
 DEFAULT_METHODS = ("lafs", "lafs-paper", "mi", "mrmr", "rfe-lgbm", "lgbm-gain", "shap-rfe", "fsa")
+DEFAULT_METHODS_WITH_COSTS = (*DEFAULT_METHODS, "shap-per-cost")
 
 
 def check_method(name: str) -> None:
@@ -37,9 +39,9 @@ def make_selector(name: str, **params: Any) -> "RankingSelector":
     Parameters
     ----------
     name : str
-        One of "lafs", "lafs-paper", "mi", "mrmr", "rfe-lgbm", "lgbm-gain", "shap-rfe", "forest", "fsa",
-        "frf-fs" and "random", or the import path of a `RankingSelector` subclass or of any scikit-learn
-        selector.
+        One of "lafs", "lafs-paper", "mi", "mrmr", "rfe-lgbm", "lgbm-gain", "shap-rfe", "shap-per-cost",
+        "forest", "fsa", "frf-fs" and "random", or the import path of a `RankingSelector` subclass or of any
+        scikit-learn selector.
     **params : dict
         The parameters of `RankingSelector`, such as `k` and `random_state`, and the method's own.
         For a scikit-learn selector, `estimator` and `score_func` may be import paths.

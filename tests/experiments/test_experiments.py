@@ -41,7 +41,7 @@ def test_simulations_are_independent_and_do_not_depend_on_how_many_are_run():
 @pytest.mark.parametrize("experiment", ["xor", "synth", "real"])
 def test_the_protocols_run_every_method_but_the_tuned_peers(experiment):
     full, quick = (load_benchmark(experiment, quick, None, {}) for quick in (False, True))
-    assert set(METHODS) - set(full.methods) == {"shap-rfe", "forest"}
+    assert set(METHODS) - set(full.methods) == {"shap-rfe", "shap-per-cost", "forest"}
     assert full.methods == quick.methods
     assert quick.repetitions < full.repetitions == (5 if experiment == "real" else 50)
 
