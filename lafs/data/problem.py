@@ -42,7 +42,7 @@ class Problem:
     row_groups : ndarray of int, of shape (n_samples,), or None
         Codes for the `groups` given to `fit`. Rows with the same code belong together.
     splits : ndarray of bool, of shape (n_splits, 2, n_samples), or None
-        Masks of the training rows and the test rows on which `k="auto"` is chosen.
+        Masks of the training rows and the test rows on which `k="auto"` or a set within a budget is chosen.
     is_time_ordered : bool
         Whether the rows are known to be in time order.
     costs : Costs or None

@@ -49,6 +49,7 @@ class Elimination:
     interactions: list[Interaction]
     near_copies: list[tuple[int, ...]]
     coverage: list[Coverage]
+    relevance: np.ndarray  # (d,) of each column on its own: at least 1, but 0 for a constant and for noise
 
 
 def eliminate(problem: Problem, device: str, settings: Settings) -> Elimination:
@@ -70,7 +71,7 @@ def eliminate(problem: Problem, device: str, settings: Settings) -> Elimination:
     problem = replace(problem, values=problem.values[:0].copy())  # Frees the thinned copy, now encoded.
     if groups.forced.all():
         ranking = Ranking(np.arange(n_columns), problem.forced * 1.0)
-        return Elimination(ranking, np.zeros(n_columns, int), [], [], [], [])
+        return Elimination(ranking, np.zeros(n_columns, int), [], [], [], [], np.ones(n_columns))
 
     survey = survey_groups(groups, residuals, weights, settings, rng)
     needed = survey.is_factor | survey.is_unmasked | groups.preferred
@@ -91,6 +92,8 @@ def eliminate(problem: Problem, device: str, settings: Settings) -> Elimination:
     place = np.argsort(settled)
     importance = np.sort(path.peak_saliency)[::-1] * (np.arange(len(groups)) < n_signal)
     column_order = np.lexsort((column_priority(problem), -groups.to_columns(len(groups) - place)))
+    relevance = np.append(survey.relevance, 0)
+    relevance[order[n_signal:]] = 0
     return Elimination(
         ranking=Ranking(column_order, groups.to_columns(importance[place])),
         dropped_at=groups.to_columns(path.dropped_at[order][place]),
@@ -98,6 +101,7 @@ def eliminate(problem: Problem, device: str, settings: Settings) -> Elimination:
         interactions=_name_interactions(survey.scan.products, groups.features.column),
         near_copies=_name_near_copies(copy_sets, settled, groups, column_priority(problem)),
         coverage=survey.scan.coverage,
+        relevance=relevance[np.maximum(groups.of_column, groups.copied)],
     )
 
 

@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import TimeSeriesSplit
 
+from ..data.costs import is_within
 from ..data.problem import Problem, Ranking
 from ..data.target import Target
 from ..engine.annealing import Progress
+from ..engine.budget.selection import BudgetSelection, first_groups
 from ..engine.discovery.dependence import DiscoveryWarning, find_caveat
 from ..engine.discovery.multiplicity import describe_no_discovery, discoveries
 from ..engine.elimination import Elimination, eliminate
 from ..engine.scan import Coverage
 from ..engine.settings import Settings
 from ..engine.sizing import choose_size
-from .base import RankingSelector
+from .base import RankingSelector, buy_in_order
 from .checks import Check, check_count, check_non_negative, check_rate, one_of
 from .docstrings import fill_docstring
 from .splits import check_cv, make_splits
@@ -41,6 +43,9 @@ class LAFSSelector(RankingSelector):
     is not the same as needed, or as causal: a copy of a related column is related too. If no column is
     related, it warns and keeps only the columns in `keep`.
 
+    With a `budget` that those columns would exceed, it searches for the best set that the budget buys. That
+    set ranks first, and may leave some of the budget unspent. The importances still ignore the prices.
+
     Parameters
     ----------
     {shared_parameters}
@@ -54,8 +59,9 @@ class LAFSSelector(RankingSelector):
         Names or positions of columns to favour among those that serve equally well, such as the ones that a
         model already uses. Unlike those in `keep`, they are dropped where others are clearly better.
     cv : int, splitter or iterable of (train, test), default=None
-        The splits on which `k="auto"` is chosen. A number gives that many shuffled, stratified folds, which
-        keep the `groups` of `fit` whole. None gives five. For rows in time order, give a `TimeSeriesSplit`.
+        The splits on which `k="auto"` is chosen, and sets within a `budget` are compared. A number gives that
+        many shuffled, stratified folds, which keep the `groups` of `fit` whole. None gives five. For rows in
+        time order, give a `TimeSeriesSplit`.
     fdr : float, default=None
         The false discovery rate: the expected share of unrelated columns among those kept, such as 0.1.
         A number in `k` then caps the list, and None or "auto" does not. The rows must be independent, or
@@ -76,6 +82,7 @@ class LAFSSelector(RankingSelector):
     near_copies_ : list of tuples of int
         Positions of copies, and of those near-copies of the best columns that serve equally well.
         The first of each group ranks best: it is in `keep`, or else in `prefer`, or else first in the table.
+        A `budget` may buy another.
     scan_coverage_ : DataFrame
         How far the search for products of each `order` went.
     size_trials_ : DataFrame
@@ -115,14 +122,18 @@ class LAFSSelector(RankingSelector):
 
     _settings = Settings()  # the ablation benchmark replaces this
 
+    @property
+    def nested(self) -> bool:  # type: ignore[override]
+        return self.budget is None
+
     def _make_splits(self, X: Any, target: Target, groups: Any, seed: int) -> np.ndarray | None:
-        if self.k != "auto" or self.fdr is not None:
+        if self.budget is None and (self.k != "auto" or self.fdr is not None):
             return None
         return make_splits(self.cv, X, target, groups, seed)
 
     def _eliminate(self, problem: Problem) -> Elimination:
         settings = replace(self._settings, steps=int(self.steps), entropy_weight=float(self.entropy_weight))
-        if self.k == "auto":
+        if self.k == "auto" or (self.k is None and self.budget is not None):
             problem = replace(problem, k=1)  # k only widens the shortlist
         return eliminate(problem, self.device, settings)
 
@@ -133,6 +144,8 @@ class LAFSSelector(RankingSelector):
         self.interactions_ = result.interactions
         self.near_copies_ = result.near_copies
         self.scan_coverage_ = pd.DataFrame(result.coverage, columns=Coverage._fields)
+        if self.budget is not None:
+            self._relevance = result.relevance  # for `_spend`
         self.__dict__.pop("size_trials_", None)
         self.__dict__.pop("q_values_", None)
         if self.fdr is None:
@@ -171,10 +184,26 @@ class LAFSSelector(RankingSelector):
 
     def _spend(
         self, problem: Problem, order: np.ndarray, k: int, budgets: list[float], constant: np.ndarray
-    ) -> list[np.ndarray]:
+    ) -> list[tuple[np.ndarray, int]]:
+        assert problem.costs is not None
+        relevance = self.__dict__.pop("_relevance")
         if self.fdr is not None:
             order = order[self._find_eligible(problem)[order]]
-        return super()._spend(problem, order, k, budgets, constant)
+        unpriced = first_groups(order, len(order) if self.k is None else k, problem)
+        selection = None
+        purchases = []
+        for budget in budgets:
+            bought = buy_in_order(problem, order, budget, constant)
+            if len(bought) == 0 or is_within(problem.costs.total(unpriced), budget):
+                purchases.append((bought, k))
+                continue
+            selection = selection or BudgetSelection(problem, order, relevance, self._settings)
+            filled = first_groups(bought, self._cap or len(bought), problem)
+            chosen = selection.select(budget, self._cap or np.inf, filled)
+            if self.k == "auto" and self.fdr is None:
+                chosen = selection.shorten(chosen)
+            purchases.append((chosen, len(chosen)))
+        return purchases
 
     def _choose_k(self, problem: Problem) -> int:
         def rank(part: Problem) -> np.ndarray:

@@ -115,15 +115,15 @@ class RankingSelector(SelectorMixin, BaseEstimator):
 
     def _spend(
         self, problem: Problem, order: np.ndarray, k: int, budgets: list[float], constant: np.ndarray
-    ) -> list[np.ndarray]:
-        """Return the columns that each budget buys, best first. The first k of them are kept."""
+    ) -> list[tuple[np.ndarray, int]]:
+        """Return the columns that each budget buys, best first, and how many of them to keep at most."""
         purchases = []
         for budget in budgets:
             bought = buy_in_order(problem, order, budget, constant)
             if not self.nested and len(bought) < k:  # The method must aim at the size that the budget allows.
                 ranking = _apply_constraints(self._rank(replace(problem, k=len(bought))), problem, constant)
                 bought = buy_in_order(problem, ranking.order, budget, constant)
-            purchases.append(bought)
+            purchases.append((bought, k))
         return purchases
 
     def _make_splits(self, X: Any, target: Target, groups: Any, seed: int) -> np.ndarray | None:
@@ -142,8 +142,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         sample_weight : array-like of shape (n_samples,), default=None
             Non-negative weights. A row of weight 0 is left out.
         groups : array-like of shape (n_samples,), default=None
-            Each row's subject or other group. `k="auto"` holds out whole groups, and `fdr` allows for the
-            likeness of a group's rows. Otherwise they are ignored.
+            Each row's subject or other group. `LAFSSelector` holds out whole groups for `k="auto"` and for a
+            `budget`, and `fdr` allows for the likeness of a group's rows. Otherwise they are ignored.
 
         Returns
         -------
@@ -209,6 +209,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         for budget in budgets:
             check_non_negative("Each of the budgets", budget)
         fitted = copy(self)
+        fitted.budget = max(budgets)
         selections = fitted._select(X, y, budgets, sample_weight, groups)
         copies = [copy(fitted)._store(*selection) for selection in selections]
         for selector, budget in zip(copies, budgets, strict=True):
@@ -230,11 +231,11 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             k = self._count_kept(problem)
             if not limits:
                 return [(problem, labels, ranking, k, len(constant))]
-            orders = self._spend(problem, ranking.order, k, limits, constant)
+            purchases = self._spend(problem, ranking.order, k, limits, constant)
         selections = []
-        for bought in orders:
+        for bought, size in purchases:
             order = np.r_[bought, ranking.order[~np.isin(ranking.order, bought)]]
-            selections.append((problem, labels, Ranking(order, ranking.scores), k, len(bought)))
+            selections.append((problem, labels, Ranking(order, ranking.scores), size, len(bought)))
         return selections
 
     def _store(

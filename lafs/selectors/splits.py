@@ -1,4 +1,4 @@
-"""Turns `cv` and `groups` into the splits on which `k="auto"` is chosen."""
+"""Turns `cv` and `groups` into the splits on which `k="auto"`, or a set within a budget, is chosen."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -1,3 +1,4 @@
+import fnmatch
 import pickle
 
 import numpy as np
@@ -25,7 +26,8 @@ def kept(selector):
 def cost_of(names, spec):
     fees = [spec.get(name, spec["*"]) for name in names]
     bundles = [entry for entry in spec.values() if isinstance(entry, dict)]
-    return sum(fees) + sum(bundle["cost"] for bundle in bundles if set(bundle["columns"]) & set(names))
+    paid = [bundle for bundle in bundles if any(fnmatch.filter(names, each) for each in bundle["columns"])]
+    return sum(fees) + sum(bundle["cost"] for bundle in paid)
 
 
 @pytest.mark.parametrize("method", [*METHODS, *WRAPPED])
@@ -35,6 +37,7 @@ def test_for_random_fees_the_cost_is_right_and_within_the_budget(method, table):
     for k, n_kept in ((None, 0), (None, 1), (3, 1)):
         names = rng.permutation(X.columns).tolist()
         spec = {name: rng.choice([0, rng.lognormal()]) for name in names[:5]} | {"*": rng.random()}
+        spec |= {"pattern": {"columns": ["[a-c]"], "cost": rng.random()}}
         spec |= {f"v{i}": {"columns": rng.choice(names, 3).tolist(), "cost": rng.random()} for i in range(3)}
         group, keep = names[:2], rng.choice(names, n_kept).tolist()
         least = cost_of({*keep, *group}, spec)
@@ -67,6 +70,14 @@ def test_a_method_fills_the_budget_from_its_ranking(params, expected, table):
     assert kept(selector) == expected
     assert selector.cost_ == len(expected) + 4 * ("b" in expected)
     assert kept(pickle.loads(pickle.dumps(clone(selector).fit(*table)))) == expected
+
+
+def test_shap_per_cost_buys_two_cheap_columns_in_place_of_a_stronger_dear_one(table):
+    X = table[0]
+    y = 1.2 * X["a"] + X["b"] + X["c"]
+    params = {"costs": {"a": 2, "*": 1}, "budget": 2, "random_state": 0}
+    assert kept(make_selector("shap-rfe", **params).fit(X, y)) == "a"
+    assert kept(make_selector("shap-per-cost", **params).fit(X, y)) == "bc"
 
 
 def test_the_budget_alone_limits_the_size_of_an_array(rng):

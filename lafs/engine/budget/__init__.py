@@ -1,0 +1,1 @@
+"""Finds the best set of columns within a budget. `selection.py` runs the stages."""
