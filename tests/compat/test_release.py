@@ -234,6 +234,16 @@ def test_a_retraining_is_compared_with_the_old_champion_on_the_new_rows(release,
     assert summary["figures"]["champion"] > 0.8
 
 
+def test_a_changed_past_is_held_against_the_old_champion(release_workspace):
+    broken = tables.customers()
+    broken["balance"] = broken["balance"] * 1.25
+    tables.save_messy(broken, "customers.csv")
+    result = lafs.retrain("churn.yaml")
+    assert (result.decision, result.champion) == ("held", 2)
+    assert "The rows that version 2 was trained on have changed" in result.reason
+    assert "'balance' has changed in 100% of them" in result.reason
+
+
 def test_a_rollback_returns_to_the_old_champion(release, today):
     assert_contains(today["json"]["rollback"], {"decision": "rolled back", "previous": 3, "champion": 2})
     assert today["predicted_after_rollback"] == release.record["read_back"]["predicted"]

@@ -72,6 +72,20 @@ def test_the_trend_shows_scores_decisions_and_features():
     assert not re.search(r"\bnan\b|://", page.html)
 
 
+def test_the_chart_reaches_to_the_ends_of_each_interval():
+    def ticks(interval):
+        versions = [
+            RegisteredVersion(number, DAY, VersionSummary(["a"], "auc", {"auc": score}, interval))
+            for number, score in ((1, 0.79), (2, 0.81))
+        ]
+        ((_, chart),) = draw_trend(build_timeline(versions, []), "auc").charts
+        return [float(label) for label in re.findall(r">(0\.\d+)<", chart)]
+
+    assert 0.78 <= min(ticks([])) < max(ticks([])) <= 0.82
+    assert min(ticks([0.6, 0.9])) <= 0.65
+    assert max(ticks([0.6, 0.9])) >= 0.85
+
+
 def test_one_version_has_no_trend():
     assert draw_trend(build_timeline([version(3, "a")], []), "auc") is None
 
