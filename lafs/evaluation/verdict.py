@@ -206,12 +206,12 @@ def _describe_score(comparison: Comparison, features: Sequence[str]) -> list[str
         sentences = [
             f"Kept: the champion's {len(features) or chosen.k:,} of {len(chosen.frequency):,} columns, with "
             f"a cross-validated {comparison.deciding_metric.label} of {score}.",
-            f"That is the score of as many selected by {chosen.method} in each fold, since the champion's "
-            "were chosen on the folds' test rows.",
+            f"The score is of as many columns, selected by {chosen.method} in each fold, since the "
+            "champion's were chosen on the folds' test rows.",
         ]
     chance = comparison.deciding_metric.chance
     if chance is not None and estimate.low <= chance:
-        sentences.append(f"That interval reaches down to chance, which scores {chance:g}.")
+        sentences.append(f"The interval reaches down to chance, which scores {chance:g}.")
     return sentences
 
 

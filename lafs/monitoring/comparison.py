@@ -38,11 +38,19 @@ def critical_distance(n_rows: float, n_other_rows: float, n_tests: int) -> float
     return float(np.sqrt(np.log(2 * n_tests / FALSE_ALARM_RATE) / 2 * inverse_sizes))
 
 
+def _slack(edges: np.ndarray) -> np.ndarray:
+    """How far a repeated value may move unnoticed, as a price does by a cent or any number as float32."""
+    gaps = np.diff(edges, prepend=-np.inf, append=np.inf)
+    nearest = np.minimum(gaps[:-1], gaps[1:])
+    return np.minimum(nearest, np.abs(edges)) / 100 if len(edges) > 1 else np.abs(edges) * 1e-6
+
+
 def _compare(old: ColumnProfile, new: ColumnProfile, n_columns: int) -> dict[str, Any]:
     shift = 0.0
     new_categories = 0
     if old.kind in NUMERIC_KINDS and new.kind in NUMERIC_KINDS and len(old.deciles) and len(new.quantiles):
-        shift = np.abs(cumulative_shares(new.quantiles, old.deciles) - old.decile_shares).max()
+        shares = cumulative_shares(new.quantiles, old.deciles, _slack(old.deciles))
+        shift = np.abs(shares - old.decile_shares).max()
     elif new.kind == "category" and 0 < len(old.categories) <= MAX_CATEGORIES:
         names = old.categories | new.categories
         shift = max(abs(old.categories.get(name, 0) - new.categories.get(name, 0)) for name in names)

@@ -207,9 +207,13 @@ def quantiles_at(ordered: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return ordered.take((levels * len(ordered)).astype(int), mode="clip") if len(ordered) else ordered
 
 
-def cumulative_shares(ordered: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """The shares below each edge, then up to it: on discrete values either alone misses one direction."""
-    return np.concatenate([ordered.searchsorted(edges), ordered.searchsorted(edges, "right")]) / len(ordered)
+def cumulative_shares(ordered: np.ndarray, edges: np.ndarray, slack: np.ndarray | float = 0) -> np.ndarray:
+    """The shares below each edge, then up to it: on discrete values either alone misses one direction.
+
+    A value within `slack` of an edge counts as equal to it.
+    """
+    counts = [ordered.searchsorted(edges - slack), ordered.searchsorted(edges + slack, "right")]
+    return np.concatenate(counts) / len(ordered)
 
 
 def distribution_of(ordered: np.ndarray) -> dict[str, Any]:

@@ -49,6 +49,15 @@ def test_a_shift_is_the_largest_change_of_the_share_below_a_decile():
     assert changes["shift"].tolist() == pytest.approx([0.25, 0.5], abs=0.005)
 
 
+def test_repeated_values_that_hardly_move_are_no_shift():
+    rng = np.random.default_rng(0)
+    old = pd.DataFrame({"fee": rng.choice([4.99, 9.99], 2000), "rate": rng.choice([0.1, 0.2], 2000)})
+    old = old.assign(flat=0.1, year=2020, skewed=rng.lognormal(0, 6, 2000))
+    new = old.assign(fee=old["fee"] + 0.01, year=2021).astype({"rate": "float32", "flat": "float32"})
+    changes = compare_profiles(profile_features(old), profile_features(new))
+    assert changes.set_index("column")["shift"].to_dict() == dict.fromkeys(old, 0) | {"year": 1}
+
+
 def test_the_stored_table_profile_keeps_its_keys_and_loads_again():
     stored = json.loads(json.dumps(dump_table_profile(profile_features(TABLE[["flag", "day", "plan"]]))))
     assert stored == {
