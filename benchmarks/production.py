@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from lafs.errors import InputError
 from lafs.models.predictor import Predictor
 from lafs.monitoring.stretches import profile_in_order
 from lafs.pipeline import stages
@@ -57,6 +58,9 @@ class Production:
         """Register a version of a table and judge it, but leave production as it is."""
         plan = read_and_plan(load_run_config(frame, self.settings | settings), frame)
         config, dataset, champion = plan.config, plan.dataset, self.load_champion()
+        needed = policy.required_features(champion.record, config) if champion else []
+        if (missing := set(needed) - set(dataset.names)) and not config.allow_schema_change:
+            raise InputError(f"The champion needs {sorted(missing)}.")  # The drift suite stops such a run.
         table = StoredTable.write(dataset, self.folder)
 
         def run_jobs(jobs: list[Any]) -> list[Any]:

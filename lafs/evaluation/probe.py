@@ -10,6 +10,7 @@ from ..data.target import Target
 from ..models.encoding import Encoding
 
 N_FOLDS = 3
+_MAX_ROWS = 5000
 _MAX_TREES = 300  # A round has a tree for each class, so many classes get fewer rounds.
 _MIN_ROUNDS = 20
 _MAX_ROUNDS = 60
@@ -30,14 +31,14 @@ _PARAMS = {
 class ProbeRows:
     """n rows as the probe takes them. A survival time is its exposure: the baseline hazard up to it."""
 
-    matrix: np.ndarray  # (n, d)
+    matrix: np.ndarray  # (n, d), which `of` sorts by name
     categorical: list[int]  # the columns that hold codes
     target: Target
     weights: np.ndarray
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "ProbeRows":
-        encoding = Encoding.learn(dataset.features)
+    def of(cls, dataset: Dataset, names: list[str]) -> "ProbeRows":
+        encoding = Encoding.learn(dataset.features[names])
         weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
         target = with_exposures(dataset.target, dataset.target)
         return cls(encoding.encode(dataset.features), list(encoding.category_counts), target, weights)
@@ -48,6 +49,14 @@ class ProbeRows:
     def columns(self, positions: list[int]) -> "ProbeRows":
         categorical = [at for at, position in enumerate(positions) if position in self.categorical]
         return replace(self, matrix=self.matrix[:, positions], categorical=categorical)
+
+
+def probe_sample(dataset: Dataset, positions: np.ndarray | None = None) -> Dataset:
+    """As many of the rows at these positions as a probe needs, in their order."""
+    shuffled = np.random.default_rng(0).permutation(
+        np.arange(len(dataset)) if positions is None else positions
+    )
+    return dataset.take(np.sort(shuffled[:_MAX_ROWS]))
 
 
 def with_exposures(target: Target, baseline: Target) -> Target:

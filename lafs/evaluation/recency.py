@@ -84,7 +84,7 @@ def _backtest(dataset: Dataset) -> float | None:
     span = latest_time(order) - np.quantile(order, 0.01)
     if not folds or span <= 0:
         return None
-    rows = ProbeRows.of(dataset)
+    rows = ProbeRows.of(dataset, dataset.names)
     rows = rows.columns(_most_related_columns(rows, order))
 
     def predict(half_life: float) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from ..config.run import RunConfig
 from ..errors import format_names
 from ..promotion.known_rows import KnownRows
-from ..promotion.new_rows import _describe_missing_outcomes, _describe_response
+from ..promotion.new_rows import describe_rare_outcomes, describe_response
 from ..promotion.past import find_harm
 from ..promotion.past_rows import MIN_ROWS
 from .rows import MonitoredRows, MonitoredVersion
@@ -40,7 +40,7 @@ def describe_miscoded_labels(
     old, new = _old_and_new(rows, is_chosen)
     if len(new) < MIN_ROWS:
         return None
-    return _describe_response(rows.dataset.take(old), rows.dataset.take(new), version.model)
+    return describe_response(rows.dataset.take(old), rows.dataset.take(new), version.model)
 
 
 def describe_missing_outcomes(
@@ -51,7 +51,7 @@ def describe_missing_outcomes(
     if len(new) < MIN_ROWS:
         return None
     config = RunConfig.model_construct(label_delay=version.model.record.config.get("label_delay"))
-    return _describe_missing_outcomes(
+    return describe_rare_outcomes(
         config, rows.dataset.take(old), rows.dataset.take(new), version.model, predictions[new]
     )
 

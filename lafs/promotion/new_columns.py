@@ -7,24 +7,22 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import format_names
 from ..evaluation.backtest import CLEAR_Z
-from ..evaluation.probe import ProbeRows, cross_predict, random_folds, row_losses
+from ..evaluation.probe import ProbeRows, cross_predict, probe_sample, random_folds, row_losses
 
 # A leak that gains less does little harm, and an honest column rarely gains more.
 _MAX_GAIN = 0.1
-_MAX_JUDGED_ROWS = 5000
 
 
 def describe_new_leak(dataset: Dataset, features: list[str], added: list[str]) -> str | None:
     """A sentence, if the `added` ones among the features remove much of the loss that the others leave."""
-    others = [position for position, name in enumerate(features) if name not in added]
+    others = [name for name in features if name not in added]
     if not added or not others:
         return None
-    sampled = np.sort(np.random.default_rng(0).permutation(len(dataset))[:_MAX_JUDGED_ROWS])
-    sample = replace(dataset, features=dataset.features[features]).take(sampled)
-    rows, folds = ProbeRows.of(sample), random_folds(sample)
+    sample = probe_sample(replace(dataset, features=dataset.features[features]))
+    folds = random_folds(sample)
     without, with_added = (
-        each.weights * row_losses(each.target, cross_predict(each, folds, each.matrix, folds))
-        for each in (rows.columns(others), rows)
+        rows.weights * row_losses(rows.target, cross_predict(rows, folds, rows.matrix, folds))
+        for rows in (ProbeRows.of(sample, others), ProbeRows.of(sample, features))
     )
     gains = without - with_added
     if not gains.mean() > max(_MAX_GAIN * without.mean(), CLEAR_Z * gains.std() / np.sqrt(len(gains))):

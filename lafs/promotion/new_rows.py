@@ -1,7 +1,5 @@
 """The gate's second question: are the new rows usable? Only defects count, and drift is none."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy.stats import poisson, rankdata
@@ -14,13 +12,20 @@ from ..data.values import as_text
 from ..evaluation.backtest import CLEAR_Z, bootstrap_on_rows, standard_error
 from ..evaluation.formulas import Scorer
 from ..evaluation.metrics import DEFAULT_METRICS, METRICS, Metric
-from ..evaluation.probe import ProbeRows, cross_predict, random_folds, with_exposures
+from ..evaluation.probe import (
+    ProbeRows,
+    cross_predict,
+    fit_and_predict,
+    probe_sample,
+    random_folds,
+    with_exposures,
+)
+from ..models.encoding import Encoding
 from ..monitoring.defects import describe_defect, find_defects
 from ..monitoring.stretches import profile_in_order
 from .champion import Champion
 from .past_rows import MIN_ROWS, remembered_target
 
-_MAX_JUDGED_ROWS = 5000
 _MIN_OUTCOME_SHARE = 0.5  # of the outcomes that are expected
 _MIN_STRETCH_SHARE = 0.2  # A shorter stretch is rare in outcomes by chance.
 _FALSE_ALARM_RATE = 1e-4
@@ -36,7 +41,7 @@ def find_unusable(
     positions = np.flatnonzero(is_new)
     if len(positions) < MIN_ROWS // 2:
         return []
-    new = dataset.take(np.sort(np.random.default_rng(0).permutation(positions)[:_MAX_JUDGED_ROWS]))
+    new = probe_sample(dataset, positions)
     predictions = champion.predict(new)
     problems = []
     if predictions is not None:
@@ -44,11 +49,11 @@ def find_unusable(
         defects = find_defects(champion.predictor, champion.profiles, rows, may_be_segment=False)
         problems = [defect.message for defect in defects]
     old = dataset.take(np.flatnonzero(~is_new))
-    problem = _describe_response(old, new, champion) or _describe_missing_outcomes(
+    problem = describe_response(old, new, champion) or describe_rare_outcomes(
         config, old, new, champion, predictions
     )
     if not problems and not problem:  # Either would explain a change in what can be predicted.
-        problem = _describe_predictability(new, champion, predictions, features)
+        problem = _describe_predictability(old, new, champion, predictions, features)
     problems += [problem] if problem else []
     return [f"The {len(positions):,} new rows are not usable.", *problems] if problems else []
 
@@ -60,7 +65,7 @@ def _old_target(old: Dataset, champion: Champion) -> Target | None:
     return old.target if len(old) >= MIN_ROWS else None
 
 
-def _describe_response(old: Dataset, new: Dataset, champion: Champion) -> str | None:
+def describe_response(old: Dataset, new: Dataset, champion: Champion) -> str | None:
     """A response or a survival time that is dead or in another unit."""
     target = old.target if len(old) >= MIN_ROWS else _old_target(old, champion)
     if target is None or target.classes is not None:
@@ -74,7 +79,7 @@ def _describe_response(old: Dataset, new: Dataset, champion: Champion) -> str | 
     return defect and f"The target {new.target_name!r} {defect}"
 
 
-def _describe_missing_outcomes(
+def describe_rare_outcomes(
     config: RunConfig, old: Dataset, new: Dataset, champion: Champion, predictions: np.ndarray | None
 ) -> str | None:
     """A class, or the events, far rarer than the champion expects and than in any stretch of its rows."""
@@ -105,9 +110,9 @@ def _describe_missing_outcomes(
 
 
 def _describe_predictability(
-    new: Dataset, champion: Champion, predictions: np.ndarray | None, features: list[str]
+    old: Dataset, new: Dataset, champion: Champion, predictions: np.ndarray | None, features: list[str]
 ) -> str | None:
-    """Labels that are inverted, that nothing predicts, or that one column suddenly gives away."""
+    """Labels that are inverted, that the features do not predict, or that one column suddenly gives away."""
     task = new.target.task
     recorded = [each.record.scores.get(DEFAULT_METRICS[task]) or 0.0 for each in champion.references]
     usual = np.sqrt(max(0, *recorded)) if task == "regression" else max(0, 2 * max(recorded) - 1)
@@ -117,9 +122,14 @@ def _describe_predictability(
         return value, CLEAR_Z * standard_error(resampled[:, 0])
 
     def by_probe(names: list[str]) -> tuple[float, float]:
-        rows = ProbeRows.of(replace(new, features=new.features[names]))
+        rows = ProbeRows.of(new, names)
         folds = random_folds(new)
         return agreement(cross_predict(rows, folds, rows.matrix, folds))
+
+    def by_old_probe(names: list[str]) -> float:
+        earlier = probe_sample(old)
+        matrix = Encoding.learn(earlier.features[names]).encode(new.features)
+        return agreement(fit_and_predict(ProbeRows.of(earlier, names), matrix))[0]
 
     def is_leak(names: list[str]) -> bool:
         return np.subtract(*by_probe(names)) > usual + _MAX_GAP_CLOSED * (1 - usual)
@@ -128,13 +138,20 @@ def _describe_predictability(
         value, doubt = agreement(predictions)
         if value + doubt < 0 and value < -_MIN_AGREEMENT_SHARE * usual:
             return "The champion ranks them backwards, so their labels may be inverted."
-        if value + doubt < _MIN_AGREEMENT_SHARE * usual:
+        needed = _MIN_AGREEMENT_SHARE * usual
+        if value + doubt < needed and by_probe(features)[0] < needed:
             others = [name for name in new.names if name not in features][:_MAX_PROBE_COLUMNS]
-            if by_probe([*features, *others])[0] < _MIN_AGREEMENT_SHARE * usual:
+            fall = f"(a rank correlation of {value:z.2f}, against {usual:.2f})"
+            # After a real shift, what the other columns meant in the old rows fails too.
+            if others and len(old) >= MIN_ROWS and by_old_probe(others) >= needed:
                 return (
-                    "Neither the champion nor a new model can predict their labels as before (a rank "
-                    f"correlation of {value:z.2f}, against {usual:.2f}). Check that the labels are joined to "
-                    "the right rows."
+                    f"The features no longer predict their labels {fall}, though other columns do as before. "
+                    "Check that the features are joined to the right rows."
+                )
+            if by_probe([*features, *others])[0] < needed:
+                return (
+                    f"Neither the champion nor a new model can predict their labels as before {fall}. "
+                    "Check that the labels are joined to the right rows."
                 )
     if usual and is_leak(features) and (leak := next((name for name in features if is_leak([name])), None)):
         return (

@@ -5,7 +5,8 @@ It holds no row's values, so it may go to MLflow.
 
 import json
 from dataclasses import asdict, dataclass, fields
-from itertools import combinations_with_replacement, islice
+from functools import cache
+from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +24,11 @@ FORMAT_VERSION = 2
 _MAX_CELLS = 3_000_000
 _MIN_ROWS = 300
 _MAX_ROWS = 5000
-_MAX_KEYS = 8  # so that a row is still recognised after several columns have changed
+_MAX_KEYS = 12  # so that a row is still recognised after several columns have changed
 _MAX_KEY_COLUMNS = 30
 _MAX_KEY_TRIALS = 40
 _MIN_KEY_DISTINCT_SHARE = 0.999
+_MIN_LOOSE_KEY_DISTINCT_SHARE = 0.9
 _ARRAYS = ("ids", "keys", "codes", "labels", "events", "weights")
 
 
@@ -125,25 +127,30 @@ def _choose_key_columns(dataset: Dataset, columns: dict[str, Distribution]) -> l
     """Lists of the finest columns that each tell the rows apart as all of them do. Most share no column."""
     finest = sorted(columns, key=lambda name: -len({*columns[name].quantiles, *columns[name].categories}))
     finest = finest[:_MAX_KEY_COLUMNS]
-    needed = _MIN_KEY_DISTINCT_SHARE * len(pd.unique(hash_rows(dataset.features[finest])))
+    n_distinct = len(pd.unique(hash_rows(dataset.features[finest])))
+    codes_of = cache(lambda name: pd.factorize(hash_rows(dataset.features[[name]]))[0])
 
-    def find_key(lost: set[str]) -> list[str]:
-        key = []
+    def find_key(names: list[str], distinct_share: float) -> list[str]:
         cells = np.zeros(len(dataset), dtype=np.int64)  # a number for each combination of the key's values
-        for name in (name for name in finest if name not in lost):
-            key.append(name)
-            values = pd.factorize(hash_rows(dataset.features[[name]]))[0]
-            cells, distinct = pd.factorize(cells * len(dataset) + values)
-            if len(distinct) >= needed:
-                return key
+        for length, name in enumerate(names, start=1):
+            cells, distinct = pd.factorize(cells * len(dataset) + codes_of(name))
+            if len(distinct) >= distinct_share * n_distinct:
+                return names[:length]
         return []
 
     keys: list[list[str]] = []
-    while len(keys) < _MAX_KEYS and (key := find_key(set().union(*keys))):
+    unused = finest
+    while len(keys) < _MAX_KEYS and (key := find_key(unused, _MIN_KEY_DISTINCT_SHARE)):
         keys.append(key)
-    # A narrow table has few such lists, so add some that outlast a change in any one or two of its columns.
-    used = [name for key in keys for name in key]
-    for lost in islice(map(set, combinations_with_replacement(used, 2)), _MAX_KEY_TRIALS):
-        if len(keys) < _MAX_KEYS and all(lost & {*key} for key in keys) and (key := find_key(lost)):
+        unused = unused[len(key) :]
+    # A narrow table has few such lists, so add looser ones that outlast a change in one or two columns.
+    losses = (lost for count in (1, 2) for lost in combinations(finest, count))
+    unmet = (lost for lost in losses if all({*lost} & {*key} for key in keys))
+    for lost in islice(unmet, _MAX_KEY_TRIALS):
+        # Columns that few keys have come first, so that this one outlasts other changes too.
+        names = sorted(
+            set(finest) - {*lost}, key=lambda name: (sum(name in k for k in keys), finest.index(name))
+        )
+        if len(keys) < _MAX_KEYS and (key := find_key(names, _MIN_LOOSE_KEY_DISTINCT_SHARE)):
             keys.append(key)
     return keys

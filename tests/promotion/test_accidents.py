@@ -8,6 +8,7 @@ import pytest
 
 from tests.promotion.customers import (
     ALL_ROWS,
+    FEATURES,
     NEW,
     OLD_ROWS,
     customers,
@@ -128,6 +129,23 @@ def test_steps_that_each_pass_are_held_once_they_add_up(tmp_path, role):
         decisions.append(production.retrain(export(table, "regression", role)))
     assert [decisions[0].decision, decisions[-1].decision] == ["promoted", "held"]
     assert "The rows that version 1 was trained on have changed" in decisions[-1].reason
+
+
+def test_features_of_the_wrong_new_rows_are_held_though_other_columns_cover_for_them(tmp_path):
+    table = customers().eval("c = a + c / 2").eval("d = b + d / 2")
+    production = start(tmp_path, "regression", "id", table[:OLD_ROWS], keep=FEATURES)
+    table.loc[NEW, FEATURES] = table.loc[NEW, FEATURES][::-1].set_axis(table.index[NEW])
+    decision = production.retrain(export(table, "regression", "id"))
+    assert decision.decision == "held"
+    assert "Check that the features are joined to the right rows" in decision.reason
+
+
+@pytest.mark.parametrize("column", ["a", "b", "tenure"])
+def test_coarse_rows_with_no_id_are_recognised_after_a_change_in_any_column(tmp_path, column):
+    table = customers().round(dict.fromkeys("abcde", 0) | {"a": 1, "b": 1})
+    production = start(tmp_path, "regression", None, table[:OLD_ROWS])
+    decision = production.retrain(export(table.assign(**{column: -table[column]}), "regression"))
+    assert f"{column!r} has changed" in decision.reason
 
 
 @pytest.mark.parametrize("role", ["id", None])

@@ -98,11 +98,10 @@ def report(names=tuple("abcdefgh"), task="classification", ks=(2, 4), methods=("
         render_report(
             dataset=dataset,
             config=config,
-            provenance=Provenance("digest", {}, "source"),
             cross_validation=cross_validation,
             verdict=verdict_sentences(comparison),
             explanation=explanation,
-            **{"warnings": [], **given},
+            **{"warnings": [], "provenance": Provenance("digest", {}, "source"), **given},
         )
     )
 
@@ -188,3 +187,15 @@ def test_a_wide_table_gives_a_light_page_that_still_names_every_column():
     assert "gene_9999" in page.text["features"]
     assert len(set(re.findall(r"gene_\d+", page.text["columns"]))) == 10_000
     assert '<details class="status">\n    <summary><b>9,799 no-signal' in page.html
+
+
+def test_the_title_of_a_held_version_says_so():
+    titles = {
+        outcome: report(
+            provenance=Provenance("digest", {}, "source", version=3),
+            decision={"decision": outcome, "reason": ""},
+        ).text[None]
+        for outcome in ("held", "promoted")
+    }
+    assert "version 3 is held" in titles["held"]
+    assert "version 3 is" not in titles["promoted"]
