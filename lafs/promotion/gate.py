@@ -109,8 +109,9 @@ def describe_staleness(champion: Champion | None, gain: Gain | None, metric: Met
     if gain is None:
         return f"{text} What that costs could not be measured on new rows."
     scores = describe_scores(gain, metric, "this version", f"version {champion.version}")
-    cost = "clearly costs" if gain.low > 0 else "has no clear cost"
-    return f"{text} That {cost} on {gain.n_rows:,} new rows: {scores}."
+    # The scores are on tonight's rows, so a broken table can flatter the version that learned from it.
+    cost = "has a clear cost" if gain.low > 0 else "has no clear cost"
+    return f"{text} If tonight's data is right, keeping it {cost} (on {gain.n_rows:,} new rows: {scores})."
 
 
 def _find_changes(
@@ -150,7 +151,9 @@ def _find_doubts(
     """What needs a person whatever the table was before, unless one has accepted it."""
     doubts = []
     if champion is not None and not champion.has_target_of(dataset):
-        doubts.append("The task or the labels are not those of the champion.")
+        task, was = dataset.target.task, champion.predictor.task
+        change = "has other classes" if task == was else f"is read as {task}, and was read as {was}"
+        doubts.append(f"The target {dataset.target_name!r} {change}, so the champion cannot be compared.")
     if spellings := _find_spellings(dataset.target, champion):
         doubts.append(f"The labels {format_names(spellings)} seem to write one class in two ways.")
     accepted = {*config.keep, *(champion.record.features if champion else [])}

@@ -63,7 +63,10 @@ def _find_fall(counts: np.ndarray, sizes: np.ndarray) -> tuple[int, float, float
             before_fall = rates[np.argmax(rates >= _MIN_USUAL_SHARE * usual_rate) :]
             is_new = rates[0] < _MAX_SHARE_OF_LOWEST * before_fall.min() - error
             has_recovered = counts[0] / sizes[0] >= _MIN_USUAL_SHARE * usual_rate
-            return (length, float(rates[0]), float(usual_rate)) if is_new and not has_recovered else None
+            if is_new and not has_recovered:
+                return length, float(rates[0]), float(usual_rate)
+            if rates[0] > 0:  # A run with no outcome at all may yet prove longer than any earlier one.
+                break
     return None
 
 

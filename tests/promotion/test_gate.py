@@ -142,7 +142,7 @@ def test_a_few_rare_labels_do_not_block_a_good_model(production):
 @pytest.mark.parametrize(
     ("labels", "cause"),
     [
-        (lambda y: y.map({"yes": "cat", "no": "dog"}), "not those of the champion"),
+        (lambda y: y.map({"yes": "cat", "no": "dog"}), "has other classes"),
         (lambda y: y.mask(NEW, y.map({"yes": "1", "no": "0"})), "write one class in two ways"),
     ],
 )
@@ -163,14 +163,15 @@ def test_a_hold_says_for_how_long_production_is_stale_and_what_that_costs(tmp_pa
     for rows in (2300, 2600):
         decision = production.retrain(export(customers(rows).eval("tenure = 30 * tenure"), role="id"))
     assert decision.decision == "held"
-    assert "has now missed 2 retrainings. That clearly costs on 600 new rows: AUC 0." in decision.reason
+    assert "has now missed 2 retrainings. If tonight's data is right, keeping it" in decision.reason
+    assert "has a clear cost (on 600 new rows: AUC 0." in decision.reason
     assert decision.reason.endswith("accept it with `lafs promote`.")
 
     champion = production.load_champion()
     champion.trained_at = datetime.now(UTC) - timedelta(days=40, hours=1)
     text = describe_staleness(champion, Gain(0.81, 0.8, 0.01, 0.02, 500), METRICS["auc"])
     assert "trained 40 days ago" in text
-    assert "no clear cost on 500 new rows: AUC 0.810 for this version, 0.800 for version 1" in text
+    assert "no clear cost (on 500 new rows: AUC 0.810 for this version, 0.800 for version 1" in text
 
     production.promote()
     in_days = export(customers(2900).eval("tenure = 30 * tenure"), role="id")

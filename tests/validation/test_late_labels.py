@@ -29,6 +29,12 @@ def test_late_outcomes_are_found_with_their_delay(rate, maturity):
     assert check(rate * maturity, label_delay="0") == []
 
 
+def test_no_outcomes_for_far_longer_than_in_an_earlier_lull_are_found():
+    has_lull = (DAYS >= 40) & (DAYS < 46)
+    assert check(0.3 * ~has_lull * (AGE >= 20))
+    assert not check(0.3 * ~has_lull * (AGE >= 3))
+
+
 @pytest.mark.parametrize(
     "rate",
     [0.01, 0.3, 0.4 - DAYS / 900, 0.1 + DAYS / 400, 0.3 + 0.25 * np.cos(np.pi + AGE * np.pi / 15)],
