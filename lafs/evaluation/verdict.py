@@ -262,7 +262,7 @@ def _describe_alternatives(comparison: Comparison) -> list[str]:
         other = test.other
         subject = f"The best other method at this size, {other.method},"
         if other.size != comparison.chosen.size or other.budget is not None:
-            limit = " under this budget" if other.size == comparison.chosen.size else ""
+            limit = " under this budget" if other.budget and other.budget == comparison.chosen.budget else ""
             subject = f"The best other method{limit}, {other.method} {_name_size(other)},"
         sentences.append(_describe_test(subject, test, comparison))
     return sentences

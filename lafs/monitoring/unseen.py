@@ -11,6 +11,7 @@ from ..errors import format_names
 from .profile import ColumnProfile
 
 MAX_EXAMPLES = 3
+_MAX_EXPECTED_RATIO = 3
 
 
 def unseen_categories(profile: ColumnProfile, values: pd.Series) -> list[str]:
@@ -41,11 +42,14 @@ class UnseenCategories:
                 self._counts[name] += int(batch[name].isin(unseen).sum())
                 self._examples[name] = sorted({*self._examples.get(name, ()), *unseen})[:MAX_EXAMPLES]
 
-    def notes(self, besides: Collection[str] = ()) -> list[str]:
-        """A sentence for each column that has any, other than those in `besides`."""
+    def describe(self, *, expected: bool, besides: Collection[str] = ()) -> list[str]:
+        """A sentence for each column that has about as many as training suggests, or else that has more."""
         return [
             f"Column {name!r} has categories that the model does not know in {count:,} of {self._n_rows:,} "
             f"rows, such as {format_examples(self._examples[name])}. They count as missing."
             for name, count in self._counts.items()
-            if name not in besides
+            if name not in besides and self._is_expected(name) == expected
         ]
+
+    def _is_expected(self, name: str) -> bool:
+        return self._counts[name] <= _MAX_EXPECTED_RATIO * self._profiles[name].unseen_share * self._n_rows

@@ -10,6 +10,7 @@ from .rows import TrainingRows, hash_keys, hash_rows
 from .table_summary import TableSummary
 
 _MAX_DISGUISED_SHARE = 0.1
+_MIN_MATCHES_PER_CHANCE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +41,15 @@ def find_known_rows(
     if dataset.ids is not None and len(summary.ids) and roles["id"] == rows.roles["id"]:
         keys.append((summary.ids, hash_keys(dataset.ids)))
     in_order = np.arange(len(dataset)) if dataset.order is None else np.argsort(dataset.order, kind="stable")
-    for remembered, current in keys:
+    twin_shares = [pd.Series(remembered).duplicated(keep=False).mean() for remembered, _ in keys]
+    for (remembered, current), twin_share in zip(keys, twin_shares, strict=True):
         left = np.setdiff1d(np.arange(len(summary)), partners)
         free = in_order[(may_match & (partners < 0))[in_order]]
         found = _pair(remembered[left], current[free])
-        partners[free] = np.append(left, -1)[found]
+        # A key that more rows share than the first one also matches strangers, at about that rate.
+        n_by_chance = (twin_share - twin_shares[0]) * len(free) * len(left) / len(summary)
+        if np.count_nonzero(found >= 0) > _MIN_MATCHES_PER_CHANCE * n_by_chance:
+            partners[free] = np.append(left, -1)[found]
     # Rows whose values have changed pass for new. The sample finds only its own share of them.
     n_disguised = np.count_nonzero(is_new & (partners >= 0)) * (summary.rows / len(summary) - 1)
     is_new = is_new & (partners < 0)

@@ -139,7 +139,7 @@ def _describe_predictability(
         if value + doubt < 0 and value < -_MIN_AGREEMENT_SHARE * usual:
             return "The champion ranks them backwards, so their labels may be inverted."
         needed = _MIN_AGREEMENT_SHARE * usual
-        if value + doubt < needed and by_probe(features)[0] < needed:
+        if value + doubt < needed and np.subtract(*by_probe(features)) < needed:
             others = [name for name in new.names if name not in features][:_MAX_PROBE_COLUMNS]
             fall = f"(a rank correlation of {value:z.2f}, against {usual:.2f})"
             # After a real shift, what the other columns meant in the old rows fails too.
@@ -148,7 +148,7 @@ def _describe_predictability(
                     f"The features no longer predict their labels {fall}, though other columns do as before. "
                     "Check that the features are joined to the right rows."
                 )
-            if by_probe([*features, *others])[0] < needed:
+            if np.subtract(*by_probe([*features, *others])) < needed:
                 return (
                     f"Neither the champion nor a new model can predict their labels as before {fall}. "
                     "Check that the labels are joined to the right rows."

@@ -56,10 +56,10 @@ def migrate_store(workspace: Workspace) -> None:
             "workspace is read-only. Use a copy that you can write to, or install the MLflow that wrote it."
         )
     with workspace.lock(STORE_LOCK), connect(workspace) as store:
+        if not _needs_migration(workspace, store):  # Another process did it, and may now be writing.
+            return
         # Held until the connection closes, so that nothing is written between the backup and the end.
         store.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")
-        if not _needs_migration(workspace, store):
-            return
         backup = workspace.backups / f"mlflow-{datetime.now(UTC):%Y%m%d}-{_revision(store)}.db"
         with atomic_write(backup) as unfinished, closing(sqlite3.connect(unfinished)) as copy:
             store.backup(copy)

@@ -72,20 +72,17 @@ def test_a_reason_is_kept_in_the_history(registry, register):
     assert reasons[2].endswith("Reason: They were not.")
 
 
-def test_a_champion_without_a_summary_falls_back_on_its_snapshot_and_then_its_profile(
-    registry, register, make_dataset
-):
+def test_a_champion_without_a_summary_falls_back_on_its_snapshot(registry, register, make_dataset):
     dataset = make_dataset(60)
     version = register(registry, dataset=dataset)
-    stored = load_champion(registry, version).summary
+    stored = load_champion(registry, version).past.summary
     (artifacts(registry, version) / "version" / "table.npz").unlink()
-    from_profile = load_champion(registry, version).summary
-    assert (from_profile.rows, from_profile.target, list(from_profile.columns)) == (60, None, dataset.names)
+    assert load_champion(registry, version).past.summary is None
 
     snapshots = Workspace.current().snapshots
     file = store_table(dataset).snapshot.file
     (snapshots / file).rename(snapshots / "digest-0.arrow")
-    from_snapshot = load_champion(registry, version).summary
+    from_snapshot = load_champion(registry, version).past.summary
     assert (from_snapshot.columns, from_snapshot.target) == (stored.columns, stored.target)
 
 

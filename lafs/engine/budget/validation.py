@@ -20,7 +20,7 @@ class Validation:
     def __init__(self, problem: Problem) -> None:
         self.problem = thin_rows(problem, MAX_ROWS, np.random.default_rng(problem.seed))
         assert self.problem.splits is not None
-        self.splits = self.problem.splits[self.problem.splits.any(axis=2).all(axis=1)]
+        self.splits = self.problem.splits[np.all(self.problem.splits.any(axis=2), axis=1)]
         self.weights = weights_of(self.problem)
         objective = make_objective(self.problem.target, self.weights)
         self.residuals = objective.residuals

@@ -107,14 +107,16 @@ class _Scoring:
             unseen.add(batch)
             yield self._predict(batch, id_column)
         defects = find_defects(self.predictor, self.inputs.profiles, sample.rows, n_rows=sample.n_rows)
-        for note in [*notes.to_list(), *unseen.notes(besides=[defect.column for defect in defects])]:
+        broken = [defect.column for defect in defects]
+        for note in [*notes.to_list(), *unseen.describe(expected=True, besides=broken)]:
             progress.say(note)
-        self.warnings = [defect.message for defect in defects]
+        messages = [defect.message for defect in defects]
         if defects and self.strict:
             remedy = "Mend the table. If it is right, score it with --no-strict (in Python, strict=False)."
             raise InputError(
-                "\n  ".join(["The input looks broken, so nothing was scored.", *self.warnings, remedy])
+                "\n  ".join(["The input looks broken, so nothing was scored.", *messages, remedy])
             )
+        self.warnings = [*messages, *unseen.describe(expected=False, besides=broken)]
         for warning in self.warnings:
             progress.warn(warning)
 
