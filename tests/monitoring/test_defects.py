@@ -147,6 +147,6 @@ def test_batches_change_neither_the_sample_nor_the_count_of_unseen_categories():
         for start in range(0, len(rows), size):
             sample.add(rows[start : start + size])
             unseen.add(rows[start : start + size])
-        results.append((sample.rows["income"].tolist(), sample.n_rows, unseen.describe(expected=False)))
+        results.append((sample.rows["income"].tolist(), sample.n_rows, unseen.describe(expected=True)))
     assert results[0] == results[1]
     assert (len(results[0][0]), [note.split("'")[1] for note in results[0][2]]) == (200, ["street"])
