@@ -36,9 +36,9 @@ def test_a_broken_feature_is_an_error_that_writes_nothing(trained, table, lafs_c
     done = lafs_cli("predict", "model", "new.csv", "-o", "out/scores.csv", "--no-strict", "--json")
     summary = json.loads(done.stdout)
     assert summary["rows"] == len(pd.read_csv("out/scores.csv")) == 300
-    (warning,) = summary["warnings"]
-    assert "'tenure'" in warning and warning in done.stderr and warning in refused.stderr
-    assert "'gold'" in done.stderr
+    defect, unseen = summary["warnings"]
+    assert "'tenure'" in defect and defect in done.stderr and defect in refused.stderr
+    assert "'gold'" in unseen and unseen in done.stderr
 
     with pytest.raises(InputError, match=r"(?s)'tenure'.*strict=False"):
         lafs.predict("model", broken)
