@@ -7,15 +7,13 @@ price lists: a fee for each column, and small fees with overlapping bundles of r
 a set for each of three budgets. The first method is compared with the others.
 """
 
-import argparse
 import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from measuring import print_header, print_row, split_names, warm_up
-from real_tables import load, make_folds
+from measuring import print_header, print_row, warm_up
+from real_tables import load, make_folds, parse_arguments
 from scipy.stats import gmean
 
 from lafs import make_selector
@@ -62,21 +60,13 @@ def measure(X: pd.DataFrame, target: Target, method: str, seed: int) -> dict[str
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data-dir", type=Path, required=True)
-    parser.add_argument("--tables", type=split_names, help="names, with commas between; by default all")
-    parser.add_argument("--methods", type=split_names, default=METHODS, help="names, with commas between")
-    parser.add_argument("--seed", type=int, default=2026)
-    args = parser.parse_args()
-    tables = args.tables or sorted(path.stem for path in args.data_dir.glob("*.parquet"))
-    if not tables:
-        parser.error(f"There is no Parquet file in {args.data_dir}.")
+    args = parse_arguments(__doc__, METHODS)
     for method in args.methods:
         warm_up(make_selector(method))
     results: dict[str, list[dict[str, float]]] = {method: [] for method in args.methods}
     print("Each cell has the score and the CPU seconds.")
     print_header(["Table", *args.methods])
-    for name in tables:
+    for name in args.tables:
         X, target = load(args.data_dir / f"{name}.parquet")
         for method, rows in results.items():
             rows.append(measure(X, target, method, args.seed))

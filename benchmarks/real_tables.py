@@ -117,22 +117,27 @@ def print_summary(results: dict[str, pd.DataFrame]) -> None:
         print_row(method, *cells, f"{result['stability'].mean():.2f}", f"{ratio:.1f}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def parse_arguments(description: str | None, methods: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data-dir", type=Path, required=True)
     parser.add_argument("--tables", type=split_names, help="names, with commas between; by default all")
-    parser.add_argument("--methods", type=split_names, default=METHODS, help="names, with commas between")
+    parser.add_argument("--methods", type=split_names, default=methods, help="names, with commas between")
     parser.add_argument("--seed", type=int, default=2026)
     args = parser.parse_args()
-    tables = args.tables or sorted(path.stem for path in args.data_dir.glob("*.parquet"))
-    if not tables:
+    args.tables = args.tables or sorted(path.stem for path in args.data_dir.glob("*.parquet"))
+    if not args.tables:
         parser.error(f"There is no Parquet file in {args.data_dir}.")
+    return args
+
+
+def main() -> None:
+    args = parse_arguments(__doc__, METHODS)
     for method in args.methods:
         warm_up(make_peer(method, 1, 0))
     results: dict[str, list[dict[str, float]]] = {method: [] for method in args.methods}
     print("Each cell has the score, the stability and the CPU seconds of one ranking.")
     print_header(["Table", "Rows x columns", *args.methods])
-    for name in tables:
+    for name in args.tables:
         X, target = load(args.data_dir / f"{name}.parquet")
         for method, rows in results.items():
             rows.append(measure(X, target, method, args.seed))

@@ -67,7 +67,7 @@ class ShapRFESelector(RankingSelector):
         min_active = max(1, int(problem.forced.sum()))
         while True:
             active = order[:n_active]
-            scores[active], priority = self._judge(problem, active, explained_rows)
+            scores[active], priority = self._score_columns(problem, active, explained_rows)
             n_needed = np.count_nonzero((scores[active] > 0) | problem.forced[active])
             order[:n_active] = active[np.lexsort((-priority, ~problem.forced[active]))]
             n_dropped = int(self.step) if is_integer(self.step) else max(1, int(self.step * n_active))
@@ -75,7 +75,7 @@ class ShapRFESelector(RankingSelector):
             if n_active <= min_active:
                 return by_order(order, scores)
 
-    def _judge(
+    def _score_columns(
         self, problem: Problem, columns: np.ndarray, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return these columns' importances, and the priority of each to stay."""
@@ -110,7 +110,7 @@ class ShapPerCostSelector(ShapRFESelector):
     array([1, 2])
     """
 
-    def _judge(
+    def _score_columns(
         self, problem: Problem, columns: np.ndarray, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         values = np.zeros(len(problem.forced))
