@@ -9,7 +9,7 @@ from ..errors import format_names
 from ..promotion.known_rows import KnownRows
 from ..promotion.new_rows import describe_rare_outcomes, describe_response
 from ..promotion.past import find_harm
-from ..promotion.past_rows import MIN_ROWS
+from ..promotion.past_rows import MIN_ROWS, pair_past
 from .rows import MonitoredRows, MonitoredVersion
 
 
@@ -20,9 +20,9 @@ def describe_changed_past(version: MonitoredVersion, rows: MonitoredRows) -> str
         return None
     known = KnownRows(rows.partners[at], rows.is_unseen[at], rows.is_unseen[at])
     nights = (datetime.now(UTC) - model.trained_at).days + 1
-    harm = find_harm(
-        model.past.summary, known, rows.dataset.take(at), model.record.features, nights=nights, is_whole=False
-    )
+    dataset = rows.dataset.take(at)
+    past = pair_past(model.past.summary, known, dataset, model.record.features, nights, is_whole=False)
+    harm = past and find_harm(model.past.summary, past, dataset)
     return harm.describe(model.version) if harm else None
 
 

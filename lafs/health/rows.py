@@ -107,6 +107,12 @@ def collect_rows(version: MonitoredVersion, settings: ReadSettings, frame: Any =
         notes.add("The table has no labels, so there is no score.")
     if config.get("order_by") and dataset.order is None:
         notes.add("The table has no times in {}, so its rows are one period.", config["order_by"])
+    if len(rows) < n_rows:
+        notes.add(f"The figures come from a sample of {len(rows):,} of the {n_rows:,} rows.")
+    if dataset.order is not None and _role(rows["roles"], "order").isna().any():
+        notes.add("A row with no time in {} is given that of its neighbour in the file.", config["order_by"])
+    if dataset.weights is not None and not rows["roles", "weights"].ge(0).all():
+        notes.add("Rows with a missing or negative weight in {} are given the weight 0.", config["weight"])
     is_unseen, partners, doubt = _find_training_rows(version, dataset)
     if doubt and has_label.any():
         notes.add(doubt)
@@ -147,7 +153,6 @@ def _as_dataset(
         own = pd.Series(np.arange(len(roles)), roles.index).astype(str).radd("no key ")
         return roles[role].fillna(own).to_numpy(str) if role in roles else None
 
-    # A row without a time is taken to be as old as its neighbour in the file.
     order = _role(roles, "order").ffill().bfill()
     return Dataset(
         features.reset_index(drop=True),

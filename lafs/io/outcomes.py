@@ -103,6 +103,7 @@ class OutcomeReader:
         try:
             return self._convert(rows, name, self._trained.other_columns[name])
         except InputError:  # The model does not use it, so it may hold anything.
+            self._notes.add("Cannot read {} as in training, so training rows may pass for new.", name)
             return pd.Series(np.nan, rows.features.index)
 
     def _role(self, rows: ModelRows, role: str, name: str) -> Any:

@@ -24,8 +24,9 @@ from .champion import Champion
 from .contest import Contest, describe_scores, margin_for
 from .decision import Decision, Outcome, feature_changes
 from .new_columns import describe_new_leak
-from .new_rows import find_unusable
+from .new_rows import MIN_NEW_ROWS, find_unusable
 from .past import find_harm
+from .past_rows import pair_past
 from .policy import PASSED
 from .version import SCORING_KEYS, VersionRecord, has_same_settings, row_roles
 
@@ -60,7 +61,7 @@ def judge(
     contest = challenger.contest
     gain, kind = _compare_with_champion(dataset, challenger, champion)
     figures = _figures(config, dataset, challenger, gain)
-    changes = [] if champion is None else _find_changes(config, dataset, challenger, champion)
+    changes, untested = _find_changes(config, dataset, challenger, champion)
     changes += [
         finding.message for finding in challenger.findings if finding.check == LATE_LABELS and not changes
     ]
@@ -84,7 +85,7 @@ def judge(
         sentences += ["The data has changed, which on_data_change lets pass.", *changes]
     decision = Decision(
         outcome,
-        " ".join(sentences),
+        " ".join([*sentences, *untested]),
         challenger.version,
         previous=champion.version if champion else None,
         metric=metric.name,
@@ -115,11 +116,11 @@ def describe_staleness(champion: Champion | None, gain: Gain | None, metric: Met
 
 
 def _find_changes(
-    config: RunConfig, dataset: Dataset, challenger: Challenger, champion: Champion
-) -> list[str]:
-    """What the first two questions find."""
-    if not champion.has_target_of(dataset):
-        return []
+    config: RunConfig, dataset: Dataset, challenger: Challenger, champion: Champion | None
+) -> tuple[list[str], list[str]]:
+    """What the first two questions find, and which of them the rows cannot answer."""
+    if champion is None or not champion.has_target_of(dataset):
+        return [], []
     roles = row_roles(challenger.record.config)
     features = [
         name
@@ -127,14 +128,17 @@ def _find_changes(
         if name in dataset.names
     ]
     changes = []
+    untested = ["The past was not tested: too few of the champion's rows are known in this table."]
     for reference in champion.references:
         if reference.summary is None:
             continue
         is_whole = has_same_settings(challenger.record, reference.record, ["label_delay"])
         known = reference.find_rows(dataset, roles)
-        if harm := find_harm(
-            reference.summary, known, dataset, features, nights=reference.nights, is_whole=is_whole
-        ):
+        past = pair_past(reference.summary, known, dataset, features, reference.nights, is_whole)
+        if past is None:
+            continue
+        untested = []
+        if harm := find_harm(reference.summary, past, dataset):
             changes.append(harm.describe(reference.version))
             break
     # A column that came after the features were chosen is new, unless it is in `keep` or replaces a feature.
@@ -142,7 +146,12 @@ def _find_changes(
         added = [name for name in features if name not in {*champion.origin.summary.columns, *config.keep}]
         changes += filter(None, [describe_new_leak(dataset, features, added)])
     is_new = champion.past.find_rows(dataset, roles).is_new | (champion.past.summary is None)
-    return changes or find_unusable(config, dataset, is_new, champion, features)
+    n_new = np.count_nonzero(is_new)
+    if n_new >= MIN_NEW_ROWS:
+        changes = changes or find_unusable(config, dataset, is_new, champion, features)
+    elif n_new:
+        untested.append(f"The new rows were not checked: there are fewer than {MIN_NEW_ROWS}.")
+    return changes, untested
 
 
 def _find_doubts(

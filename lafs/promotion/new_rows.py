@@ -26,6 +26,7 @@ from ..monitoring.stretches import profile_in_order
 from .champion import Champion
 from .past_rows import MIN_ROWS, remembered_target
 
+MIN_NEW_ROWS = MIN_ROWS // 2
 _MIN_OUTCOME_SHARE = 0.5  # of the outcomes that are expected
 _MIN_STRETCH_SHARE = 0.2  # A shorter stretch is rare in outcomes by chance.
 _FALSE_ALARM_RATE = 1e-4
@@ -39,8 +40,6 @@ def find_unusable(
 ) -> list[str]:
     """A sentence for each defect in the new rows. `features` are the champion's and the new version's."""
     positions = np.flatnonzero(is_new)
-    if len(positions) < MIN_ROWS // 2:
-        return []
     new = probe_sample(dataset, positions)
     predictions = champion.predict(new)
     problems = []

@@ -13,8 +13,7 @@ import pandas as pd
 from ..data.dataset import Dataset
 from ..evaluation.backtest import CLEAR_Z
 from ..evaluation.probe import N_FOLDS, ProbeRows, cross_predict, predict_constant, row_losses
-from .known_rows import KnownRows
-from .past_rows import PastRows, pair_past
+from .past_rows import PastRows
 from .table_summary import TableSummary
 
 # As shares of the loss of a model with no columns, so that for regression they are a fall in R².
@@ -40,18 +39,9 @@ class Harm:
         )
 
 
-def find_harm(
-    summary: TableSummary,
-    known: KnownRows,
-    dataset: Dataset,
-    features: list[str],
-    *,
-    nights: int = 1,
-    is_whole: bool = True,
-) -> Harm | None:
-    """The harm to a model of these features, if it is clear and matters. See `pair_past` for the options."""
-    past = pair_past(summary, known, dataset, features, nights, is_whole)
-    if past is None or _is_unchanged(past):
+def find_harm(summary: TableSummary, past: PastRows, dataset: Dataset) -> Harm | None:
+    """The harm to a model of the past's columns, if it is clear and matters."""
+    if _is_unchanged(past):
         return None
     then, now = past.then, past.now
     rng = np.random.default_rng(0)

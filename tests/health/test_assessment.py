@@ -186,6 +186,14 @@ def test_a_large_file_is_sampled_and_its_few_labels_are_all_kept(ordered, tmp_pa
     sample = collect_rows(ordered, ReadSettings(data=str(tmp_path / "rows.csv"), decimal=","))
     assert (sample.n_rows, len(sample.dataset), sample.count(sample.is_new)) == (3000, 1000, 2000)
     assert assess(ordered, sample).score.value == pytest.approx(assessed(ordered, NEW[:200]).score.value)
+    assert "The figures come from a sample of 1,000 of the 3,000 rows." in sample.notes
+
+
+@pytest.mark.parametrize(("column", "note"), [("day", "no time in 'day'"), ("days", "the weight 0")])
+def test_a_time_or_weight_that_is_filled_in_is_noted(column, note):
+    version = trained(order_by="day", weight="days")
+    for rows, is_noted in [(NEW, False), (NEW.assign(**{column: NEW[column].where(NEW.index != 7)}), True)]:
+        assert (note in " ".join(collect_rows(version, ReadSettings(data="frame"), rows).notes)) == is_noted
 
 
 def test_one_row_passes_and_none_is_an_error(ordered):

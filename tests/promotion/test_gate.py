@@ -1,5 +1,6 @@
 """Which features a night ends with, and what rejects or holds a version whose data is sound."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -44,6 +45,19 @@ def test_the_champions_features_are_refitted_unless_others_are_clearly_better(tm
     assert "It refits the champion's features" in decision.reason
     assert decision.reason.endswith("Production now runs version 2.")
     assert production.versions[2].past.record.rows == len(NEW)
+
+
+@pytest.mark.parametrize(
+    ("rows", "gaps"),
+    [
+        (slice(None), []),
+        (slice(OLD_ROWS + 10), ["The new rows were not checked"]),
+        (slice(OLD_ROWS, None), ["The past was not tested"]),
+    ],
+)
+def test_the_reason_says_what_the_rows_could_not_answer(tmp_path, rows, gaps):
+    reason = start(tmp_path, role="order_by").retrain(export(customers()[rows], role="order_by")).reason
+    assert re.findall(r"The [a-z ]+ not (?:checked|tested)", reason) == gaps
 
 
 def test_features_that_are_clearly_better_on_the_latest_rows_take_over(tmp_path):
