@@ -8,7 +8,7 @@ from ..evaluation.recipe import Selection
 from ..explanation.explanation import Explanation, explain_selection
 from ..explanation.measurements import Measurements
 from ..models.predictor import Predictor
-from ..pipeline import stages
+from ..pipeline import final_model
 from ..pipeline.table import StoredTable
 from ..promotion.formats import to_json
 from ..services.expectations.validation import report_findings
@@ -18,7 +18,7 @@ from ..services.mlflow.runs import Run
 from ..validation.findings import Finding
 from .base import lafs_task
 
-train_final_model = lafs_task(stages.train_final_model)
+train_final_model = lafs_task(final_model.train_final_model)
 
 
 @lafs_task

@@ -22,18 +22,18 @@ from ..evaluation.cross_validation import (
     with_size_scored,
 )
 from ..evaluation.planning import count_cores
-from ..evaluation.recency import choose_half_life, with_recency
+from ..evaluation.recency import choose_half_life
 from ..evaluation.rechecks import Recheck, RecheckOutcome, describe_recheck, plan_rechecks
-from ..evaluation.recipe import Recipe, Selection, train_model
+from ..evaluation.recipe import Recipe, Selection
 from ..evaluation.results import Fold, FoldResult, Size, name_size, uncapped
 from ..evaluation.search import budget_as_spent, plan_further_size
 from ..evaluation.splits import make_folds
 from ..explanation.explanation import Explanation, explain_selection
 from ..explanation.measurements import Measurements, plan_explanation, score_refits
 from ..explanation.prices import BundleValue
-from ..models.predictor import Predictor
 from ..progress import progress
 from ..validation.findings import Finding, leaking_columns
+from .final_model import train_final_model
 from .jobs import AssociationJob, FoldJob, Job, RefitJob, RunJobs, SelectionJob
 from .prices import select_if_free, value_bundles
 from .table import StoredTable
@@ -219,20 +219,6 @@ def measure_columns(
     for sentence in failures:
         progress.warn(sentence)
     return Measurements(plan, q_values, drop_losses, [*failures, *caveats], rechecked, bundles, if_free)
-
-
-def train_final_model(
-    config: RunConfig, table: StoredTable, cross_validation: CrossValidation, selection: Selection
-) -> Predictor | None:
-    """The model on all rows, trained in this process with all its cores. None if there are no features."""
-    chosen = cross_validation.comparison.chosen
-    if not cross_validation.comparison.has_features:
-        return None
-    recipe = Recipe.of(config, chosen.method)
-    columns = selection.subsets[chosen.size]
-    threads = count_cores(config.n_jobs)
-    dataset = with_recency(table.dataset, table.dataset.half_life)
-    return train_model(dataset, recipe, columns, threads=threads, threshold=config.threshold)
 
 
 def run_stages(
