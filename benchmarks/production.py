@@ -11,6 +11,7 @@ from lafs.errors import InputError
 from lafs.models.predictor import Predictor
 from lafs.monitoring.stretches import profile_in_order
 from lafs.pipeline import stages
+from lafs.pipeline.final_model import train_final_model
 from lafs.pipeline.intake import load_run_config, read_and_plan
 from lafs.pipeline.retraining import choose_features
 from lafs.pipeline.table import StoredTable
@@ -72,7 +73,7 @@ class Production:
         preferred = champion.record.features if champion else []
         selection = stages.select_features(config, table, compared, run_jobs, preferred)
         compared, selection, contest = choose_features(config, table, compared, selection, champion, run_jobs)
-        predictor = stages.train_final_model(config, table, compared, selection)
+        predictor = train_final_model(config, table, compared, selection)
         table.path.unlink()
         if predictor is None:
             staleness = describe_staleness(champion, None, compared.comparison.deciding_metric)

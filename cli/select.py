@@ -54,7 +54,7 @@ def select(
                 "importances": list(importances.values()),
                 "method": method,
                 "task": table.dataset.target.task,
-                "rows": len(table.dataset),
+                "rows": table.dataset.table_rows,
                 "k": len(importances),
                 "cost": selection.cost,
                 **({} if config.fdr is None else evidence),

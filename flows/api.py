@@ -155,10 +155,10 @@ def compare(data: Any, **config: Any) -> "ComparisonResult":
     from ..services.workers.pool import worker_pool
 
     planned = plan.config
-    findings = validate_dataset(plan.dataset, planned).findings
+    findings = validate_dataset(plan.dataset, planned, plan.whole).findings
     report_findings(findings)
     with TemporaryDirectory(prefix="lafs-") as scratch, worker_pool(Path(scratch)) as pool:
-        table = StoredTable.write(plan.dataset, pool.folder)
+        table = StoredTable.write(plan.dataset, pool.folder, whole=plan.whole)
         del plan  # From here on the table is read from its snapshot.
         run_jobs = partial(run_without_prefect, pool, planned.n_jobs)
         cross_validation, explanation, findings = run_stages(planned, table, findings, run_jobs)

@@ -46,12 +46,12 @@ def launch(
         with early_server() as server:
             from ..pipeline.intake import load_run_config, read_and_plan
             from ..services.workers.dispatch import warm_up_workers
-            from ..services.workspace.snapshots import store_table
+            from ..services.workspace.snapshots import sampled_from, store_table
 
             config = load_run_config(data, overrides)
             name = config.model_name
             plan = read_and_plan(config, data)
-            with session(owns_caller=owns_caller, started=server):
+            with session(owns_caller=owns_caller, started=server), sampled_from(plan.whole):
                 _check_model_writable(name)
                 config, table, first_fold = plan.config, store_table(plan.dataset), plan.folds[0]
                 del plan  # From here on the table is read from its snapshot.

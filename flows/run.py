@@ -63,8 +63,8 @@ def train_challenger(
     )
     log_comparison(table, run, cross_validation)
     measurements = stages.measure_columns(config, table, cross_validation, selection, findings, run_jobs)
-    findings = [*findings, *measurements.findings]
-    predictor = train_final_model(config, table, cross_validation, selection)
+    predictor, row_findings = train_final_model(config, table, cross_validation, selection)
+    findings = [*findings, *measurements.findings, *row_findings]
     explanation = explain_columns(config, table, run, cross_validation, selection, predictor, measurements)
     if predictor is None:
         return TrainedVersion(cross_validation, explanation, findings, None, contest)

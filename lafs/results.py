@@ -187,7 +187,7 @@ def summarise_comparison(
     )
     return ComparisonResult(
         task=dataset.target.task,
-        rows=len(dataset),
+        rows=dataset.table_rows,
         metric=comparison.metric,
         method=comparison.chosen.method,
         k=len(features),

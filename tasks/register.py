@@ -1,5 +1,7 @@
 """Training the final model, explaining its features, and registering it."""
 
+from functools import partial
+
 import pandas as pd
 
 from ..config.run import RunConfig
@@ -15,10 +17,31 @@ from ..services.expectations.validation import report_findings
 from ..services.mlflow.registry.csv_losses import find_csv_losses
 from ..services.mlflow.registry.registration import register_version
 from ..services.mlflow.runs import Run
+from ..services.workers.pool import current_pool
 from ..validation.findings import Finding
 from .base import lafs_task
 
-train_final_model = lafs_task(final_model.train_final_model)
+
+@lafs_task
+def train_final_model(
+    config: RunConfig, table: StoredTable, cross_validation: CrossValidation, selection: Selection
+) -> tuple[Predictor | None, list[Finding]]:
+    """The model to register, if there are features, and a warning if it could not use all rows."""
+    comparison = cross_validation.comparison
+    if table.whole is None or not comparison.has_features:
+        return final_model.train_final_model(config, table, cross_validation, selection), []
+    open_cluster = None
+    if config.dask not in (None, "local"):  # A local cluster has no memory of its own.
+        from ..services import cluster
+
+        open_cluster = partial(cluster.open_cluster, config.dask)
+    current_pool().end_idle_workers()
+    features = [table.names[j] for j in selection.subsets[comparison.chosen.size]]
+    predictor, findings = final_model.train_on_whole_table(
+        config, table, comparison.chosen.method, features, open_cluster
+    )
+    report_findings(findings)
+    return predictor, findings
 
 
 @lafs_task

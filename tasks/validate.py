@@ -23,7 +23,7 @@ def find_drift(
     return check_drift(
         registry.stored_json(champion_version, "suite")["suite"],
         registry.stored_json(champion_version, "profile"),
-        rows_to_check_for_drift(table.dataset, registry.training_rows(champion_version), config),
+        rows_to_check_for_drift(table.dataset.uniform(), registry.training_rows(champion_version), config),
         needed=required_features(registry.record(champion_version), config),
         strict=not config.allow_schema_change,
     )
@@ -32,7 +32,7 @@ def find_drift(
 @lafs_task
 def validate_table(config: RunConfig, table: StoredTable, run: Run, drift: list[Finding]) -> list[Finding]:
     """Log the validation together with the drift. Errors stop the run; warnings are returned."""
-    validation = validate_dataset(table.dataset, config)
+    validation = validate_dataset(table.dataset, config, table.whole)
     findings = [*drift, *validation.findings]
     n_errors = len(messages(findings, "error"))
     result = {

@@ -1,6 +1,7 @@
 """Where a table is, how to read it, and what its columns are for."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
@@ -15,6 +16,7 @@ Format = Literal["csv", "parquet", "feather", "excel", "json", "arff", "svmlight
 
 DEFAULT_NAME = "table"
 MAX_NAME_LENGTH = 100
+MIN_SAMPLE_ROWS = 100
 NO_GROUP = "none"
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SQLITE = re.compile(r"(sqlite(?:\+\w+)?:///)(.+)")
@@ -89,6 +91,20 @@ def _as_half_life(value: Any) -> Any:
     if not parse_span(span := _as_span(value))[0]:
         raise ValueError("give a span above 0, or none for equal weights")
     return span
+
+
+def _as_sample(value: Any) -> Any:
+    """
+    >>> _as_sample("All"), _as_sample("100,000"), _as_sample(1e6)
+    ('all', 100000, 1000000)
+    """
+    text = "auto" if value is None else str(value).strip().lower()
+    if text in ("auto", "all"):
+        return text
+    with suppress(ValueError):
+        if (rows := float(text.replace(",", ""))) >= MIN_SAMPLE_ROWS and rows.is_integer():
+            return int(rows)
+    raise ValueError(f"give auto, all, or a whole number of at least {MIN_SAMPLE_ROWS} rows")
 
 
 def _with_aliases(aliases: dict[str, str]) -> BeforeValidator:
@@ -215,6 +231,10 @@ class DataSettings(ReadSettings):
         description="The column that identifies a row, or its subject, from one run to the next.",
     )
     weight: str | None = Field(default=None, description="A column of row weights.")
+    sample: Annotated[Literal["auto", "all"] | int, BeforeValidator(_as_sample)] = Field(
+        default="auto",
+        description="How many rows the selection and the comparison use: auto, all or a number.",
+    )
 
     def relative_to(self, folder: Path) -> Self:
         settings = super().relative_to(folder)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from .sampling import Sample
 from .schema import TableSchema
 from .target import Target
 
@@ -32,9 +33,23 @@ class Dataset:
     gap: float = 0.0  # in the units of `order`, between the training rows and the test rows of any split
     is_panel: bool = False  # whether the groups recur through time, so that the gap alone separates a split
     half_life: float | None = None  # for training on all rows; each fold has its own
+    # If the rows are a sample of a taller table. `weights` then include `stands_for`.
+    sample: Sample | None = None
+    draws: np.ndarray | None = None  # (n,) see `sampling.py`
+    stands_for: np.ndarray | None = None  # (n,) how many of the table's rows each one represents
 
     def __len__(self) -> int:
         return len(self.features)
+
+    @property
+    def table_rows(self) -> int:
+        """The number of labelled rows in the whole table."""
+        return len(self) if self.sample is None else self.sample.rows
+
+    @property
+    def rate(self) -> float:
+        """The share of the table's rows that `uniform` holds."""
+        return 1.0 if self.sample is None else self.sample.rate
 
     @property
     def names(self) -> list[str]:
@@ -50,6 +65,8 @@ class Dataset:
             "order": self.order,
             "ids": self.ids,
             "weights": self.weights,
+            "draws": self.draws,
+            "stands_for": self.stands_for,
         }
         return {role: values for role, values in arrays.items() if values is not None}
 
@@ -73,4 +90,24 @@ class Dataset:
             order=take_from(self.order),
             ids=take_from(self.ids),
             weights=take_from(self.weights),
+            draws=take_from(self.draws),
+            stands_for=take_from(self.stands_for),
+        )
+
+    def uniform(self) -> "Dataset":
+        """The rows without those that top up a sample's rare classes, for what takes no weights."""
+        if (
+            self.sample is None
+            or self.stands_for is None
+            or self.draws is None
+            or not np.ptp(self.stands_for)
+        ):
+            return self
+        rows = self.take(np.flatnonzero(self.draws < self.sample.rate))
+        assert rows.weights is not None and rows.stands_for is not None
+        own_weights = rows.weights / rows.stands_for
+        return replace(
+            rows,
+            weights=own_weights / own_weights.mean() if self.sample.has_own_weights else None,
+            stands_for=np.full(len(rows), self.sample.rows / len(rows)),
         )

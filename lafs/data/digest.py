@@ -21,6 +21,8 @@ def table_digest(dataset: Dataset) -> str:
     about_target = {"task": target.task, "classes": classes, "target_name": dataset.target_name}
     if dataset.gap:  # It changes what a model learns.
         about_target["gap"] = str(dataset.gap)
+    if dataset.sample:
+        about_target["whole"] = dataset.sample.digest
     role_names = [f"\0{role}" for role in roles]
     digest = hashlib.sha256(json.dumps([about_target, dataset.names, role_names], default=str).encode())
     n_block_rows = max(1, MAX_BLOCK_CELLS // max(1, len(dataset.names)))

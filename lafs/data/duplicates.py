@@ -8,6 +8,7 @@ import pandas as pd
 from .column_types import column_type_of_dtype
 
 _COLUMNS_PER_BLOCK = 128
+_CELLS_PER_BLOCK = 2_000_000
 _MIN_RELOADED_SHARE = 0.02  # of the rows
 _MIN_EXCESS_OVER_CHANCE = 10  # in pairs of equal rows
 _MAX_RELABELLING = 0.3  # as a share of the differences between unrelated rows
@@ -76,8 +77,9 @@ def equal_rows(features: pd.DataFrame) -> np.ndarray:
     hashes = np.zeros(len(features), dtype=np.uint64)
     rows = np.arange(len(features))
     rng = np.random.default_rng(0)
-    for start in range(0, features.shape[1], _COLUMNS_PER_BLOCK):
-        block = _as_numbers(features.iloc[:, start : start + _COLUMNS_PER_BLOCK].take(rows))
+    width = int(np.clip(_CELLS_PER_BLOCK // max(len(features), 1), 1, _COLUMNS_PER_BLOCK))
+    for start in range(0, features.shape[1], width):
+        block = _as_numbers(features.iloc[:, start : start + width].take(rows))
         cells = pd.util.hash_array(block.ravel()).reshape(block.shape)
         odd_multipliers = rng.integers(2**63, size=block.shape[1], dtype=np.uint64) | np.uint64(1)
         hashes[rows] += cells @ odd_multipliers

@@ -45,14 +45,21 @@ class RowIds(NamedTuple):
 
 
 def find_row_ids(
-    frame: pd.DataFrame, rows: np.ndarray, kept: Collection[str] = (), unnamed: Collection[str] = ()
+    frame: pd.DataFrame,
+    rows: np.ndarray,
+    kept: Collection[str] = (),
+    unnamed: Collection[str] = (),
+    rate: float = 1.0,
 ) -> RowIds:
-    """Find the row ids among the columns that are not `kept`. `rows` (n,) are positions in the file."""
+    """Find the row ids among the columns that are not `kept`. `rows` (n,) are positions in the file.
+
+    `rate` is the share of the file's rows that a sample holds.
+    """
     found: dict[_Verdict, list[str]] = {verdict: [] for verdict in _Verdict}
     for name in _candidates(frame, unnamed):
         if name not in kept:
             is_unnamed_first = name == frame.columns[0] and name in unnamed
-            found[_judge(frame[name], rows, is_unnamed_first)].append(name)
+            found[_judge(frame[name], rows, is_unnamed_first, rate)].append(name)
     counters = found[_Verdict.COUNTER] if len(found[_Verdict.COUNTER]) <= MAX_COUNTERS else []
     return RowIds(found[_Verdict.ROW_ID] + counters, found[_Verdict.DOUBTFUL])
 
@@ -81,7 +88,7 @@ def _candidates(frame: pd.DataFrame, unnamed: Collection[str]) -> list[str]:
     ]
 
 
-def _judge(column: pd.Series, rows: np.ndarray, is_unnamed_first: bool) -> _Verdict:
+def _judge(column: pd.Series, rows: np.ndarray, is_unnamed_first: bool, rate: float) -> _Verdict:
     name = str(column.name)
     values = column.dropna()
     is_text = column_type_of(values) == "category"
@@ -100,17 +107,18 @@ def _judge(column: pd.Series, rows: np.ndarray, is_unnamed_first: bool) -> _Verd
         return _Verdict.ROW_ID if texts_name_rows(n_distinct, len(values)) else _Verdict.FEATURE
     if n_distinct < MIN_DISTINCT_INTEGER_SHARE * len(column):
         return _Verdict.FEATURE
-    return _judge_distinct_integers(column, rows, n_distinct)
+    return _judge_distinct_integers(column, rows, n_distinct, rate)
 
 
-def _judge_distinct_integers(column: pd.Series, rows: np.ndarray, n_distinct: int) -> _Verdict:
+def _judge_distinct_integers(column: pd.Series, rows: np.ndarray, n_distinct: int, rate: float) -> _Verdict:
     values = column.dropna().to_numpy(float)
     span = values.max() - values.min() + 1
     has_enough_rows = len(column) >= MIN_ROWS_FOR_ID
     # Rows without a label may have left wide holes in the count.
-    follows_rows = has_enough_rows and set(np.unique(column - rows)) in ({0}, {1})
+    offsets = set(np.unique(column - rows))
+    follows_rows = has_enough_rows and (offsets in ({0}, {1}) or (rate < 1 and len(offsets) == 1))
     if COUNTER_WORD.search(str(column.name)):
-        if follows_rows or span <= len(values) or integers_count_rows(span, len(values)):
+        if follows_rows or span <= len(values) or integers_count_rows(span * rate, len(values)):
             return _Verdict.ROW_ID
         return _Verdict.DOUBTFUL if has_enough_rows else _Verdict.FEATURE
     if follows_rows or _is_unnamed_count(values, span):

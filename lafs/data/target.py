@@ -178,12 +178,17 @@ def _parse_survival(frame: Any, task: str) -> Target:
         )
     if task not in ("auto", "survival"):
         raise InputError(f"y holds times and events, but the task is {task}. Set the task to survival.")
+    target = parse_survival_columns(time, event)
+    check_varies(target)
+    return target
+
+
+def parse_survival_columns(time: Any, event: Any) -> Target:
+    """Check two series of durations and events, which may be a part of a table with no event in it."""
     times = _finite_numbers(time, "The survival time")
     events = _finite_numbers(event, "The event")
     if (times < 0).any():
         raise InputError("Some survival times are negative. Count them from the start of observation.")
     if not np.isin(events, (0, 1)).all():
         raise InputError("The event must be 1 (or true) where it was seen and 0 (or false) where censored.")
-    target = Target("survival", times, event=events == 1)
-    check_varies(target)
-    return target
+    return Target("survival", times, event=events == 1)

@@ -12,7 +12,7 @@ from ..data.target import check_varies
 from ..data.time_order import latest_time
 from ..errors import InputError
 from ..io.timing import span_length
-from ..models.spec import ModelSpec, check_model
+from ..models.spec import ModelSpec, check_model, takes_weights
 from .backtest import backtest_folds, latest_rows, measure_gain
 from .metrics import ABSOLUTE_MARGIN, DEFAULT_METRICS, METRICS
 from .probe import ProbeRows, fit_and_predict
@@ -35,11 +35,7 @@ def choose_half_life(config: RunConfig, dataset: Dataset) -> float | None:
         return span_length(config.half_life, "--half-life", dataset)
     if dataset.order is None or not dataset.names or len(dataset) * _TESTED_SHARE < _MIN_TESTED_ROWS / 2:
         return None
-    try:
-        check_model(model, dataset, has_weights=True)
-    except InputError:  # The user's estimator takes no weights.
-        return None
-    return _backtest(dataset)
+    return _backtest(dataset) if takes_weights(model, dataset) else None
 
 
 def with_recency(dataset: Dataset, half_life: float | None) -> Dataset:
@@ -47,7 +43,7 @@ def with_recency(dataset: Dataset, half_life: float | None) -> Dataset:
     if half_life is None:
         return dataset
     assert dataset.order is not None
-    weights = _recency_weights(dataset.order, half_life) * (1 if dataset.weights is None else dataset.weights)
+    weights = recency_weights(dataset.order, half_life) * (1 if dataset.weights is None else dataset.weights)
     try:
         check_varies(dataset.target.take(weights > 0))
     except InputError:
@@ -68,8 +64,9 @@ def describe_half_life(config: RunConfig, dataset: Dataset, half_life: float | N
     ]
 
 
-def _recency_weights(order: np.ndarray, half_life: float) -> np.ndarray:
-    halvings = np.maximum(latest_time(order) - order, 0) / half_life
+def recency_weights(order: np.ndarray, half_life: float, latest: float | None = None) -> np.ndarray:
+    """(n,) weights that halve with each `half_life` before `latest`, by default these rows' latest time."""
+    halvings = np.maximum((latest_time(order) if latest is None else latest) - order, 0) / half_life
     return np.where(halvings <= _MAX_HALVINGS, 0.5**halvings, 0)
 
 
@@ -90,7 +87,7 @@ def _backtest(dataset: Dataset) -> float | None:
     def predict(half_life: float) -> np.ndarray:
         predictions = np.full((len(dataset), dataset.target.n_classes or 1), np.nan).squeeze()
         for fold in folds:
-            weights = rows.weights[fold.train] * _recency_weights(order[fold.train], half_life)
+            weights = rows.weights[fold.train] * recency_weights(order[fold.train], half_life)
             training = replace(rows.take(fold.train), weights=weights).take(np.flatnonzero(weights))
             predictions[fold.test] = fit_and_predict(training, rows.matrix[fold.test])
         return predictions

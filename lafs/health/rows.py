@@ -207,6 +207,8 @@ def _find_training_rows(version: MonitoredVersion, dataset: Dataset) -> tuple[np
 def _unseen(version: MonitoredVersion, dataset: Dataset) -> np.ndarray | None:
     """`TrainingRows.unseen`, or None if the table has nothing to tell by."""
     known = version.model.past.rows
+    if known.reach is not None:  # Its hashes are those of a sample, so only the time tells.
+        return None if dataset.order is None or known.latest is None else dataset.order > known.latest
     has_values = set(known.columns) <= set(dataset.names)
     is_distinct = len(known.values) >= _MIN_DISTINCT_SHARE * version.model.record.rows
     if dataset.order is not None and known.latest is not None and not (has_values and known.distinctive):

@@ -1,11 +1,13 @@
 """The rows of any source as Arrow batches. Training and prediction both read through here."""
 
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
 
 import pyarrow as pa
 
 from ..config.data import is_bundled
+from ..data.sampling import rows_to_sample
 from ..data.values import name_key
 from ..errors import InputError, format_names
 from .extra_rows import ExtraRowFilter
@@ -16,13 +18,34 @@ from .notes import Notes
 from .request import Batch, ReadRequest
 from .sources.database import is_database, read_query
 from .sources.delta import is_delta_table, read_delta
+from .sources.engines import is_engine_table, open_engine
 from .sources.files import File, open_files
 
 
 def read_batches(request: ReadRequest, notes: Notes) -> Generator[Batch, None, None]:
     """Yield the rows of data in order. A batch may be empty, and may lack columns that other files have."""
+    n_rows = 0
+    with closing(_read_source(request, notes)) as batches:
+        for batch in batches:
+            # Most formats have made an estimate by now. This is for those that cannot, such as a query.
+            if n_rows < rows_to_sample(request.sample, batch.table.num_columns):
+                n_rows += len(batch.table)
+                request.check_fits(
+                    n_rows, batch.table.num_columns, "The part of the table that is read so far"
+                )
+            yield batch
+
+
+def _read_source(request: ReadRequest, notes: Notes) -> Generator[Batch, None, None]:
     settings = request.settings
-    if request.frame is not None:
+    if is_engine_table(request.frame):
+        engine = open_engine(request.frame)
+        columns = engine.needed(request.needs, request.only_columns or ()) or engine.columns
+        unread = tuple(name for name in engine.columns if name not in columns)
+        for table in engine.select(engine.table, columns):
+            batch = flat_batch(table, "The frame", request.schema)
+            yield replace(batch, source=replace(batch.source, unread_columns=unread))
+    elif request.frame is not None:
         yield read_frame(request, notes)
     elif is_bundled(settings.data):
         yield Batch(read_bundled(settings.data))

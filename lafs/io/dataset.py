@@ -20,13 +20,14 @@ from .inference.columns import convert_table, note_case_variants
 from .inference.groups import with_inferred_groups
 from .inference.identifiers import choose_id, prefixes, row_ids_to_leave_out
 from .inference.numeric_dates import refuse_dates_as_numbers
-from .labels import are_codes, labelled_rows, make_target, with_labels
+from .labels import are_codes, labelled_rows, make_target, target_columns
 from .names import find_column, resolve_column
 from .notes import Notes
 from .request import Matrix, ReadRequest, SourceInfo
 from .roles import NESTED_REASON, ROW_ID_REASON, Roles, as_keys, as_order, as_weights, resolve_roles
-from .table import read_table
-from .timing import with_gap, without_immature_rows
+from .tall.sample import read_or_sample
+from .tall.whole import WholeTable
+from .timing import last_final_time, with_gap, without_immature_rows
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,9 @@ class SelectionInput:
 
 
 @dataclass(frozen=True)
-class _ReadResult:
+class ReadResult:
     dataset: Dataset
+    whole: WholeTable | None  # if the dataset is a sample
     rows: np.ndarray  # (n,) the positions of its rows in the source
     sparse: Matrix | None  # the features, if they stayed out of the dataset
 
@@ -61,7 +63,7 @@ def read_dataset(settings: DataSettings, frame: Any = None) -> Dataset:
     Dataset
         Its notes say what was assumed or left out.
     """
-    return _read(settings, frame).dataset
+    return read_labelled(settings, frame).dataset
 
 
 def read_for_selection(settings: DataSettings) -> SelectionInput:
@@ -72,7 +74,7 @@ def read_for_selection(settings: DataSettings) -> SelectionInput:
         or any([settings.types, settings.missing])
         or settings.target not in (None, "target")
     )
-    result = _read(settings, keep_sparse=not needs_dense)
+    result = read_labelled(settings, keep_sparse=not needs_dense)
     dataset = result.dataset
     if result.sparse is None:
         X, names = dataset.features, dataset.names
@@ -94,16 +96,19 @@ def _sparse_features(matrix: Matrix, rows: np.ndarray, drop: list[str]) -> tuple
     return values, names
 
 
-def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) -> _ReadResult:
+def read_labelled(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) -> ReadResult:
+    """`read_dataset`, with the means to read a sampled table again."""
     notes = Notes()
     expected = _expected_columns(settings, frame is not None)
-    request = ReadRequest(settings, frame=frame, expected_columns=expected, keep_sparse=keep_sparse)
-    batch = read_table(request, notes)
-    source = batch.source
-    settings = _with_declarations(settings, source, notes)
-    source_columns = batch.table.column_names
-    table, targets = with_labels(batch, settings, expected, notes)
+    request = ReadRequest(
+        settings, frame=frame, expected_columns=expected, keep_sparse=keep_sparse, sample=settings.sample
+    )
+    batch, drawn = read_or_sample(request, settings, notes)
+    table, source = batch.table, batch.source
     del batch
+    settings = _with_declarations(settings, source, notes)
+    targets = target_columns(table.column_names, settings, source, notes)
+    source_columns = list(source.own_columns or table.column_names)
 
     if source.sparse is not None:  # these name columns of the matrix, which are not in the table
         settings = settings.model_copy(update={"keep": [], "drop": []})
@@ -111,9 +116,10 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
     roles = resolve_roles(names, targets, settings)
     configured_types = {resolve_column(name, names, "--types"): to for name, to in settings.types.items()}
 
-    rows = labelled_rows(table, targets, settings, source, notes)
-    if len(rows) < len(table):
-        table = table.take(rows)
+    labelled = labelled_rows(table, targets, settings, source, Notes() if drawn else notes)
+    if len(labelled) < len(table):
+        table = table.take(labelled)
+    rows = drawn.positions[labelled] if drawn else labelled
     row_numbers = rows + 1
 
     def read_keys(name: str, flag: str) -> pd.Series:
@@ -136,6 +142,7 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
     known = _source_schema(source, source_columns, targets)
     known = replace(known, column_types=_target_type(table, targets, settings) | configured_types)
     converted, schema = convert_table(table, row_numbers, known, settings, source, notes)
+    column_types = dict(zip(converted, map(column_type_of_dtype, converted.dtypes), strict=True))
     converted = _nullable_booleans_as_numbers(converted)
 
     labels_as_written = configured_types.get(targets[0]) == "category"
@@ -144,7 +151,7 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
     if roles.order_by and roles.order_by not in configured_types:
         refuse_dates_as_numbers(converted[roles.order_by])
     weights = as_weights(converted[roles.weight], row_numbers) if roles.weight else None
-    features = _features(converted, rows, roles, source, notes)
+    features = _features(converted, rows, roles, source, notes, drawn.rates.base if drawn else 1.0)
     note_case_variants(features, notes)
     row_id = choose_id(converted, {*features.columns, *roles.non_features, *source.unnamed_columns})
     dataset = Dataset(
@@ -159,16 +166,35 @@ def _read(settings: DataSettings, frame: Any = None, keep_sparse: bool = False) 
         proposed={"id": row_id} if row_id and ids is None else {},
         left_out=_left_out(names, roles, converted, features),
     )
+    if drawn:
+        dataset = drawn.weighted(dataset, labelled, targets, notes)
     if settings.group is None and source.sparse is None:
         row_ids = [name for name, reason in dataset.left_out.items() if reason == ROW_ID_REASON]
         dataset = with_inferred_groups(dataset, converted[row_ids].assign(**dropped_keys), roles, notes)
     if not dataset.names and source.sparse is None:
         problem = "No column is left to select from. Check the file and --drop."
         raise InputError(" ".join([problem, *notes.to_list()]))
-    dataset = with_gap(without_immature_rows(dataset, settings, notes), settings, notes)
+    until = last_final_time(dataset, settings)
+    dataset = with_gap(without_immature_rows(dataset, until, settings, notes), settings, notes)
+    whole = None
+    if drawn and dataset.sample:
+        codes = dict(zip(drawn.labels[labelled], target.values, strict=True)) if target.n_classes else {}
+        reading = replace(schema, column_types=column_types)
+        whole = WholeTable(
+            drawn.source,
+            drawn.rates,
+            drawn.counts,
+            settings,
+            roles,
+            reading,
+            dataset.take(np.arange(0)),
+            codes,
+            until,
+        )
+        dataset = whole.counted(dataset, notes)
     feature_types = dict(zip(dataset.names, map(column_type_of_dtype, dataset.features.dtypes), strict=True))
     dataset = replace(dataset, notes=notes.to_list(), schema=replace(schema, column_types=feature_types))
-    return _ReadResult(dataset, rows, source.sparse)
+    return ReadResult(dataset, whole, rows, source.sparse)
 
 
 def _holds_times(column: pd.Series, schema: TableSchema) -> bool:
@@ -260,10 +286,12 @@ def _nullable_booleans_as_numbers(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _features(
-    converted: pd.DataFrame, rows: np.ndarray, roles: Roles, source: SourceInfo, notes: Notes
+    converted: pd.DataFrame, rows: np.ndarray, roles: Roles, source: SourceInfo, notes: Notes, rate: float
 ) -> pd.DataFrame:
     features = converted.drop(columns=list(roles.non_features), errors="ignore")
     if not len(features.columns):
         return features
-    row_ids = row_ids_to_leave_out(features, rows, notes, kept=roles.kept, unnamed=source.unnamed_columns)
+    row_ids = row_ids_to_leave_out(
+        features, rows, notes, kept=roles.kept, unnamed=source.unnamed_columns, rate=rate
+    )
     return features.drop(columns=row_ids)

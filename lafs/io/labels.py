@@ -38,10 +38,8 @@ _EVENTS = (
 def with_labels(
     batch: Batch, settings: DataSettings, expected_columns: tuple[str, ...], notes: Notes
 ) -> tuple[pa.Table, list[str]]:
-    """Return the table with the target's columns, and their names: one, or time and event."""
+    """Return the table with the target's columns from `settings.labels`, and their names."""
     table = batch.table
-    if not settings.labels:
-        return table, target_columns(table.column_names, settings, batch.source, notes)
     request = ReadRequest(_label_settings(settings, batch.source), expected_columns=expected_columns)
     label_notes = Notes()
     label_batch = read_table(request, label_notes)
@@ -92,6 +90,9 @@ def _label_settings(settings: DataSettings, source: SourceInfo) -> ReadSettings:
 
 
 def target_columns(names: list[str], settings: DataSettings, source: SourceInfo, notes: Notes) -> list[str]:
+    """The names of the target's columns: one, or time and event."""
+    if source.targets:
+        return list(source.targets)
     usual = settings.target or next(filter(None, (find_column(name, names) for name in USUAL_TARGETS)), None)
     survival = settings.task == "survival" or settings.time or settings.event
     if not (survival or usual) and settings.task == "auto" and {"time", "event"} <= set(map(name_key, names)):
@@ -141,9 +142,13 @@ def labelled_rows(
     if not is_labelled.any():
         raise InputError(f"No row has a value in {format_names(targets)}. Check the target and the file.")
     n_dropped = 0 if is_labelled.all() else int(has_data(table.filter(~is_labelled)).sum())
-    if n_dropped:
-        notes.add(f"Dropped {n_dropped:,} row{'s' * (n_dropped > 1)} with no value in {{}}.", *targets)
+    note_unlabelled(n_dropped, targets, notes)
     return np.flatnonzero(is_labelled)
+
+
+def note_unlabelled(n_rows: int, targets: list[str], notes: Notes) -> None:
+    if n_rows:
+        notes.add(f"Dropped {n_rows:,} row{'s' * (n_rows > 1)} with no value in {{}}.", *targets)
 
 
 def has_label(column: pa.ChunkedArray, settings: DataSettings, source: SourceInfo) -> np.ndarray:

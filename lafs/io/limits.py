@@ -11,13 +11,22 @@ MAX_LINE_BYTES = 64 << 20
 BATCH_CELLS = 2_000_000
 MIN_BATCH_ROWS = 100
 MAX_BATCH_ROWS = 100_000
+BYTES_PER_CELL = 24  # at the peak of reading a table, and of selecting from it
+_REMEDY = "Save it as CSV or Parquet, which are read in parts, or use a larger machine."
 
 
-def check_memory(needed: float, what: str) -> None:
+def check_table_fits(n_rows: float, n_columns: int, what: str) -> None:
+    check_memory(
+        BYTES_PER_CELL * n_rows * n_columns,
+        f"{what}, with about {n_rows:,.0f} rows of {n_columns:,} columns in use,",
+        "Set sample to auto or to fewer rows, leave out columns, or use a larger machine.",
+    )
+
+
+def check_memory(needed: float, what: str, remedy: str = _REMEDY) -> None:
     if needed > (free := free_memory()):
         raise InputError(
-            f"{what} needs about {needed / 1e9:,.1f} GB of memory and {free / 1e9:,.1f} GB are free. "
-            "Use a sample of the rows, fewer columns or a larger machine."
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory and {free / 1e9:,.1f} GB are free. {remedy}"
         )
 
 

@@ -1,17 +1,20 @@
 """What a format's reader is asked for, and what it returns."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ..config.data import ReadSettings
+from ..data.sampling import SampleSetting, rows_to_sample
 from ..data.schema import TableSchema
 from ..data.values import name_key, tidy
-from .limits import check_memory, rows_per_batch
+from .limits import check_table_fits, rows_per_batch
 
 
 @dataclass(frozen=True)
@@ -21,9 +24,12 @@ class ReadRequest:
     frame: Any = None  # a table in memory, which is read in place of `settings.data`
     expected_columns: tuple[str, ...] = ()  # they help to find the header, and stay as they are written
     only_columns: tuple[str, ...] | None = None  # a format may leave all others unread
-    batch_cells: int | None = None  # the size of a batch; None if the caller holds all rows at once
+    batch_cells: int | None = None  # the size of a batch; None if the caller holds its `sample` of the rows
+    sample: SampleSetting = "all"
     keep_sparse: bool = False
     categories: Mapping[str, Sequence[str]] = field(default_factory=dict)  # those that a model knows
+    # By path. A pipe can be read only once, so its copy lasts as long as the request.
+    pipe_copies: dict[str, tuple[Path, ExitStack]] = field(default_factory=dict)
 
     def needs(self, column: str) -> bool:
         return self.only_columns is None or name_key(column) in self._folded_columns
@@ -44,14 +50,18 @@ class ReadRequest:
 
     def batch_rows(self, n_rows: int, n_columns: int) -> int:
         """Return how many of a file's rows go into one batch."""
-        if self.batch_cells is None:
-            return max(n_rows, 1)
-        return rows_per_batch(n_columns, self.batch_cells)
+        if self.batch_cells is not None:
+            return rows_per_batch(n_columns, self.batch_cells)
+        return max(1, int(min(n_rows, rows_to_sample("all" if self.sample == "all" else "auto", n_columns))))
 
-    def check_fits(self, n_bytes: float, what: str) -> None:
-        """Refuse a file whose rows are to be held at once, and need more memory than is free."""
+    @property
+    def holds_all_rows(self) -> bool:
+        return self.batch_cells is None and self.sample == "all"
+
+    def check_fits(self, n_rows: float, n_columns: int, what: str) -> None:
+        """Refuse a table of about this size, if the rows to be held need more memory than is free."""
         if self.batch_cells is None:
-            check_memory(n_bytes, what)
+            check_table_fits(min(n_rows, rows_to_sample(self.sample, n_columns)), n_columns, what)
 
 
 @dataclass(frozen=True)
@@ -80,6 +90,8 @@ class SourceInfo:
     date_formats: Mapping[str, str] = field(default_factory=dict)  # the strptime patterns that it declares
     nominal_values: frozenset[str] = frozenset()  # it declares them, so none of them means a missing value
     weight_column: str | None = None  # holds the weights that it gives its rows
+    targets: tuple[str, ...] = ()  # the columns that a second file of labels has added
+    own_columns: tuple[str, ...] = ()  # and those that the table had before
     sparse: Matrix | None = None  # with `keep_sparse`, the features that stayed out of the batches
 
     @property

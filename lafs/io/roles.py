@@ -98,8 +98,9 @@ def as_order(column: pd.Series, row_numbers: np.ndarray) -> np.ndarray:
     return column.to_numpy("int64") / 1e6 if column_type_of(column) == "date" else column.to_numpy(float)
 
 
-def as_weights(column: pd.Series, row_numbers: np.ndarray) -> np.ndarray:
-    if column_type_of(column) != "number" or not (column > 0).any():
+def as_weights(column: pd.Series, row_numbers: np.ndarray, may_be_zero: bool = False) -> np.ndarray:
+    """With `may_be_zero`, as for one batch of a table, no weight need be above 0."""
+    if column_type_of(column) != "number" or not (may_be_zero or (column > 0).any()):
         raise InputError(
             f"--weight needs numbers, some above 0, but {column.name!r} has none. Name another column."
         )

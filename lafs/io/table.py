@@ -1,5 +1,6 @@
 """A whole table in memory, before its columns are typed."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import pyarrow as pa
@@ -9,22 +10,23 @@ from ..config.data import without_credentials
 from ..errors import InputError
 from .arrays import is_text, stack
 from .batches import read_batches
-from .limits import check_memory, check_width
+from .limits import check_width
 from .notes import Notes
 from .request import Batch, ReadRequest, SourceInfo
 
 
 def read_table(request: ReadRequest, notes: Notes) -> Batch:
-    """Return all rows as one batch, without the empty columns that have no name."""
+    """Return all rows as one batch."""
+    return join_batches(read_batches(request, notes), request, notes)
+
+
+def join_batches(batches: Iterable[Batch], request: ReadRequest, notes: Notes) -> Batch:
+    """Return the batches as one, without the empty columns that have no name."""
     tables: list[pa.Table] = []
     source = SourceInfo()
-    n_bytes = 0
-    for batch in read_batches(request, notes):
+    for batch in batches:
         if not len(batch.table):
             continue
-        if tables and (batch.source is not source or not source.is_grid):  # one CSV file is checked whole
-            n_bytes += batch.table.get_total_buffer_size()
-            check_memory(2 * n_bytes, "The part of the table that is read so far")
         source = _merged(source, batch.source) if tables else batch.source
         tables.append(batch.table)
 

@@ -14,21 +14,26 @@ from ..errors import InputError
 from .notes import Notes
 
 
-def without_immature_rows(dataset: Dataset, settings: DataSettings, notes: Notes) -> Dataset:
-    """Leave out the rows whose labels may yet change."""
+def last_final_time(dataset: Dataset, settings: DataSettings) -> float:
+    """The latest time whose labels can no longer change."""
     delay = span_length(settings.label_delay, "--label-delay", dataset)
-    if not delay:
+    return latest_time(dataset.order) - delay if delay and dataset.order is not None else np.inf
+
+
+def without_immature_rows(dataset: Dataset, until: float, settings: DataSettings, notes: Notes) -> Dataset:
+    """Leave out the rows after this time, whose labels may yet change."""
+    if dataset.order is None or np.isinf(until):
         return dataset
-    assert dataset.order is not None
-    is_mature = dataset.order <= latest_time(dataset.order) - delay
+    is_mature = dataset.order <= until
     if not is_mature.any():
         raise InputError(
             f"--label-delay is {settings.label_delay}, but the table covers only "
             f"{format_span(np.ptp(dataset.order), dataset.order_is_duration)}, so no label is final. "
             "Add earlier rows."
         )
+    count = "" if dataset.sample else f"{(~is_mature).sum():,} "
     notes.add(
-        f"Left out the {(~is_mature).sum():,} rows of the last {settings.label_delay}, whose labels are not "
+        f"Left out the {count}rows of the last {settings.label_delay}, whose labels are not "
         "final (--label-delay)."
     )
     mature = dataset.take(np.flatnonzero(is_mature))
@@ -42,9 +47,10 @@ def with_gap(dataset: Dataset, settings: DataSettings, notes: Notes) -> Dataset:
         span_length(settings.gap, "--gap", dataset),
         span_length(settings.label_delay, "--label-delay", dataset),
     )
-    if dataset.order is None or dataset.groups is None or not groups_recur(dataset.groups, dataset.order):
+    rows = dataset if dataset.order is None or dataset.groups is None else dataset.uniform()
+    if rows.order is None or rows.groups is None or not groups_recur(rows.groups, rows.order):
         return replace(dataset, gap=gap)
-    persistence = measure_persistence(dataset.groups, dataset.order, dataset.target)
+    persistence = measure_persistence(rows.groups, rows.order, rows.target)
     if np.isinf(persistence):
         notes.add(
             "The same subjects recur through time and mostly keep their label, which a model could recall. "

@@ -62,7 +62,7 @@ def prepare_fit(
     """
     target = dataset.target
     classes = [] if target.classes is None else target.classes.tolist()
-    positive = _positive_label(classes, positive, threshold)
+    positive = positive_label(classes, positive, threshold)
     if weights is not None:
         weights = check_weights(weights, "weights", len(dataset))
     fit: Callable[[], Scorer]
@@ -110,6 +110,17 @@ def _fit_built_in(
     if spec.model == "linear":
         return fit_linear(matrix, encoding, target, weights / weights.mean(), folds, parse_alpha(spec.params))
 
+    params, class_factors = oriented_params(spec, encoding, target, positive)
+    if class_factors is not None:
+        weights = weights * class_factors[target.values]
+    weights = weights / weights.mean()
+    return fit_boosted(matrix, encoding, target, weights, folds, params, threads, quick)
+
+
+def oriented_params(
+    spec: ModelSpec, encoding: Encoding, target: Target, positive: Any
+) -> tuple[TreeParams, np.ndarray | None]:
+    """The trees' parameters for these columns and this positive class and, of two classes, their weights."""
     params = TreeParams.parse(spec.model, spec.params)
     params = replace(params, monotone={n: sign for n, sign in params.monotone.items() if n in encoding.kinds})
     params.check_columns(encoding.names, encoding.categories)
@@ -117,15 +128,15 @@ def _fit_built_in(
         raise InputError(
             f"monotone_constraints have no meaning for {target.n_classes} classes. Leave them out."
         )
-    if target.classes is not None and target.n_classes == 2:
-        positive_code = target.classes.tolist().index(positive)
-        weights = weights * np.where(target.values == positive_code, params.positive_weight, 1.0)
-        if positive_code == 0:  # The trees model the second class.
-            params = replace(params, monotone={name: -sign for name, sign in params.monotone.items()})
-    return fit_boosted(matrix, encoding, target, weights / weights.mean(), folds, params, threads, quick)
+    if target.classes is None or target.n_classes != 2:
+        return params, None
+    positive_code = target.classes.tolist().index(positive)
+    if positive_code == 0:  # The trees model the second class.
+        params = replace(params, monotone={name: -sign for name, sign in params.monotone.items()})
+    return params, np.where(np.arange(2) == positive_code, params.positive_weight, 1.0)
 
 
-def _positive_label(classes: list[Any], positive: Any, threshold: float | None) -> Any:
+def positive_label(classes: list[Any], positive: Any, threshold: float | None) -> Any:
     """Return the class that `positive` names, also where a config gave it as text."""
     if len(classes) != 2:
         if positive is not None or threshold is not None:

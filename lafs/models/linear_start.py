@@ -52,10 +52,11 @@ def fit_linear_start(
     """
     scaler = Scaler.learn(all_rows, CLIP_LIMIT)
     is_used = np.concatenate([is_free, np.ones(len(scaler.flagged), dtype=bool)])
+    splits = [Split(*(rows[:: 1 + len(rows) // MAX_RIDGE_ROWS] for rows in split)) for split in splits]
     paths = []
     predictions = []
     for matrix, split in zip(encoded, splits, strict=True):
-        rows = split.train[:: 1 + len(split.train) // MAX_RIDGE_ROWS]
+        rows = split.train
         design = scaler.transform(matrix[rows])
         design *= is_used
         path = _ridge_path(design, loss.take(rows))

@@ -81,6 +81,15 @@ def check_model(spec: ModelSpec, dataset: Dataset, has_weights: bool = False) ->
             try_params(params, dataset.target)
 
 
+def takes_weights(spec: ModelSpec, dataset: Dataset) -> bool:
+    """Whether the model can be fitted with row weights, which not every estimator can."""
+    try:
+        check_model(spec, dataset, has_weights=True)
+    except InputError:
+        return False
+    return True
+
+
 def notes_on_model(spec: ModelSpec) -> list[str]:
     """A sentence that names the parameters that are accepted and have no effect, if there are any."""
     ignored = [name for name in spec.params if name in NO_EFFECT]

@@ -19,9 +19,11 @@ from ..evaluation.planning import plan_run
 from ..evaluation.recency import choose_half_life, describe_half_life, with_recency
 from ..evaluation.results import Fold
 from ..evaluation.splits import make_folds
-from ..io.dataset import read_dataset
+from ..io.dataset import read_dataset, read_labelled
 from ..io.formats.frames import is_frame
 from ..io.roles import ROW_ID_REASON
+from ..io.tall.whole import WholeTable
+from ..models.spec import ModelSpec, takes_weights
 from ..progress import progress
 
 FRAME_LABEL = "data frame"  # stands for `data` in the logged config
@@ -33,6 +35,7 @@ class PlannedRun:
     config: RunConfig  # fitted to the table, and cleared of the data's credentials, as Prefect stores it
     dataset: Dataset
     folds: list[Fold]
+    whole: WholeTable | None  # if the dataset is a sample
 
 
 def load_run_config(data: Any, overrides: Mapping[str, Any]) -> RunConfig:
@@ -45,8 +48,8 @@ def load_run_config(data: Any, overrides: Mapping[str, Any]) -> RunConfig:
         return load_config(os.fspath(data), overrides)
     if not is_frame(data):
         raise InputError(
-            f"Cannot read a table from a {type(data).__name__}. Give a pandas or Polars frame, "
-            "an Arrow table, a path or URL, or a YAML config."
+            f"Cannot read a table from a {type(data).__name__}. Give a pandas, Polars or Spark frame, "
+            "an Arrow or Ibis table, a path or URL, or a YAML config."
         )
     return load_config(FRAME_LABEL, overrides).model_copy(update={"data": FRAME_LABEL})
 
@@ -80,7 +83,11 @@ def propose_roles(config: RunConfig, dataset: Dataset) -> dict[str, str]:
 
 def read_and_plan(config: RunConfig, data: Any = None) -> PlannedRun:
     """Read the table, or take it from `data` if that is a frame, and settle the sizes, methods and folds."""
-    dataset = read_dataset(config, data if is_frame(data) else None)
+    read = read_labelled(config, data if is_frame(data) else None)
+    dataset, whole = read.dataset, read.whole
+    del read
+    if whole and not takes_weights(ModelSpec(config.model, config.model_params), dataset):
+        dataset = dataset.uniform()
     pa.default_memory_pool().release_unused()  # Arrow would keep the memory of the table as it was read.
     if is_frame(data) and config.name is None:
         config = config.model_copy(update={"name": as_model_name(dataset.target_name) or DEFAULT_NAME})
@@ -91,7 +98,7 @@ def read_and_plan(config: RunConfig, data: Any = None) -> PlannedRun:
     with_recency(dataset, half_life)  # It refuses one that is too short.
     notes += describe_half_life(config, dataset, half_life)
     dataset = replace(dataset, notes=[*dataset.notes, *notes], half_life=half_life)
-    rows, columns = dataset.features.shape
+    rows, columns = dataset.table_rows, len(dataset.names)
     progress.say(
         f"Read {rows:,} rows and {columns:,} features; {dataset.target.task} of {dataset.target_name!r}."
     )
@@ -100,4 +107,4 @@ def read_and_plan(config: RunConfig, data: Any = None) -> PlannedRun:
     folds = make_folds(dataset, config.folds, config.repeats, config.seed)
     redacted = config.redacted()
     config = config.model_copy(update={"data": redacted["data"], "labels": redacted["labels"]})
-    return PlannedRun(config, dataset, folds)
+    return PlannedRun(config, dataset, folds, whole)

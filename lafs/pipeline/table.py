@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,10 +14,12 @@ from pydantic import BaseModel
 
 from ..data.dataset import Dataset
 from ..data.digest import table_digest
+from ..data.sampling import Sample
 from ..data.schema import TableSchema
 from ..data.target import Target
 from ..io.atomic import atomic_write
 from ..io.memory import return_unused_memory
+from ..io.tall.whole import WholeTable
 
 FORMAT_VERSION = 1
 MAX_KEPT_CELLS = 10_000_000  # A larger table is not kept in memory while jobs run.
@@ -34,10 +36,11 @@ class Snapshot(BaseModel, frozen=True):
 
 
 class StoredTable:
-    """A snapshot's file in `folder`."""
+    """A snapshot's file in `folder`. If that is a sample, the process that drew it has the `whole` table."""
 
-    def __init__(self, snapshot: Snapshot, folder: Path) -> None:
+    def __init__(self, snapshot: Snapshot, folder: Path, whole: WholeTable | None = None) -> None:
         self.snapshot = snapshot
+        self.whole = whole
         self.path = folder / snapshot.file
         with pa.OSFile(str(self.path)) as file:
             self._schema = pa.ipc.open_file(file).schema
@@ -47,7 +50,9 @@ class StoredTable:
         self.is_large = self.n_cells > MAX_KEPT_CELLS
 
     @classmethod
-    def write(cls, dataset: Dataset, folder: Path, digest: str | None = None) -> "StoredTable":
+    def write(
+        cls, dataset: Dataset, folder: Path, digest: str | None = None, whole: WholeTable | None = None
+    ) -> "StoredTable":
         """Store the table. Writing it again mends a damaged copy."""
         target = dataset.target
         metadata = {
@@ -58,6 +63,7 @@ class StoredTable:
             "left_out": dataset.left_out,
             "reading": dataset.schema.to_json(),
             "timing": {key: getattr(dataset, key) for key in _TIMING_FIELDS},
+            **({"sample": asdict(dataset.sample)} if dataset.sample else {}),
             "format_version": FORMAT_VERSION,
         }
         header = json.dumps(metadata, default=str).encode()
@@ -70,7 +76,7 @@ class StoredTable:
         with atomic_write(folder / snapshot.file) as scratch:
             table = table.replace_schema_metadata({"lafs": header})
             feather.write_feather(table, scratch, chunksize=len(table))
-        return cls(snapshot, folder)
+        return cls(snapshot, folder, whole)
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -109,6 +115,7 @@ class StoredTable:
             notes=metadata["notes"],
             left_out=metadata.get("left_out", {}),
             schema=TableSchema.from_json(metadata["reading"]),
+            sample=Sample(**metadata["sample"]) if "sample" in metadata else None,
             **roles,
             **metadata.get("timing", {}),
         )

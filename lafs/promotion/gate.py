@@ -61,7 +61,7 @@ def judge(
     contest = challenger.contest
     gain, kind = _compare_with_champion(dataset, challenger, champion)
     figures = _figures(config, dataset, challenger, gain)
-    changes, untested = _find_changes(config, dataset, challenger, champion)
+    changes, untested = _find_changes(config, dataset.uniform(), challenger, champion)
     changes += [
         finding.message for finding in challenger.findings if finding.check == LATE_LABELS and not changes
     ]
@@ -151,6 +151,8 @@ def _find_changes(
         changes = changes or find_unusable(config, dataset, is_new, champion, features)
     elif n_new:
         untested.append(f"The new rows were not checked: there are fewer than {MIN_NEW_ROWS}.")
+    elif champion.past.rows.reach and dataset.order is None and dataset.table_rows > champion.record.rows:
+        untested.append("The new rows were not checked: a sample cannot tell them without id or order_by.")
     return changes, untested
 
 

@@ -51,8 +51,14 @@ def find_known_rows(
         if np.count_nonzero(found >= 0) > _MIN_MATCHES_PER_CHANCE * n_by_chance:
             partners[free] = np.append(left, -1)[found]
     # Rows whose values have changed pass for new. The sample finds only its own share of them.
-    n_disguised = np.count_nonzero(is_new & (partners >= 0)) * (summary.rows / len(summary) - 1)
+    n_disguised = np.count_nonzero(is_new & (partners >= 0)) * (
+        summary.rows_as_in(dataset) / len(summary) - 1
+    )
     is_new = is_new & (partners < 0)
+    if len(summary.draws) and dataset.draws is not None and not rows.has_time_of(dataset, roles):
+        # Rows that have moved in the file have other draws, so old rows come into the sample unrecognised.
+        n_moved = np.count_nonzero((partners >= 0) & (dataset.draws != summary.draws[partners]))
+        is_new &= n_moved * summary.rows / len(summary) <= _MAX_DISGUISED_SHARE * is_new.sum()
     return KnownRows(partners, is_new, is_new & (n_disguised <= _MAX_DISGUISED_SHARE * is_new.sum()))
 
 

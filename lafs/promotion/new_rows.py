@@ -90,7 +90,9 @@ def describe_rare_outcomes(
         counts["events"] = target.event.sum(), with_exposures(target, old_target).values.sum()
     elif target.classes is not None and old_target.classes is not None:
         codes = {as_text(label): code for code, label in enumerate(target.classes)}
-        length = int(len(old_target) * np.clip(len(target) / champion.record.rows, _MIN_STRETCH_SHARE, 1))
+        length = int(
+            len(old_target) * np.clip(len(target) / new.rate / champion.record.rows, _MIN_STRETCH_SHARE, 1)
+        )
         for old_code, label in enumerate(map(as_text, old_target.classes)):
             share = pd.Series(old_target.values == old_code).rolling(length).mean().min()
             if predictions is not None and label in codes:

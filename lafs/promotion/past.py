@@ -48,7 +48,7 @@ def find_harm(summary: TableSummary, past: PastRows, dataset: Dataset) -> Harm |
     folds = rng.permutation(len(then.target)) % N_FOLDS
     folds_now = np.where(past.partners >= 0, folds[past.partners], np.arange(len(now.target)) % N_FOLDS)
     # Where new rows have taken the place of lost ones, having fewer rows is no harm.
-    n_learned = int(len(now.target) * max(1, summary.rows / len(dataset)))
+    n_learned = int(len(now.target) * max(1, summary.rows_as_in(dataset) / len(dataset)))
     learned = np.sort(rng.permutation(len(then.target))[:n_learned])
 
     def losses(training: ProbeRows, training_folds: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ def pair_past(
     kept = _still_in_window(summary, known, dataset) if is_whole else np.unique(partners[partners >= 0])
     rows = np.flatnonzero(np.isin(partners, kept))
     if is_whole:  # Old rows that no key recognises stand in, up to the summary's share of the table.
-        n_expected = int(np.count_nonzero(~known.is_new) * len(summary) / summary.rows)
+        n_expected = int(np.count_nonzero(~known.is_new) * len(summary) / summary.rows_as_in(dataset))
         others = np.random.default_rng(0).permutation(np.flatnonzero(~known.is_new & (partners < 0)))
         rows = np.append(rows, others[: max(0, n_expected - len(rows))])
     names = [
@@ -92,7 +92,7 @@ def _still_in_window(summary: TableSummary, known: KnownRows, dataset: Dataset) 
     positions = np.arange(len(summary))
     is_found = np.isin(positions, known.partners)
     if is_found.sum() < MIN_ROWS:
-        n_old = int(np.count_nonzero(~known.is_new) * len(summary) / summary.rows)
+        n_old = int(np.count_nonzero(~known.is_new) * len(summary) / summary.rows_as_in(dataset))
         return positions[max(0, len(summary) - n_old) :]
     if dataset.order is None:
         steps = np.diff(summary.labels.astype(int))

@@ -35,6 +35,8 @@ class TrainingRows:
     values: np.ndarray
     ids: np.ndarray
     groups: np.ndarray
+    # If the hashes are those of a sample: the highest draw that it holds, by label.
+    reach: dict[str, float] | None = None
 
     @classmethod
     def of(cls, dataset: Dataset, features: list[str], roles: dict[str, str | None]) -> "TrainingRows":
@@ -51,7 +53,12 @@ class TrainingRows:
         latest = None if dataset.order is None else latest_time(dataset.order)
         ids = np.unique(hash_keys(() if dataset.ids is None else dataset.ids))
         groups = np.unique(hash_keys(() if dataset.groups is None else dataset.groups))
-        return cls(list(columns), distinctive, roles, latest, values, ids, groups)
+        reach = (
+            None
+            if dataset.draws is None
+            else pd.Series(dataset.draws).groupby(_strata(dataset)).max().to_dict()
+        )
+        return cls(list(columns), distinctive, roles, latest, values, ids, groups, reach)
 
     def unseen(self, dataset: Dataset, roles: dict[str, str | None]) -> np.ndarray:
         """(n,) True for the rows that match no training row by id, group, time or values."""
@@ -72,13 +79,24 @@ class TrainingRows:
         if (self.distinctive or not matches) and has_values:
             matches.append(np.isin(hash_rows(dataset.features[self.columns]), self.values))
         seen = np.any(matches, axis=0) if matches else np.ones(len(dataset), dtype=bool)
+        if self.reach is not None and not self.has_time_of(dataset, roles):
+            # The model also trained on rows outside its sample, which no hash stands for.
+            reach = pd.Series(_strata(dataset)).map(self.reach).fillna(0).to_numpy()
+            seen |= True if dataset.draws is None else dataset.draws > reach
         if dataset.groups is not None and not dataset.is_panel:
             codes = pd.factorize(dataset.groups)[0]
             seen = np.isin(codes, codes[seen])
         return ~seen
 
+    def has_time_of(self, dataset: Dataset, roles: dict[str, str | None]) -> bool:
+        """Whether the table's time alone tells which rows came later."""
+        if dataset.order is None or self.latest is None or roles["order_by"] != self.roles.get("order_by"):
+            return False
+        return self.latest <= latest_time(dataset.order)
+
     def save(self, path: Path) -> None:
         about = {key: getattr(self, key) for key in ("columns", "distinctive", "roles", "latest")}
+        about |= {"reach": self.reach} if self.reach else {}
         np.savez(
             path, scheme=SCHEME, about=json.dumps(about), values=self.values, ids=self.ids, groups=self.groups
         )
@@ -89,6 +107,14 @@ class TrainingRows:
             require_known(int(stored["scheme"]), SCHEME, "The champion's record of its training rows")
             hashes = {key: stored[key] for key in ("values", "ids", "groups")}
             return cls(**json.loads(stored["about"].item()), **hashes)
+
+
+def _strata(dataset: Dataset) -> np.ndarray:
+    """(n,) each row's class or event as text, which decides its rate in a sample."""
+    target = dataset.target
+    if target.classes is not None:
+        return np.array([as_text(label) for label in target.classes])[target.values]
+    return np.full(len(target), "") if target.event is None else target.event.astype(str)
 
 
 def hash_rows(frame: pd.DataFrame) -> np.ndarray:

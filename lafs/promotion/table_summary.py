@@ -29,7 +29,7 @@ _MAX_KEY_COLUMNS = 30
 _MAX_KEY_TRIALS = 40
 _MIN_KEY_DISTINCT_SHARE = 0.999
 _MIN_LOOSE_KEY_DISTINCT_SHARE = 0.9
-_ARRAYS = ("ids", "keys", "codes", "labels", "events", "weights")
+_ARRAYS = ("ids", "keys", "codes", "labels", "events", "weights", "draws")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,14 +46,18 @@ class TableSummary:
     labels: np.ndarray  # (m,) codes
     events: np.ndarray  # (m,), or empty unless the task is survival
     weights: np.ndarray  # (m,), or empty
+    draws: np.ndarray  # (m,), or empty unless the table was sampled
 
     def __len__(self) -> int:
         return len(self.labels)
 
     @classmethod
     def of(cls, dataset: Dataset) -> "TableSummary":
+        dataset = dataset.uniform()
         width = len(dataset.names)
         shuffled = np.random.default_rng(0).permutation(len(dataset))
+        if dataset.draws is not None:  # The lowest draws are in the sample of a later, taller table too.
+            shuffled = np.argsort(dataset.draws, kind="stable")
         profiles = profile_features(dataset.features.iloc[shuffled[: sample_size(width)]])
         columns = {name: Distribution.of(profile) for name, profile in profiles.items()}
         target = Distribution.of(profile_features(target_column(dataset.target).to_frame("y"))["y"])
@@ -63,7 +67,7 @@ class TableSummary:
         sample = dataset.take(chosen)
         key_columns = _choose_key_columns(dataset, columns)
         return cls(
-            len(dataset),
+            dataset.table_rows,
             columns,
             target,
             key_columns,
@@ -73,7 +77,12 @@ class TableSummary:
             labels=target.encode(target_column(sample.target)),
             events=np.empty(0, bool) if sample.target.event is None else sample.target.event,
             weights=np.empty(0) if sample.weights is None else sample.weights / dataset.weights.mean(),  # type: ignore[union-attr]
+            draws=np.empty(0) if sample.draws is None else sample.draws,
         )
+
+    def rows_as_in(self, dataset: Dataset) -> float:
+        """The number of its table's rows, if that were sampled as this one is."""
+        return max(len(self), self.rows * dataset.rate)
 
     def codes_of(self, name: str) -> np.ndarray:
         """(m,) the codes of one column."""

@@ -44,7 +44,7 @@ class VersionRecord:
             k=comparison.chosen.k,
             metric=comparison.metric,
             leaderboard=comparison.leaderboard(),
-            rows=len(dataset),
+            rows=dataset.table_rows,
             data_digest=data_digest,
             config=config,
             reading=dataset.schema.to_json(),

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import great_expectations as gx
+import great_expectations.expectations as gxe
 import pandas as pd
 from great_expectations.data_context.data_context.context_factory import project_manager
 from great_expectations.data_context.types.base import (
@@ -34,6 +35,10 @@ def run_suite(suite: gx.ExpectationSuite, frame: pd.DataFrame, *, name_by: str |
         return list(
             batch.validate(suite, result_format=result_format, expectation_parameters=parameters).results
         )
+
+
+def between(column: str, least: float | None, most: float | None) -> Any:
+    return gxe.ExpectColumnValuesToBeBetween(column=column, min_value=least, max_value=most)
 
 
 def suite_of(

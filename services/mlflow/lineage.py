@@ -22,7 +22,9 @@ MAX_SCHEMA_LENGTH = 100_000
 def training_run(config: RunConfig, table: StoredTable, flow_run_id: str) -> Iterator[Run]:
     """Start the MLflow run that trains on this table. It ends as finished, failed or killed on leaving."""
     with parent_run(mlflow_client(), config.model_name, config.redacted(), flow_run_id) as run:
-        shape = {"rows": table.n_rows, "columns": len(table.names)}
+        shape = {"rows": table.dataset.table_rows, "columns": len(table.names)}
+        if table.dataset.sample:
+            shape["sample_rows"] = table.n_rows
         run.log(params={"data_digest": table.snapshot.digest, **shape, "task": table.dataset.target.task})
         run.log_dataset(training_input(config.model_name, table))
         yield run
@@ -32,7 +34,7 @@ def training_input(name: str, table: StoredTable) -> entities.DatasetInput:
     """The dataset input of a run that trains on this table."""
     dataset = table.dataset
     columns = _column_specs(dataset)
-    n_rows, n_features = dataset.features.shape
+    n_rows, n_features = dataset.table_rows, len(dataset.names)
     profile = {"num_rows": n_rows, "num_elements": n_rows * (n_features + 1), "target": dataset.target_name}
     if len(columns) <= n_features:
         profile["columns_not_in_schema"] = n_features + 1 - len(columns)

@@ -118,6 +118,11 @@ class WorkerPool:
         for worker in list(self._all):
             self._discard(worker)
 
+    def end_idle_workers(self) -> None:
+        """Free their memory. A later job starts another."""
+        while self._idle:
+            self._discard(self._idle.pop())
+
     @contextmanager
     def stopped_on_error(self) -> Iterator[None]:
         """After an error or Ctrl-C, kill the jobs under way, so that nothing waits for them."""

@@ -1,12 +1,28 @@
 """The tables that the workspace keeps."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 
 from ...data.dataset import Dataset
 from ...data.digest import table_digest
+from ...io.tall.whole import WholeTable
 from ...pipeline.table import Snapshot, StoredTable
 from .paths import Workspace
 from .table_uses import start_record
+
+# A flow's parameters are stored, so the way to a sample's source, with its frame or login, goes beside them.
+_whole_table: ContextVar[WholeTable | None] = ContextVar("whole_table", default=None)
+
+
+@contextmanager
+def sampled_from(whole: WholeTable | None) -> Iterator[None]:
+    """Within this, the table that is opened knows the whole of which it is a sample."""
+    token = _whole_table.set(whole)
+    try:
+        yield
+    finally:
+        _whole_table.reset(token)
 
 
 def store_table(dataset: Dataset) -> StoredTable:
@@ -18,7 +34,7 @@ def store_table(dataset: Dataset) -> StoredTable:
 
 
 def open_table(snapshot: Snapshot) -> StoredTable:
-    return StoredTable(snapshot, Workspace.current().snapshots)
+    return StoredTable(snapshot, Workspace.current().snapshots, _whole_table.get())
 
 
 def find_table(digest: str) -> Dataset | None:

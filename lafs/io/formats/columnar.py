@@ -9,7 +9,7 @@ import pyarrow as pa
 from ...data.schema import TableSchema
 from ...data.values import tidy
 from ...errors import InputError, suggest
-from ..limits import check_nesting, check_width
+from ..limits import check_memory, check_nesting, check_width
 from ..names import unique_names
 from ..notes import Notes
 from ..request import Batch, ReadRequest, SourceInfo
@@ -18,7 +18,6 @@ from .arrow_types import with_plain_types, without_interval_type
 from .periods import with_periods_as_dates
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
-PARQUET_BYTES_PER_CELL = 12
 MAX_PARQUET_GROUP_CELLS = 8_000_000
 ARROW_FILE_MAGIC = b"ARROW1"
 ARROW_STREAM_MAGIC = b"\xff\xff\xff\xff"
@@ -34,7 +33,7 @@ def read_parquet(file: File, request: ReadRequest, notes: Notes) -> Iterator[Bat
         n_rows = parquet.metadata.num_rows
         n_columns = parquet.metadata.num_columns
         check_width(n_columns, file.name)
-        request.check_fits(PARQUET_BYTES_PER_CELL * n_columns * n_rows, file.name)
+        file.check_fits(request, n_rows, n_columns)
         schema = parquet.schema_arrow
         unread = _unneeded_columns(schema, request)
         columns = [name for name in schema.names if name not in unread] if unread else None
@@ -81,8 +80,12 @@ def read_feather(file: File, request: ReadRequest, notes: Notes) -> Iterator[Bat
             reader = pa.ipc.open_stream(stream) if is_stream else pa.ipc.open_file(stream)
         record_batches = reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
         check_width(len(reader.schema), file.name)
-        request.check_fits(2 * stream.size(), file.name)
+        n_batches = 1 if is_stream else reader.num_record_batches
+        if not is_stream:  # A batch is read whole.
+            check_memory(2 * stream.size() / max(n_batches, 1), file.name)
         for rows in record_batches:
+            file.check_fits(request, n_batches * len(rows), rows.num_columns)
+            n_batches = 0  # The first one has given the estimate.
             yield flat_batch(pa.Table.from_batches([rows]), file.name, request.schema)
 
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import pyarrow as pa
@@ -23,7 +24,7 @@ from .layout import HEAD_ROWS, Layout, Row, find_layout, is_value
 from .text import find_encoding, non_unicode
 
 SAMPLE_LINES = 40
-BYTES_PER_CELL = 20  # of memory, beyond the cell's text
+MAX_HELD_BYTES = 200_000_000  # The numbers of a larger file are parsed twice, and not held in between.
 MIN_SEPARATOR_SCORE = 0.2
 SPACE_PENALTY = 0.25  # spaces also occur within values
 MIN_VALUE_SHARE_FOR_TWO_WORDS = 0.3  # below it, two words a line are one column of text
@@ -46,7 +47,7 @@ def read_delimited(file: File, request: ReadRequest, notes: Notes) -> Iterator[B
 
     n_bytes = file.path.stat().st_size
     n_lines = n_bytes * len(sample) / sum(map(len, sample))
-    request.check_fits(n_bytes + BYTES_PER_CELL * n_lines * len(layout.names), file.name)
+    file.check_fits(request, n_lines, len(layout.names))
     source = replace(
         layout.to_source_info(),
         encoding=non_unicode(text.encoding),
@@ -125,11 +126,16 @@ def _read_body(
     number_columns, missing_texts = find_number_columns(text, names, first_rows, request)
     if number_columns:
         # A column is numbers only if it is so to the end. Otherwise its cells are needed as written.
-        blocks = list(parse_blocks(text, names, first_rows, number_columns))
+        parse = partial(parse_blocks, text, names, first_rows, number_columns)
+        is_small = request.holds_all_rows or text.file.path.stat().st_size <= MAX_HELD_BYTES
+        blocks = list(parse()) if is_small else parse()
         if all(block.table is not None for block in blocks):
             notes.assume_missing(missing_texts, MissingTexts(request.missing))
             source = replace(source, decimal=".")
-            yield Batch(pa.concat_tables(block.table for block in blocks), source)
+            if is_small:
+                yield Batch(pa.concat_tables(block.table for block in blocks), source)
+            else:
+                yield from (Batch(block.table, source) for block in parse())
             return
         del blocks
 

@@ -16,14 +16,15 @@ from ..limits import check_width
 from ..names import find_column
 from ..notes import Notes
 from ..request import Batch, ReadRequest
+from ..sources.engines import is_engine_table
 from .columnar import flat_batch
 
 
 def is_frame(data: object) -> bool:
-    """Return whether `data` is a pandas frame, a Polars frame or an Arrow table."""
+    """Return whether `data` is a table as an object: of pandas, Polars, Arrow, Ibis or Spark."""
     polars = sys.modules.get("polars")  # if it was never imported, nothing is a Polars frame
     is_polars = polars is not None and isinstance(data, polars.DataFrame)
-    return is_polars or isinstance(data, pd.DataFrame | pa.Table | pa.RecordBatch)
+    return is_polars or isinstance(data, pd.DataFrame | pa.Table | pa.RecordBatch) or is_engine_table(data)
 
 
 def read_frame(request: ReadRequest, notes: Notes) -> Batch:
@@ -33,6 +34,7 @@ def read_frame(request: ReadRequest, notes: Notes) -> Batch:
         raise InputError(
             f"A {type(frame).__name__} is not a table. Give a pandas or Polars DataFrame, or an Arrow table."
         )
+    request.check_fits(len(frame), len(frame.columns), "The frame")
     if isinstance(frame, pd.DataFrame):
         table = _from_pandas(frame, request, notes)
     elif isinstance(frame, pa.RecordBatch):

@@ -132,7 +132,7 @@ def _batches(matrix: Matrix, file: File, request: ReadRequest) -> Iterator[Batch
     if is_sparse:
         what += ", as a dense table (only `lafs select` keeps sparse data sparse),"
     check_width(len(names), what)
-    request.check_fits(2 * values.dtype.itemsize * n_rows * len(names), what)
+    request.check_fits(n_rows, len(names), what)
     step = request.batch_rows(n_rows, len(names))
     for start in range(0, n_rows, step):
         block = values[start : start + step]

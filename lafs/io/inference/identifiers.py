@@ -11,15 +11,22 @@ from ...data.row_ids import COUNTER_WORD, ID_WORD, SAVED_INDEX, find_row_ids
 from ..notes import Notes
 
 MAX_DOUBTFUL_COLUMNS = 5
+PREFIX_PATTERN = r"^(.+)[_\-./:# ][^_\-./:# ]*$"
 
 _POSITION_WORD = re.compile(r"(?i)^#$|(^|[\W_])(index|idx|row|obs|seq)($|[\W_])")
 
 
 def row_ids_to_leave_out(
-    frame: pd.DataFrame, rows: np.ndarray, notes: Notes, *, kept: Collection[str], unnamed: Collection[str]
+    frame: pd.DataFrame,
+    rows: np.ndarray,
+    notes: Notes,
+    *,
+    kept: Collection[str],
+    unnamed: Collection[str],
+    rate: float,
 ) -> list[str]:
     """Return the columns to leave out. Doubtful ones stay, with a note. `rows` (n,) are file positions."""
-    ids, doubtful = find_row_ids(frame, rows, kept, unnamed)
+    ids, doubtful = find_row_ids(frame, rows, kept, unnamed, rate)
     for name in ids:
         if name in unnamed:
             notes.add(f"Left out the unnamed first column as a saved index (--keep {name} keeps it).")
@@ -61,4 +68,4 @@ def prefixes(ids: pd.Series) -> pd.Series:
     1
     """
     texts = ids.astype("str").mask(ids.isna())  # pandas 2 would spell a missing id "nan".
-    return texts.str.replace(r"^(.+)[_\-./:# ][^_\-./:# ]*$", r"\1", regex=True)
+    return texts.str.replace(PREFIX_PATTERN, r"\1", regex=True)

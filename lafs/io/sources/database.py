@@ -30,12 +30,20 @@ def is_database(settings: ReadSettings) -> bool:
     return bool(settings.query)
 
 
-def read_query(settings: ReadSettings) -> Iterator[pa.Table]:
-    """Nothing is committed. Rows are fetched in batches, with a server-side cursor where there is one."""
+def backend_name(settings: ReadSettings) -> str:
+    """SQLAlchemy's name for the kind of database, such as postgresql."""
+    return with_installed_driver(expand(settings.data)).partition("://")[0].partition("+")[0]
+
+
+def read_query(settings: ReadSettings, sql: str | None = None) -> Iterator[pa.Table]:
+    """The rows of the settings' query, or of `sql` that was built around it. Nothing is committed.
+
+    Rows are fetched in batches, with a server-side cursor where there is one.
+    """
     location = settings.data
     query = settings.query or ""
     with ExitStack() as cleanup:
-        result = guarded(lambda: _execute(location, query, cleanup), location, query)
+        result = guarded(lambda: _execute(location, sql or expand(query), cleanup), location, query)
         if not result.returns_rows:
             raise InputError("The query returns no table. Use a SELECT statement.")
         names = unique_names(map(tidy, result.keys()))
@@ -54,4 +62,4 @@ def _execute(location: str, query: str, cleanup: ExitStack) -> Any:
     if sqlite:
         connection.exec_driver_sql("PRAGMA query_only = ON")
     options = {"stream_results": True, "no_parameters": True}
-    return connection.exec_driver_sql(expand(query), execution_options=options)
+    return connection.exec_driver_sql(query, execution_options=options)

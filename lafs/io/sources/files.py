@@ -45,6 +45,12 @@ class File:
     partitions: dict[str, str]  # from folders such as year=2024
     is_only_file: bool
     part_name: str  # within its folder or glob
+    table_name: str
+    share: float  # of the bytes of all of the table's files
+
+    def check_fits(self, request: ReadRequest, n_rows: float, n_columns: int) -> None:
+        """Refuse the whole table, by the size of this file, if the request cannot hold its rows."""
+        request.check_fits(n_rows / self.share, n_columns, self.table_name)
 
     def head(self, size: int) -> bytes:
         with self.path.open("rb") as stream:
@@ -67,21 +73,33 @@ def open_files(request: ReadRequest, notes: Notes) -> Iterator[File]:
         raise InputError(f"{redacted} holds {len(paths):,} files and the limit is {MAX_FILES:,}. Merge them.")
     if len(paths) > 1:
         notes.add(f"Read {len(paths):,} files as one table.")
-    for path in paths:
+    sizes = guarded(
+        lambda: [1 if listing.open_remote else Path(path).stat().st_size for path in paths], location
+    )
+    total = sum(sizes)
+    for number, path in enumerate(paths):
         part_name = path.removeprefix(root).lstrip("/")
         name = redacted if path == root else f"{part_name} in {redacted}"
         folders = [part.partition("=") for part in PurePosixPath(part_name).parent.parts]
         partitions = {key: unquote(value) for key, equals, value in folders if equals}
-        file = File(Path(path), name, named_format(path), partitions, len(paths) == 1, part_name)
+        share = sizes[number] / total if total else 1.0
+        file = File(
+            Path(path), name, named_format(path), partitions, len(paths) == 1, part_name, redacted, share
+        )
         with ExitStack() as cleanup:
-            if listing.open_remote or not file.path.is_file():  # a pipe can be read only once
-                source: Any = partial(listing.open_remote or _open_local, path)
-                file = replace(file, path=guarded(partial(_copy, source, name, cleanup), location))
+            if listing.open_remote:
+                copy = partial(_copy, partial(listing.open_remote, path), name, cleanup)
+                file = replace(file, path=guarded(copy, location))
+            elif not file.path.is_file():
+                file = replace(file, path=guarded(partial(_copy_of_pipe, file, request), location))
             yield _unpacked(file, guarded(partial(file.head, 8), location), cleanup, request, notes)
 
 
-def _open_local(path: str) -> IO[bytes]:
-    return Path(path).open("rb")
+def _copy_of_pipe(file: File, request: ReadRequest) -> Path:
+    if file.name not in request.pipe_copies:
+        cleanup = ExitStack()  # Its temporary folder is removed when the request is freed.
+        request.pipe_copies[file.name] = _copy(lambda: file.path.open("rb"), file.name, cleanup), cleanup
+    return request.pipe_copies[file.name][0]
 
 
 def _unpacked(file: File, magic: bytes, cleanup: ExitStack, request: ReadRequest, notes: Notes) -> File:
@@ -97,7 +115,7 @@ def _unpacked(file: File, magic: bytes, cleanup: ExitStack, request: ReadRequest
                 file = replace(file, named_format=named_format(member))
         if source is None:
             return file
-        return replace(file, path=_copy(source, file.name, cleanup, request.check_fits))
+        return replace(file, path=_copy(source, file.name, cleanup, request.holds_all_rows))
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise damaged(file, "zip" if magic.startswith(b"PK") else "compressed", error) from None
 
@@ -121,7 +139,7 @@ def _copy(
     source: Callable[[], IO[bytes]],
     name: str,
     cleanup: ExitStack,
-    check_fits: Callable[[float, str], None] | None = None,
+    must_fit_memory: bool = False,
 ) -> Path:
     """Copy a stream into a temporary file, which `cleanup` removes."""
     path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="lafs-"))) / "table"
@@ -129,8 +147,8 @@ def _copy(
     with source() as stream, path.open("wb") as copy:
         while block := stream.read(1 << 24):
             copy.write(block)
-            if check_fits:
-                check_fits(2 * copy.tell(), f"The start of {name}, unpacked,")
+            if must_fit_memory:
+                check_memory(2 * copy.tell(), f"The start of {name}, unpacked,", "Set sample to auto.")
             if copy.tell() > room:
                 raise InputError(f"{name} does not fit in the temporary folder. Set TMPDIR to a larger disk.")
     return path

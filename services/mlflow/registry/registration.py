@@ -47,7 +47,7 @@ def register_version(
     record = VersionRecord.of(dataset, data_digest, config, comparison, predictor, library_versions())
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        save_mlflow_model(folder / "model", predictor, dataset)
+        save_mlflow_model(folder / "model", predictor, dataset.uniform())
         _save_record(folder / "version", record, dataset)
         client.log_artifacts(run_id, scratch)
     registry = Registry(client, name)
@@ -84,7 +84,7 @@ def _save_record(folder: Path, record: VersionRecord, dataset: Dataset) -> None:
     TableSummary.of(dataset).save(folder / "table.npz")
     contents = {
         "version": asdict(record),
-        "profile": dump_table_profile(profile_sample(dataset.features)),
+        "profile": dump_table_profile(profile_sample(dataset.uniform().features)),
         "suite": {"suite": drift_suite(record.features)},
     }
     for name, content in contents.items():
