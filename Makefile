@@ -14,7 +14,7 @@ INSTALLED := .venv/installed
 OLDEST ?= .venv-oldest
 PYTEST_FLAGS := -n 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-fast test-oldest lint install
+.PHONY: demo test test-fast test-oldest test-spark lint install
 
 demo: $(RUNTIME)
 	$(BIN)/lafs demo
@@ -23,10 +23,14 @@ test: $(INSTALLED)
 	$(BIN)/pytest $(PYTEST_FLAGS)
 
 test-fast: $(INSTALLED)
-	$(BIN)/pytest $(PYTEST_FLAGS) -m "not server"
+	$(BIN)/pytest $(PYTEST_FLAGS) -m "not server and not spark"
+
+test-spark: $(INSTALLED)
+	@scripts/install.sh .venv constraints.txt ".[dev,spark]"
+	$(BIN)/pytest -m spark tests/io/test_spark.py
 
 test-oldest: $(OLDEST)/installed
-	$(OLDEST)/bin/pytest $(PYTEST_FLAGS) -m "not server or oldest"
+	$(OLDEST)/bin/pytest $(PYTEST_FLAGS) -m "(not server or oldest) and not spark"
 
 # mypy and the import check need the installed shape, so they run on a tree of links.
 lint: $(INSTALLED)

@@ -84,7 +84,8 @@ class Production:
             dataset, table.snapshot.digest, config.redacted(), compared.comparison, predictor, {}
         )
         rows = TrainingRows.of(dataset, predictor.features, row_roles(record.config))
-        profiles = profile_in_order(dataset.features[predictor.features], dataset.order)
+        uniform = dataset.uniform()
+        profiles = profile_in_order(uniform.features[predictor.features], uniform.order)
         profiles = {
             n: each.for_model(predictor.encoding.categories.get(n, ())) for n, each in profiles.items()
         }

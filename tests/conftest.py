@@ -28,6 +28,8 @@ from lafs.services.environment import set_library_defaults  # noqa: E402
 set_library_defaults()  # The dependencies' telemetry is off before any test imports them.
 gc.set_threshold(50_000)  # The libraries make millions of lasting objects, and sweeping them is slow.
 
+pytest.register_assert_rewrite("tests.io.engine_checks")
+
 AWKWARD_FOLDER = "my%20données? #1"  # Each of these characters means something else in a URL.
 
 

@@ -52,6 +52,12 @@ class Dataset:
         return 1.0 if self.sample is None else self.sample.rate
 
     @property
+    def lots(self) -> np.ndarray:
+        """(n,) random whole numbers that split a sample further. A subject's rows share one."""
+        assert self.draws is not None
+        return (self.draws * 2**30).astype(np.int64)  # Their low digits do not follow the draw's size.
+
+    @property
     def names(self) -> list[str]:
         return self.features.columns.tolist()
 

@@ -42,7 +42,7 @@ def _read_source(request: ReadRequest, notes: Notes) -> Generator[Batch, None, N
         engine = open_engine(request.frame)
         columns = engine.needed(request.needs, request.only_columns or ()) or engine.columns
         unread = tuple(name for name in engine.columns if name not in columns)
-        for table in engine.select(engine.table, columns):
+        for table in engine.select(engine.table, columns, engine.count()):
             batch = flat_batch(table, "The frame", request.schema)
             yield replace(batch, source=replace(batch.source, unread_columns=unread))
     elif request.frame is not None:

@@ -27,7 +27,6 @@ from .tree_settings import TreeSettings
 
 BINS = 256
 VALIDATION_PARTS = 8  # One of so many is held out.
-_DRAW_SCALE = 2**24  # The low digits of a draw are as good as a second one, which a subject's rows share.
 
 
 class Block(NamedTuple):
@@ -92,30 +91,30 @@ def fit_streamed(
     matrix, folds = encoding.encode(sample.features), InnerFolds.of(sample, seed)
     categories, encoded = encode_categories(matrix, encoding.category_counts, loss, folds)
     # A category's mean must not hold the label of a row that it encodes, so each half uses the other's.
-    halves = [np.flatnonzero(_lots(sample) % 2 != half) for half in (0, 1)]
+    halves = [np.flatnonzero(sample.lots % 2 != half) for half in (0, 1)]
     by_half = [
         encode_categories(matrix[rows], encoding.category_counts, loss.take(rows), folds.take(rows))[0]
         for rows in halves
     ]
-    latest = (
-        None if sample.order is None else np.quantile(sample.order, 1 - 1 / VALIDATION_PARTS, method="higher")
-    )
-    if sample.order is not None and not (sample.order < latest - sample.gap).any():
-        latest = None
+    cut = _start_of_validation(sample)
 
     def blocks() -> Iterator[Block]:
         for part in parts:
-            values, lots = encoding.encode(part.features), _lots(part)
+            values, lots = encoding.encode(part.features), part.lots
             first, second = (tables.transform(values) for tables in by_half)
             labels = part.target.values if classes else (part.target.values - link.intercept) / link.slope
-            is_validation = lots // 2 % VALIDATION_PARTS == 0 if latest is None else part.order >= latest
+            if cut is None or part.order is None:
+                is_validation = lots // 2 % VALIDATION_PARTS == 0
+                is_train = ~is_validation
+            else:
+                is_train, is_validation = part.order < cut - sample.gap, part.order >= cut
             yield Block(
                 np.where(lots[:, None] % 2, second, first).astype(np.float32),
                 labels.astype(np.float32),
                 (weights_of(part) / mean_weight).astype(np.float32),
                 np.tile(loss.constant.astype(np.float32), (len(part), 1)),
-                is_train=~is_validation if latest is None else part.order < latest - sample.gap,
-                is_validation=is_validation,
+                is_train,
+                is_validation,
             )
 
     native = XGBoostGrower.defaults(TreeSettings.of(loss, encoded.shape[1]), loss, seed, 0) | native
@@ -123,12 +122,15 @@ def fit_streamed(
     if (signs := params.monotone_signs(encoding, encoded.shape[1])).any():
         native["monotone_constraints"] = tuple(signs.tolist())
     patience = None if params.trees else PATIENCE * ROUNDS_PER_CHECK
-    booster = grow(blocks(), Growth(native, params.trees or MAX_ROUNDS, patience, refits=latest is not None))
+    booster = grow(blocks(), Growth(native, params.trees or MAX_ROUNDS, patience, refits=cut is not None))
     link = replace(link, intercept=link.slope * loss.constant + link.intercept)
     scorer = BoostedScorer("xgboost", [booster], categories, None, np.zeros((0, loss.outputs)), link)
     return Predictor(spec.name, scorer, encoding, target.task, classes, positive, threshold)
 
 
-def _lots(rows: Dataset) -> np.ndarray:
-    assert rows.draws is not None
-    return (rows.draws * _DRAW_SCALE).astype(np.int64)
+def _start_of_validation(sample: Dataset) -> float | None:
+    """None if the rows have no order, or cover too little time to be split by it."""
+    if sample.order is None:
+        return None
+    cut = float(np.quantile(sample.order, 1 - 1 / VALIDATION_PARTS, method="higher"))
+    return cut if (sample.order < cut - sample.gap).any() else None

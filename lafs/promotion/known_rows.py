@@ -11,6 +11,7 @@ from .table_summary import TableSummary
 
 _MAX_DISGUISED_SHARE = 0.1
 _MIN_MATCHES_PER_CHANCE = 2
+_MIN_FOUND_SHARE = 0.2  # of the remembered rows that any sample of the same table would hold
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +56,27 @@ def find_known_rows(
         summary.rows_as_in(dataset) / len(summary) - 1
     )
     is_new = is_new & (partners < 0)
-    if len(summary.draws) and dataset.draws is not None and not rows.has_time_of(dataset, roles):
-        # Rows that have moved in the file have other draws, so old rows come into the sample unrecognised.
-        n_moved = np.count_nonzero((partners >= 0) & (dataset.draws != summary.draws[partners]))
-        is_new &= n_moved * summary.rows / len(summary) <= _MAX_DISGUISED_SHARE * is_new.sum()
+    has_ids = dataset.ids is not None and roles["id"] == rows.roles["id"]
+    if len(summary.draws) and dataset.draws is not None and not (has_ids or rows.has_time_of(dataset, roles)):
+        is_same_table = np.sum(partners >= 0) >= _MIN_FOUND_SHARE * len(summary) * dataset.rate
+        n_redrawn = _redrawn_share(summary, dataset, keys) * len(dataset)
+        is_new &= not (is_same_table and n_redrawn > _MAX_DISGUISED_SHARE * is_new.sum())
     return KnownRows(partners, is_new, is_new & (n_disguised <= _MAX_DISGUISED_SHARE * is_new.sum()))
+
+
+def _redrawn_share(
+    summary: TableSummary, dataset: Dataset, keys: list[tuple[np.ndarray, np.ndarray]]
+) -> float:
+    """The share of the remembered rows that have lost their draw, as rows do that move in their file.
+
+    Old rows that the version's sample lacked then come into this one, and pass for new.
+    """
+    assert dataset.draws is not None
+    then, now = summary.draws.view(np.uint64), dataset.draws.view(np.uint64)
+    is_kept = summary.draws >= dataset.rate  # These are not expected.
+    for remembered, current in keys:
+        is_kept |= np.isin(remembered ^ then, current ^ now)
+    return float(1 - is_kept.mean())
 
 
 def _pair(remembered: np.ndarray, current: np.ndarray) -> np.ndarray:

@@ -66,7 +66,8 @@ def _by_reading(checks: list[_RowCheck], dataset: Dataset) -> Iterator[tuple[lis
     width = _CELLS_PER_READING // dataset.table_rows
     while checks:
         features: set[str] = set()
-        batch, later = [], []
+        batch: list[_RowCheck] = []
+        later = []
         for check in checks:
             wider = features | (check.features or set()) - {dataset.target_name}
             if not batch or len(wider) <= max(width, len(features)):

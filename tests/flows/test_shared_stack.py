@@ -7,14 +7,17 @@ import sys
 import tempfile
 import threading
 import time
+import uuid
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+import ibis
 import pandas as pd
 import psutil
 import pytest
+import sqlalchemy
 from mlflow import MlflowClient
 
 import lafs
@@ -24,6 +27,8 @@ from lafs.services.mlflow.client import experiment_id, mlflow_client
 from lafs.services.mlflow.registry.versions import Registry
 from lafs.services.mlflow.ui import mlflow_server
 from lafs.services.workers.children import free_port
+from tests.io.engine_checks import EngineChecks, read
+from tests.io.tall_table import loans
 from tests.promotion.conftest import register
 
 __all__ = ["register"]
@@ -193,3 +198,45 @@ def test_the_ui_puts_no_password_on_a_command_line(database_url, workspace, monk
         commands = [" ".join(each.cmdline()) for each in (parent, *parent.children(recursive=True))]
     assert any("uvicorn" in command for command in commands)
     assert "w0rd" not in "".join([*commands, server.log.read_text()])
+
+
+@pytest.fixture
+def stored_in_postgres(database_url):
+    """Stores a frame in the stack's database, and returns the table's name."""
+    engine = sqlalchemy.create_engine(database_url("postgresql+psycopg"), poolclass=sqlalchemy.NullPool)
+
+    def store(table):
+        name = f"t{uuid.uuid4().hex}"
+        table.set_axis([f"c{at}" for at in range(table.shape[1])], axis=1).to_sql(name, engine, index=False)
+        with engine.begin() as connection:
+            for at, column in enumerate(table):  # pandas cannot write a name with a percent sign.
+                rename = f'ALTER TABLE {name} RENAME c{at} TO "{column}"'
+                connection.exec_driver_sql(rename, execution_options={"no_parameters": True})
+        return name
+
+    return store
+
+
+class TestQuery(EngineChecks):
+    @pytest.fixture
+    def store(self, stored_in_postgres, database_url):
+        query = "WITH t AS (SELECT * FROM {}) SELECT * FROM t ORDER BY 1 -- any query will do\n;"
+        return lambda table: (
+            None,
+            {"data": database_url(), "query": query.format(stored_in_postgres(table))},
+        )
+
+    def test_a_query_that_the_database_cannot_sample_is_streamed(self, stored_in_postgres, database_url):
+        query = f"SELECT *, x0 FROM {stored_in_postgres(loans())}"
+        dataset = read((None, {"data": database_url(), "query": query})).dataset
+        assert dataset.table_rows == 12_000 and len(dataset) < 1100
+        assert any("since the database cannot sample them" in note for note in dataset.notes)
+        assert "w0rd" not in " ".join(dataset.notes)
+
+
+class TestIbisOnPostgres(EngineChecks):
+    @pytest.fixture
+    def store(self, stored_in_postgres, database_url):
+        connection = ibis.connect(database_url("postgres"))
+        yield lambda table: (connection.table(stored_in_postgres(table)), {})
+        connection.disconnect()

@@ -1,7 +1,6 @@
 """Sampling a table in its engine, so that only the sample and the chosen columns reach this machine."""
 
 import hashlib
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,16 +10,14 @@ import pyarrow as pa
 
 from ...data.sampling import Rates, rows_per_subject
 from ...data.schema import TableSchema
-from ...errors import InputError
 from ..formats.columnar import flat_batch
 from ..inference.identifiers import PREFIX_PATTERN
 from ..labels import has_label
 from ..request import Batch, SourceInfo
-from ..sources.engines import Engine, EngineError
+from ..sources.engines import MODULUS, Engine, EngineError, hash_of
 from .design import ANY_LABEL, DRAW, LABEL, POSITION, Design, Drawn
+from .stream import Drawer
 
-MODULUS = 2**31 - 1  # a prime; engines' hashes have at least 32 bits
-FACTOR_BITS = 14  # so that the terms of 200,000 columns add up within 64 bits
 MAX_SIZE_RATIO = 2  # A sample that misses its size by more shows a hash that is too weak.
 
 
@@ -38,22 +35,26 @@ class EngineSource:
     def read(self, columns: list[str], rates: Rates) -> Iterator[Batch]:
         import ibis
 
-        engine = self.engine
-        wanted = [*columns, *self.design.targets]
-        values = engine.needed(set(wanted).__contains__, wanted) | {LABEL: self.label, DRAW: self.draw}
+        engine, takes_all = self.engine, rates.base == 1
+        wanted = [*columns, *self.design.targets, *filter(None, [self.design.subject])]
+        values = engine.needed(set(wanted).__contains__, wanted) | {LABEL: self.label}
+        # The engine's draw reads every column. Where it decides nothing, one that is made here will do.
+        values |= {} if takes_all else {DRAW: self.draw}
         aliases = {name: f"c{at}" for at, name in enumerate(values)}
         table = engine.table.filter(self.is_labelled)
         table = table.select(**{aliases[name]: column for name, column in values.items()})
-        if rates.base < 1:
-            rare = [(table[aliases[LABEL]] == label, rate * MODULUS) for label, rate in rates.rare.items()]
+        values = {name: table[alias] for name, alias in aliases.items()}
+        if not takes_all:
+            rare = [(values[LABEL] == label, rate * MODULUS) for label, rate in rates.rare.items()]
             limit = ibis.cases(*rare, else_=rates.base * MODULUS) if rare else rates.base * MODULUS
-            table = table.filter(table[aliases[DRAW]] < limit)
-        for rows in engine.select(
-            table, {n: table[a] for n, a in aliases.items()}, rates.expected_rows(self.counts)
-        ):
-            batch = flat_batch(rows.drop_columns([LABEL, DRAW]), "The table", TableSchema())
-            typed = batch.table.append_column(LABEL, rows[LABEL].cast(pa.string()))
-            yield replace(batch, table=typed.append_column(DRAW, [rows[DRAW].to_numpy() / MODULUS]))
+            table = table.filter(values[DRAW] < limit)
+        drawer = Drawer(self.design)
+        for rows in engine.select(table, values, rates.expected_rows(self.counts)):
+            added = [name for name in (LABEL, DRAW) if name in values]
+            batch = flat_batch(rows.drop_columns(added), "The table", TableSchema())
+            draws = drawer.draw(batch.table) if takes_all else rows[DRAW].to_numpy() / MODULUS
+            labelled = batch.table.append_column(LABEL, rows[LABEL].cast(pa.string()))
+            yield replace(batch, table=labelled.append_column(DRAW, [draws]))
 
 
 def sample_in_engine(
@@ -75,13 +76,16 @@ def sample_in_engine(
     are_classes = are_few and design.are_classes(set(labels) - set(no_labels))
 
     # The label is not in a row's hash, so that a row stays in the sample when its outcome arrives.
-    content = _hash({n: c for n, c in columns.items() if n not in {*design.dropped, *design.targets}})
-    outcome = _hash({name: columns[name] for name in design.targets})
+    content = hash_of({n: c for n, c in columns.items() if n not in {*design.dropped, *design.targets}})
+    outcome = hash_of({name: columns[name] for name in design.targets})
     stratum = is_labelled.ifelse(label if are_classes else ANY_LABEL, ibis.null("string"))
-    copies = table.select(stratum=stratum, content=content, outcome=outcome)
-    copies = copies.group_by(*copies.columns).aggregate(n=copies.count())
-    cells = _mixed(copies.content + copies.outcome) * copies.n
-    totals = copies.group_by("stratum").aggregate(n=copies.n.sum(), most=copies.n.max(), cells=cells.sum())
+    rows = table.select(stratum=stratum, content=content, outcome=outcome)
+    copies = rows.group_by("stratum", "content").aggregate(
+        n=rows.count(), cells=_mixed(rows.content + rows.outcome).sum()
+    )
+    totals = copies.group_by("stratum").aggregate(
+        n=copies.n.sum(), most=copies.n.max(), cells=copies.cells.sum()
+    )
     records = sorted(engine.records(totals), key=lambda record: str(record[0]))
     counts = {stratum: int(n) for stratum, n, _, _ in records if stratum is not None}
     n_unlabelled = sum(int(n) for stratum, n, _, _ in records if stratum is None)
@@ -96,7 +100,7 @@ def sample_in_engine(
         subject = subject.re_replace(PREFIX_PATTERN, r"\1") if design.by_prefix else subject
         sizes = table.filter(subject.notnull()).select(subject=subject).value_counts(name="n")
         is_large = subject.isin(sizes.filter(sizes.n > most_together).subject)
-        key = (subject.isnull() | is_large).ifelse(key, _hash({"subject": subject}))
+        key = (subject.isnull() | is_large).ifelse(key, hash_of({"subject": subject}))
 
     source = EngineSource(engine, design, is_labelled, label, _mixed(key), counts)
     rates = design.plan(counts)
@@ -128,24 +132,6 @@ def _as_text(column: Any) -> Any:
 
 def _has_value(column: Any) -> Any:
     return column.notnull() & ~column.isnan() if column.type().is_floating() else column.notnull()
-
-
-def _hash(columns: dict[str, Any]) -> Any:
-    """An int64 of the columns' values. Each has a factor of its own, so that their order counts."""
-    terms = []
-    for name, column in columns.items():
-        dtype = column.type()
-        if not dtype.is_nested():
-            plain = column.cast("float64") if dtype.is_floating() else column
-            plain = plain.cast("int64") if dtype.is_signed_integer() else plain
-            plain = plain if dtype.is_floating() or dtype.is_signed_integer() else _as_text(column)
-            factor = 1 + zlib.crc32(name.encode()) % 2**FACTOR_BITS
-            terms.append((plain.hash().cast("int64") % MODULUS).fill_null(0) * factor)
-    if not terms:
-        raise InputError("No column is left to select from. Check the table and --drop.")
-    while len(terms) > 1:  # In pairs, since Ibis and the engines recurse through an expression.
-        terms = [sum(terms[at + 1 : at + 2], terms[at]) for at in range(0, len(terms), 2)]
-    return terms[0]
 
 
 def _mixed(number: Any) -> Any:

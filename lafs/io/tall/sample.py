@@ -96,7 +96,7 @@ def _in_database(
     """None if the rows are to stream through this machine."""
     try:
         engine = query_engine(settings, schema)
-        return engine and _in_engine(engine, request, settings)
+        return _in_engine(engine, request, settings) if engine else None
     except EngineError as error:
         notes.add(f"All rows were read to this machine, since the database cannot sample them. {error}")
         return None

@@ -33,7 +33,7 @@ class Stream:
     def sample(self, batches: Iterable[Batch], join: Callable[[list[Batch]], Batch]) -> tuple[Batch, Drawn]:
         """Read the batches once. `join` makes one of those that are kept."""
         size = self.design.size
-        drawer = _Drawer(self.design)
+        drawer = Drawer(self.design)
         digest = _Digest(self.design.dropped)
         counts: Counter[str] = Counter()
         held: list[Batch] = []
@@ -54,7 +54,7 @@ class Stream:
         return Drawn.split(join(held), self, rates, counts, drawer.n_unlabelled, digest.hexdigest())
 
     def read(self, columns: list[str], rates: Rates) -> Iterator[Batch]:
-        drawer = _Drawer(self.design)
+        drawer = Drawer(self.design)
         needed = [*columns, *self.design.targets, *filter(None, [self.design.subject])]
         for batch in _in_slices(self.reopen(needed)):
             yield _taken(drawer.label(batch), rates)
@@ -68,7 +68,7 @@ class Stream:
         return counts + Counter({ANY_LABEL: len(labels)})
 
 
-class _Drawer:
+class Drawer:
     """Gives consecutive rows their draw, their label as text, and their position."""
 
     def __init__(self, design: Design) -> None:
@@ -81,11 +81,10 @@ class _Drawer:
         """The batch's labelled rows, with the added columns."""
         table, design = batch.table, self._design
         positions = np.arange(len(table)) + self._n_rows
-        self._n_rows += len(table)
         targets = [column_or_nulls(table, name) for name in design.targets]
         is_labelled = np.logical_and.reduce([has_label(c, design.settings, batch.source) for c in targets])
         added = {
-            DRAW: pa.array(self._draws(table, positions)),
+            DRAW: pa.array(self.draw(table)),
             LABEL: pc.utf8_trim_whitespace(as_text(targets[-1])),
             POSITION: pa.array(positions),
         }
@@ -96,9 +95,11 @@ class _Drawer:
             table = table.filter(is_labelled)
         return replace(batch, table=table)
 
-    def _draws(self, table: pa.Table, positions: np.ndarray) -> np.ndarray:
+    def draw(self, table: pa.Table) -> np.ndarray:
+        """(n,) the draws of the next rows."""
         design = self._design
-        keys = positions.astype(np.uint64)
+        keys = np.arange(self._n_rows, self._n_rows + len(table), dtype=np.uint64)
+        self._n_rows += len(table)
         if design.subject and not pa.types.is_nested((column := column_or_nulls(table, design.subject)).type):
             texts = as_text(column).fill_null("").to_pandas()
             keys = pd.util.hash_array((prefixes(texts) if design.by_prefix else texts).to_numpy(object))
