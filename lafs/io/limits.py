@@ -12,15 +12,8 @@ BATCH_CELLS = 2_000_000
 MIN_BATCH_ROWS = 100
 MAX_BATCH_ROWS = 100_000
 BYTES_PER_CELL = 24  # at the peak of reading a table, and of selecting from it
+MAX_HELD_SAMPLES = 2  # while one is drawn
 _REMEDY = "Save it as CSV or Parquet, which are read in parts, or use a larger machine."
-
-
-def check_table_fits(n_rows: float, n_columns: int, what: str) -> None:
-    check_memory(
-        BYTES_PER_CELL * n_rows * n_columns,
-        f"{what}, with about {n_rows:,.0f} rows of {n_columns:,} columns in use,",
-        "Set sample to auto or to fewer rows, leave out columns, or use a larger machine.",
-    )
 
 
 def check_memory(needed: float, what: str, remedy: str = _REMEDY) -> None:

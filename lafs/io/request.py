@@ -14,7 +14,7 @@ from ..config.data import ReadSettings
 from ..data.sampling import SampleSetting, rows_to_sample
 from ..data.schema import TableSchema
 from ..data.values import name_key, tidy
-from .limits import check_table_fits, rows_per_batch
+from .limits import BYTES_PER_CELL, MAX_HELD_SAMPLES, check_memory, rows_per_batch
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,18 @@ class ReadRequest:
     def holds_all_rows(self) -> bool:
         return self.batch_cells is None and self.sample == "all"
 
-    def check_fits(self, n_rows: float, n_columns: int, what: str) -> None:
-        """Refuse a table of about this size, if the rows to be held need more memory than is free."""
+    def check_fits(self, n_rows: float, n_columns: int, what: str, text_bytes: float = 0) -> None:
+        """Refuse a table of about this size, if the rows to be held need more memory than is free.
+
+        `text_bytes` is the length of a row, if it is text.
+        """
         if self.batch_cells is None:
-            check_table_fits(min(n_rows, rows_to_sample(self.sample, n_columns)), n_columns, what)
+            n_held = min(n_rows, MAX_HELD_SAMPLES * rows_to_sample(self.sample, n_columns))
+            check_memory(
+                n_held * (BYTES_PER_CELL * n_columns + text_bytes),
+                f"{what}, with about {n_rows:,.0f} rows of {n_columns:,} columns,",
+                f"Set sample to {'auto' if self.sample == 'all' else 'fewer rows'}, or use a larger machine.",
+            )
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ class XGBoostGrower:
 
         options: dict[str, Any] = {"max_bin": len(edges) + 1, "nthread": params["n_jobs"]}
         bins = xgboost.QuantileDMatrix(edges, **options)
-        self._loss = train.loss
+        self._outputs = train.loss.outputs
         self._objective = train.objective
         self._train = xgboost.QuantileDMatrix(train.matrix, ref=bins, **self._fields(train), **options)
         cached: list[xgboost.DMatrix] = [self._train]
@@ -93,7 +93,7 @@ class XGBoostGrower:
 
     def validation_margins(self) -> np.ndarray:
         margins = self._booster.predict(self._validation, output_margin=True, validate_features=False)
-        return margins.reshape(-1, self._loss.outputs).astype(float)
+        return margins.reshape(-1, self._outputs).astype(float)
 
     def booster(self, rounds: int) -> Any:
         return self._booster[:rounds]
@@ -138,7 +138,7 @@ class LightGBMGrower:
         start = train.start.ravel(order="F") if train.start.any() else None  # A forest refuses any.
         fields: dict[str, Any] = {"weight": train.loss.weights, "init_score": start, "params": params}
         rows = lightgbm.Dataset(train.matrix, train.loss.target.values, reference=bins, **fields)
-        self._loss = train.loss
+        self._outputs = train.loss.outputs
         self._objective = train.objective
         self._booster = lightgbm.Booster(params, rows)
         if validation is not None:
@@ -156,7 +156,7 @@ class LightGBMGrower:
             added = self._booster.predict(
                 self._validation, start_iteration=self._predicted_rounds, raw_score=True, num_threads=1
             )
-            self._margins = self._margins + np.reshape(added, (-1, self._loss.outputs))
+            self._margins = self._margins + np.reshape(added, (-1, self._outputs))
             self._predicted_rounds = rounds
         return np.asarray(self._margins)
 

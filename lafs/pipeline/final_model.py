@@ -24,12 +24,12 @@ from ..progress import progress
 from ..validation.findings import Finding
 from .table import StoredTable
 
-# At the peak of a fit, as `benchmarks/tall_tables.py` measures it.
-BYTES_PER_ROW = 100
-BYTES_PER_OUTPUT = 100
-BYTES_PER_CELL = 16
+# At the peak of a fit of the default model.
+BYTES_PER_ROW = 80
+BYTES_PER_OUTPUT = 70
+BYTES_PER_CELL = 10
 MEMORY_SHARE = 0.7  # of what is free
-OTHER_MODELS_FACTOR = 3  # They work on copies in float64.
+OTHER_MODELS_FACTOR = 2  # They work on copies in float64.
 
 
 class Cluster(NamedTuple):
@@ -104,7 +104,7 @@ def train_on_whole_table(
 def _bytes_per_row(spec: ModelSpec, sample: Dataset) -> float:
     outputs = sample.target.n_classes if sample.target.n_classes > 2 else 1
     is_category = sample.features.dtypes == "category"
-    n_cells = (~is_category).sum() + 3 * max(MAX_INDICATORS, outputs) * is_category.sum()  # in three copies
+    n_cells = (~is_category).sum() + 2 * max(MAX_INDICATORS, outputs) * is_category.sum()  # in two copies
     n_bytes = BYTES_PER_ROW + BYTES_PER_OUTPUT * outputs + BYTES_PER_CELL * n_cells
     return float(n_bytes * (1 if spec.model == "xgboost" else OTHER_MODELS_FACTOR))
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
+from lafs.evaluation.recipe import Recipe, train_model
 from lafs.pipeline import final_model
 from lafs.pipeline.intake import load_run_config, read_and_plan
 from lafs.pipeline.table import StoredTable
@@ -19,17 +20,15 @@ def train(folder, frame, features, open_cluster=None, **settings):
 @pytest.fixture
 def little_memory(monkeypatch):
     """Room for a few thousand rows."""
-    monkeypatch.setattr(final_model, "free_memory", lambda: 3_000_000)
+    monkeypatch.setattr(final_model, "free_memory", lambda: 1_500_000)
 
 
 def test_it_is_the_model_that_the_whole_table_would_give(tmp_path):
     frame, features = loans(), ["x0", "grade", "owner"]
     predictor, findings = train(tmp_path, frame, features)
     plan = read_and_plan(load_run_config(frame, {"sample": "all"}), frame)
-    recipe = final_model.Recipe.of(plan.config, "lafs")
-    expected = final_model.train_model(
-        plan.dataset, recipe, plan.dataset.features.columns.get_indexer(features)
-    )
+    recipe = Recipe.of(plan.config, "lafs")
+    expected = train_model(plan.dataset, recipe, plan.dataset.features.columns.get_indexer(features))
     np.testing.assert_array_equal(
         predictor.scores(plan.dataset.features), expected.scores(plan.dataset.features)
     )

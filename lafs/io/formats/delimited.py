@@ -47,7 +47,7 @@ def read_delimited(file: File, request: ReadRequest, notes: Notes) -> Iterator[B
 
     n_bytes = file.path.stat().st_size
     n_lines = n_bytes * len(sample) / sum(map(len, sample))
-    file.check_fits(request, n_lines, len(layout.names))
+    file.check_fits(request, n_lines, len(layout.names), n_bytes / n_lines)
     source = replace(
         layout.to_source_info(),
         encoding=non_unicode(text.encoding),

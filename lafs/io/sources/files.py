@@ -48,9 +48,9 @@ class File:
     table_name: str
     share: float  # of the bytes of all of the table's files
 
-    def check_fits(self, request: ReadRequest, n_rows: float, n_columns: int) -> None:
+    def check_fits(self, request: ReadRequest, n_rows: float, n_columns: int, text_bytes: float = 0) -> None:
         """Refuse the whole table, by the size of this file, if the request cannot hold its rows."""
-        request.check_fits(n_rows / self.share, n_columns, self.table_name)
+        request.check_fits(n_rows / self.share, n_columns, self.table_name, text_bytes)
 
     def head(self, size: int) -> bytes:
         with self.path.open("rb") as stream:

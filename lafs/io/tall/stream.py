@@ -15,12 +15,11 @@ from ...data.sampling import Rates, rows_per_subject
 from ..arrays import as_text, has_data, is_number
 from ..inference.identifiers import prefixes
 from ..labels import has_label
-from ..limits import MAX_BATCH_ROWS
+from ..limits import MAX_BATCH_ROWS, MAX_HELD_SAMPLES
 from ..request import Batch
 from .design import ANY_LABEL, DRAW, LABEL, POSITION, Design, Drawn, column_or_nulls, rates_of
 
 N_COUNTERS = 1 << 24  # Subjects that share one only start to draw alone a little sooner.
-MAX_HELD_SAMPLES = 2
 
 
 @dataclass(frozen=True)
