@@ -37,7 +37,7 @@ def run(data: Any, **config: Any) -> "RunResult":
 
     Parameters
     ----------
-    data : pandas or Polars DataFrame, pyarrow.Table, str or path
+    data : pandas, Polars or Spark DataFrame, Arrow or Ibis table, str or path
         The table, its location (a file, folder, glob or URL), or a YAML config. A frame is typed like a
         file, so numbers stored as text are numbers.
     **config
@@ -83,7 +83,7 @@ def retrain(data: Any, **config: Any) -> "RetrainResult":
 
     Parameters
     ----------
-    data : pandas or Polars DataFrame, pyarrow.Table, str or path
+    data : pandas, Polars or Spark DataFrame, Arrow or Ibis table, str or path
         As for `run`.
     **config
         Any config key, those of the gate included, such as `margin` and `min_score`.
@@ -119,7 +119,7 @@ def compare(data: Any, **config: Any) -> "ComparisonResult":
 
     Parameters
     ----------
-    data : pandas or Polars DataFrame, pyarrow.Table, str or path
+    data : pandas, Polars or Spark DataFrame, Arrow or Ibis table, str or path
         As for `run`.
     **config
         Any config key but `dask`.
@@ -187,12 +187,12 @@ def predict(
     ----------
     name : str
         The registered model.
-    data : pandas or Polars DataFrame, pyarrow.Table, str or path
+    data : pandas, Polars or Spark DataFrame, Arrow or Ibis table, str or path
         The rows, their location, or a YAML config that names it. Only the model's features are needed.
     version : int, optional
         A version to use instead of the champion.
     id : str, optional
-        A column to copy to the result, as text.
+        A column to copy to the result, as text. A Spark or Ibis table needs one, as it has no order.
     strict : bool, default=True
         With False, broken features are only warned of on standard error.
     **reading
@@ -233,7 +233,7 @@ def monitor(name: str, data: Any, *, version: int | None = None, **reading: Any)
     ----------
     name : str
         The registered model.
-    data : pandas or Polars DataFrame, pyarrow.Table, str or path
+    data : pandas, Polars or Spark DataFrame, Arrow or Ibis table, str or path
         The rows, their location, or a YAML config that names it. They need the model's features. With its
         label they are scored, and with its `order_by` they are cut into periods.
     version : int, optional

@@ -52,7 +52,7 @@ def locate_tables(config: BenchmarkConfig, cache: Path, say: Callable[[str], Non
 
 def read_table(path: Path) -> Dataset:
     """A classification table whose label is called target, label, class or y."""
-    dataset = read_dataset(DataSettings.model_validate({"data": path}))
+    dataset = read_dataset(DataSettings.model_validate({"data": path, "sample": "all"}))
     if dataset.target.task != "classification":
         raise InputError(
             f"{path} is a {dataset.target.task} table. Name classification tables with --tables."

@@ -22,6 +22,7 @@ from .inference.columns import convert_table
 from .names import match_columns, require_columns
 from .notes import Notes
 from .request import Batch, ReadRequest, SourceInfo
+from .sources.engines import is_engine_table
 
 
 class ModelRows(NamedTuple):
@@ -49,6 +50,8 @@ def read_for_prediction(
     the model knows, which tell a last row such as "Average,3" from a row of totals.
     A column that no file has raises InputError, which with several files comes after the last row.
     """
+    if is_engine_table(frame) and not id_column:
+        raise InputError("An Ibis or Spark table has no order of rows. Give an id to match the scores by.")
     required = [id_column] if id_column else []
     for rows in read_model_rows(settings, schema, notes, frame, required=required, categories=categories):
         if id_column:

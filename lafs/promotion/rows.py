@@ -18,7 +18,7 @@ from ..data.time_order import latest_time
 from ..data.values import as_number, as_text, epoch_seconds
 from .formats import require_known
 
-SCHEME = 1  # Any change to a hash below is a new scheme.
+SCHEME = 2  # Any change to a hash below is a new scheme. 2 only adds `reach`, and is written only with it.
 _MIN_DISTINCT_SHARE = 0.9  # Columns identify the rows if this share of the rows differ in them.
 _NAN_BITS = 0x7FC00000
 _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:\.0*)?")
@@ -98,7 +98,12 @@ class TrainingRows:
         about = {key: getattr(self, key) for key in ("columns", "distinctive", "roles", "latest")}
         about |= {"reach": self.reach} if self.reach else {}
         np.savez(
-            path, scheme=SCHEME, about=json.dumps(about), values=self.values, ids=self.ids, groups=self.groups
+            path,
+            scheme=SCHEME if self.reach else 1,
+            about=json.dumps(about),
+            values=self.values,
+            ids=self.ids,
+            groups=self.groups,
         )
 
     @classmethod

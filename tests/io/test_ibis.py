@@ -48,6 +48,8 @@ def test_a_run_and_its_predictions(pipeline, store):
     result = lafs.run(table, sample=2000, methods=["lafs"], k=3, folds=2, n_jobs=1, name="loans")
     assert set(result.features) == {"x0", "grade", "owner"} and result.rows == 12_000
     lafs.promote("loans")
+    with pytest.raises(InputError, match="no order of rows"):
+        lafs.predict("loans", table)
     scores = lafs.predict("loans", table, id="loan_id")
     assert len(scores) == 12_000
     assert scores["probability_bad"].mean() == pytest.approx(loans()["target"].eq("bad").mean(), rel=0.15)
