@@ -9,7 +9,7 @@ import torch
 from lafs.data.responses import Cox
 from lafs.data.target import parse_target
 from lafs.engine.objectives import PartialLikelihood
-from lafs.selectors.paper import _make_task_loss
+from lafs.selectors.paper_network import _make_task_loss
 
 CPU = torch.device("cpu")
 N_ROWS = 30

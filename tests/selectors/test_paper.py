@@ -7,7 +7,10 @@ import pytest
 import torch
 
 from lafs import PaperLAFSSelector
-from lafs.selectors.paper_network import AttentionNetwork
+from lafs.data.target import parse_target
+from lafs.selectors.design import build_design
+from lafs.selectors.paper_network import AttentionNetwork, TorchTrainer
+from lafs.selectors.paper_training import NumpyTrainer, Settings
 
 
 @pytest.mark.parametrize("column_of_input", [[0, 1, 2], [0, 1, 2, 0, 0]])
@@ -23,12 +26,30 @@ def test_the_network_computes_the_papers_equations(rng, column_of_input):
     assert not torch.allclose(network.train().attention(x), attention)
 
 
-@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
-def test_it_trains_where_the_caller_has_switched_autograd_off(table, mode):
-    selector = PaperLAFSSelector(epochs=2, random_state=0)
-    expected = selector.fit(*table).attention_
+@pytest.mark.parametrize("task", ["classification", "regression", "survival"])
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad, torch.inference_mode])
+def test_the_written_gradients_train_as_autograd_does_even_where_it_is_switched_off(table, rng, task, mode):
+    X = table[0].assign(a=["p", "q", "r"] * 100)
+    y = {
+        "classification": rng.integers(3, size=300),
+        "regression": rng.normal(size=300),
+        "survival": {"time": rng.integers(1, 9, size=300), "event": rng.random(300) < 0.7},
+    }[task]
+    weights = rng.uniform(0.2, 2, 300)
+    problem, _ = PaperLAFSSelector()._build_problem(X, None, parse_target(y, task), weights, None)
+    settings = Settings(hidden=16, dropout=0.5, entropy_weight=0.05, learning_rate=0.01, weight_decay=0.01)
+    arguments = problem, build_design(problem), settings
+    rows = np.arange(300)
     with mode():
-        np.testing.assert_array_equal(selector.fit(*table).attention_, expected)
+        written = NumpyTrainer(*arguments, np.random.default_rng(0))
+        reference = TorchTrainer(*arguments, np.random.default_rng(0), "cpu")
+        untrained = written.attention(rows)
+        for _ in range(4):
+            batches = np.array_split(rng.permutation(rows), 7)
+            written.train(batches)
+            reference.train(batches)
+        np.testing.assert_allclose(written.attention(rows), reference.attention(rows), rtol=2e-3)
+    assert np.abs(written.attention(rows) - untrained).max() > 0.05
 
 
 def test_importance_is_the_mean_of_each_rows_attention(table):
@@ -45,6 +66,12 @@ def test_the_entropy_penalty_sharpens_the_attention(table):
         return PaperLAFSSelector(entropy_weight=weight, random_state=0).fit(*table).attention_.max(1).mean()
 
     assert peak(0.1) > peak(0) + 0.1
+
+
+def test_a_fit_on_the_cpu_does_not_import_torch():
+    fit = "lafs.PaperLAFSSelector().fit([[0], [1]], [0, 1])"
+    code = f"import lafs, sys; {fit}; assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_the_first_fit_in_a_process_leaves_the_environment_and_the_random_state_alone():
