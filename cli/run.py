@@ -77,11 +77,11 @@ def _show_leaderboard(result: "RunResult") -> None:
             f"{row['k']:,}",
             *("-" if row[key] is None else format_cost(row[key]) for key in prices),
             figure(row[deciding], deciding),
-            f"{figure(row['low'], deciding)} to {figure(row['high'], deciding)}",
+            "-" if row["stopped"] else f"{figure(row['low'], deciding)} to {figure(row['high'], deciding)}",
             *(figure(row[metric], metric) for metric in others),
             "-" if row["stability"] is None else f"{row['stability']:.2f}",
             f"{row['select_seconds']:.2f}",
-            "chosen" if row["chosen"] else "",
+            _remark(row),
         ]
         for row in board
     ]
@@ -89,3 +89,8 @@ def _show_leaderboard(result: "RunResult") -> None:
     columns = ["method", "k", *prices, labels[0], "95% interval", *labels[1:], "stability", "select s", ""]
     rows += [[method, *["-"] * (len(columns) - 2), "failed"] for method in result.failures]
     show_table(columns, rows, bold=next(index for index, row in enumerate(board) if row["chosen"]))
+
+
+def _remark(row: dict[str, Any]) -> str:
+    remarks = {"chosen": row["chosen"], "stopped": row["stopped"], "sample": row["sampled_rows"]}
+    return ", ".join(remark for remark, applies in remarks.items() if applies)

@@ -49,13 +49,15 @@ def train_challenger(
     run: Run,
     findings: list[Finding],
     champion: Champion | None = None,
+    skipped: dict[str, int] | None = None,
 ) -> TrainedVersion:
     """The steps that a run and a retraining share. Each job of a stage is a task of its own."""
     run_jobs = partial(run_as_tasks, config, config.n_jobs)
     folds = stages.split(config, table)
-    outcomes = stages.cross_validate(config, table, folds, run_jobs)
+    race = stages.run_heats(config, table, folds, run_jobs, skipped)
+    outcomes = stages.cross_validate(config, table, folds, run_jobs, race=race)
     log_failures(run, outcomes)
-    cross_validation = stages.compare_methods(config, table, folds, outcomes, run_jobs)
+    cross_validation = stages.compare_methods(config, table, folds, outcomes, run_jobs, race)
     preferred = champion.record.features if champion else []
     selection = stages.select_features(config, table, cross_validation, run_jobs, preferred)
     cross_validation, selection, contest = choose_features(

@@ -1,5 +1,6 @@
 """Telling the user, on standard error, how a run is getting on."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,17 @@ _SECONDS_BETWEEN_LINES = 10
 def printable(text: object) -> str:
     """Users' text with control characters spelled out, so that it cannot steer the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
+
+
+def format_duration(seconds: float) -> str:
+    """An estimate, no more exact than it deserves.
+
+    >>> format_duration(1), format_duration(42), format_duration(200), format_duration(9000)
+    ('5 s', '45 s', '3 min', '2.5 h')
+    """
+    if seconds < 90:
+        return f"{5 * max(1, math.ceil(seconds / 5))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
 
 
 class Reporter:

@@ -47,6 +47,8 @@ class ComparisonResult:
         One row for each method and size, best first: `method`, `k`, the mean of each metric, `low` and
         `high` (the 95% interval of `metric`), `stability`, `select_seconds`, `train_seconds` and `chosen`.
         With `costs`, also `cost` (the mean over the folds) and the `budget` that the row was given.
+        `stopped` is "behind" or "level" if the race stopped the row after `folds` folds, and its scores are
+        then estimates. `sampled_rows` is the size of the sample that a slow method selected on.
     failures : dict of str to str
         The reason for each method that failed.
     verdict : list of str
@@ -238,7 +240,7 @@ def load_run_result(stored: dict[str, Any], page: str) -> RunResult:
 
 def _as_frame(leaderboard: list[dict[str, Any]]) -> pd.DataFrame:
     table = pd.DataFrame(leaderboard)
-    figures = table.columns.difference(["method", "k", "chosen"])
+    figures = table.columns.difference(["method", "k", "chosen", "folds", "stopped"])
     return table.astype(dict.fromkeys(figures, float))
 
 

@@ -17,7 +17,7 @@ def log_failures(run: Run, outcomes: FoldOutcomes) -> None:
 
 @lafs_task
 def log_comparison(table: StoredTable, run: Run, cross_validation: CrossValidation) -> None:
-    """Log a child run for each method and size, and the leaderboard and the choice on the parent."""
+    """Log a child run for each finished candidate, and the leaderboard and the choice on the parent."""
     comparison = cross_validation.comparison
     chosen = comparison.chosen
     for candidate in reversed(comparison.candidates):  # MLflow lists the latest first.
@@ -37,7 +37,11 @@ def log_comparison(table: StoredTable, run: Run, cross_validation: CrossValidati
             "corrected_score": comparison.corrected_score,
         },
     )
-    curve = [*comparison.trade_off(), *filter(None, [comparison.all_columns])]
+    curve = [
+        each
+        for each in (*comparison.trade_off(), comparison.all_columns)
+        if each and each in comparison.candidates
+    ]
     run.log(
         steps={
             "trade_off_k": [each.k for each in curve],
@@ -47,4 +51,5 @@ def log_comparison(table: StoredTable, run: Run, cross_validation: CrossValidati
     )
     run.log_csv("out_of_fold_predictions.csv", cross_validation.chosen_predictions(table.dataset))
     failed = [{"method": method, "failure": reason} for method, reason in comparison.failures.items()]
-    run.log_csv("leaderboard.csv", pd.DataFrame([*comparison.leaderboard(), *failed], dtype=object))
+    skipped = [{"method": method, "stopped": "skipped"} for method in comparison.skipped]
+    run.log_csv("leaderboard.csv", pd.DataFrame([*comparison.leaderboard(), *skipped, *failed], dtype=object))

@@ -180,6 +180,9 @@ class ComparisonSettings(ConfigSection):
     methods: Names = Field(default=[], description="The methods to compare, by name or import path.")
     folds: int = Field(default=5, ge=2, description="The number of cross-validation folds.")
     repeats: int = Field(default=1, ge=1, description="How many times to repeat the cross-validation.")
+    race: bool = Field(
+        default=True, description="Stop the candidates that cannot win; false scores all of them in full."
+    )
     model: Any = Field(
         default="xgboost",
         description="What scores the subsets and is registered: xgboost, lightgbm, linear or an import path.",

@@ -74,7 +74,11 @@ def measure_gain(dataset: Dataset, metric: Metric, predictions: np.ndarray, othe
 
 
 def bootstrap_on_rows(
-    dataset: Dataset, rows: np.ndarray, metric: Metric, predictions: Sequence[np.ndarray]
+    dataset: Dataset,
+    rows: np.ndarray,
+    metric: Metric,
+    predictions: Sequence[np.ndarray],
+    resamples: int = _N_RESAMPLES,
 ) -> tuple[list[float], np.ndarray]:
     """The score of each set of (n,) predictions on these rows, and (resamples, sets) scores of resamples.
 
@@ -90,7 +94,7 @@ def bootstrap_on_rows(
     weights = np.ones(len(rows)) if dataset.weights is None else dataset.weights[rows]
     scorers = [scorer(metric, dataset.target.take(rows), each[rows]) for each in predictions]
     resampled = bootstrap_scores(
-        scorers, len(rows), resamples=_N_RESAMPLES, seed=0, groups=units, weights=weights
+        scorers, len(rows), resamples=resamples, seed=0, groups=units, weights=weights
     )
     return [float(each(weights)) for each in scorers], resampled
 

@@ -45,6 +45,24 @@ class Candidate:
         """Whether it is only there to compare with, as no method selected it."""
         return self.method in BASELINES or self.is_feature_set
 
+    def rank_key(self, metric: Metric) -> tuple[float, float, float]:
+        """Sorts the best score first, then the cheaper and the smaller, and an undefined score last."""
+        return float(np.nan_to_num(-metric.sign * self.means[metric.name], nan=np.inf)), self.price, self.k
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """A candidate that a race stopped. Its `means` are estimates, and its `fold_scores` are the heats'."""
+
+    candidate: Candidate
+    n_folds: int
+    is_behind: bool  # clearly, and not only unlikely to be better
+    is_deferred: bool  # It lost only to a larger size.
+
+    @property
+    def standing(self) -> str:
+        return "behind" if self.is_behind else "level"
+
 
 def score_candidates(
     dataset: Dataset,

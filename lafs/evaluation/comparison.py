@@ -1,7 +1,7 @@
 """Compare the methods' cross-validated results, and choose a method and a size."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ..data.costs import Costs, is_within
 from ..data.dataset import Dataset
 from ..errors import InputError, suggest
-from .candidates import Candidate, mean_score, score_candidates
+from .candidates import Candidate, Stopped, mean_score, score_candidates
 from .chance import beats_chance
 from .fold import predict_without_columns
 from .formulas import mean_defined
@@ -63,6 +63,9 @@ class Comparison:
     is_refit: bool = False  # whether the features are a champion's, and `chosen` only stands for them
     k_is_cap: bool = False  # whether a selected set may be smaller than its k
     is_pinned: bool = False  # whether the user named the very columns
+    stopped: list[Stopped] = field(default_factory=list)  # by the race; they are not among the `candidates`
+    skipped: dict[str, int] = field(default_factory=dict)  # methods, each with the version in which it lost
+    sampled_rows: dict[str, int] = field(default_factory=dict)  # of the methods that select on a sample
 
     @property
     def has_features(self) -> bool:
@@ -81,11 +84,14 @@ class Comparison:
         """The chosen candidate, and the selections that beat every smaller or cheaper one, smallest first.
 
         A pinned size or set hides no other size, since the curve is there to show what the pin costs.
+        A size at which the race stopped every candidate has its best estimate.
         """
         methods = {each.method for each in self.eligible}
         front: list[Candidate] = []
-        for each in self.candidates:
+        finished = {each.size for each in self.candidates if not each.is_baseline}
+        for each, stop in self.standings():
             is_shown = not each.is_baseline and (each.method in methods or self.chosen.is_feature_set)
+            is_shown = each.size not in finished if stop else is_shown
             is_shown &= not self.all_columns or each.k < self.all_columns.k  # or it is that very model
             if is_shown and (not front or each.price < front[-1].price):
                 front.append(each)
@@ -110,26 +116,52 @@ class Comparison:
 
     def selections_at_chosen_size(self) -> list[Candidate]:
         """The chosen candidate, then each other selection method's nearest in size, best first."""
-        return [self.chosen, *(test.other for test in self.tests if not test.other.is_baseline)]
+        tested = [test.other for test in self.tests if not test.other.is_baseline]
+        return [self.chosen, *tested, *(each.candidate for each in self.stopped_methods())]
+
+    def stopped_methods(self) -> list[Stopped]:
+        """For each method that finished at no size, its candidate nearest to the chosen size, best first."""
+        finished = {each.method for each in self.candidates}
+        stops = [stop for each, stop in self.standings() if stop and each.method not in finished]
+        nearest: dict[str, Stopped] = {}
+        for stop in sorted(stops, key=lambda stop: abs(stop.candidate.price - self.chosen.price)):
+            nearest.setdefault(stop.candidate.method, stop)
+        return [stop for stop in stops if stop is nearest[stop.candidate.method]]
+
+    def standings(self) -> list[tuple[Candidate, Stopped | None]]:
+        """Every candidate, best first, with its stop if it did not finish."""
+        rows = [
+            *((each, None) for each in self.candidates),
+            *((each.candidate, each) for each in self.stopped),
+        ]
+        return sorted(rows, key=lambda row: row[0].rank_key(self.deciding_metric))
 
     def leaderboard(self) -> list[dict[str, Any]]:
         """One JSON-safe row for each candidate, best first. What is undefined is None."""
         rows = []
-        for candidate in self.candidates:
-            estimate = self.estimate(candidate)
+        for candidate, stop in self.standings():
+            estimate = None if stop else self.estimate(candidate)
             figures = {
                 **candidate.means,
-                "low": estimate.low,
-                "high": estimate.high,
+                "low": estimate.low if estimate else None,
+                "high": estimate.high if estimate else None,
                 "stability": candidate.stability,
                 "select_seconds": candidate.select_seconds,
                 "train_seconds": candidate.train_seconds,
             }
             if self.costs is not None:
                 figures |= {"cost": candidate.cost, "budget": candidate.budget}
-            defined = {key: finite_or_none(value) for key, value in figures.items()}
-            chosen = candidate is self.chosen  # With no signal too: the verdict's score is this row's.
-            rows.append({"method": candidate.method, "k": candidate.k, **defined, "chosen": chosen})
+            rows.append(
+                {
+                    "method": candidate.method,
+                    "k": candidate.k,
+                    **{key: finite_or_none(value) for key, value in figures.items()},
+                    "chosen": candidate is self.chosen,  # With no signal too: the verdict's score is its own.
+                    "folds": len(candidate.fold_scores[self.metric]),
+                    "stopped": stop.standing if stop else None,
+                    "sampled_rows": self.sampled_rows.get(candidate.method),
+                }
+            )
         return rows
 
 
@@ -149,11 +181,13 @@ def compare(
     budget: float | None = None,
     seed: int = 0,
     refit: tuple[str, Size] | None = None,
+    n_stopped_methods: int = 0,
 ) -> Comparison:
     """Score every method and size, and choose one.
 
     `method` and `k` pin the choice. `feature_sets` names the results that are the user's own lists.
     `refit` is the method and size that stand for a champion's features, if those are kept.
+    `n_stopped_methods` have no results, and still count as comparisons that were made.
     """
     scoring = scoring or Scoring(built_in_metrics(dataset.target.task))
     candidates = [
@@ -172,7 +206,7 @@ def compare(
     test_to_train = sum(len(fold.test) for fold in folds) / sum(len(fold.train) for fold in folds)
     has_signal = _any_beats_chance(dataset, folds, results, candidates)
 
-    chance = _chance_score(dataset, folds, metric, class_weight)
+    chance = chance_score(dataset, folds, metric, class_weight)
     n_repeats = len({fold.repeat for fold in folds})
 
     def close_to(best: Candidate) -> tuple[float, np.ndarray]:
@@ -207,11 +241,7 @@ def compare(
         # Resamples may choose a larger, better set, which must not raise the score of this one.
         corrected_score = np.minimum(corrected_score, unbiased)
 
-    def best_first(candidate: Candidate) -> tuple[float, float, float]:
-        loss = np.nan_to_num(-metric.sign * candidate.means[metric.name], nan=np.inf)
-        return float(loss), candidate.price, candidate.k
-
-    candidates.sort(key=best_first)
+    candidates.sort(key=lambda each: each.rank_key(metric))
     return Comparison(
         scoring=scoring,
         metric=metric.name,
@@ -225,7 +255,7 @@ def compare(
         tolerance=tolerance,
         beats_chance=has_signal,
         corrected_score=float(metric.sign * corrected_score),
-        tests=_paired_tests(eligible[winner], candidates, metric, test_to_train),
+        tests=_paired_tests(eligible[winner], candidates, metric, test_to_train, n_stopped_methods),
         failures=dict(failures),
         test_to_train=test_to_train,
         loses_to_all_columns=loses_to_all_columns,
@@ -267,13 +297,13 @@ def _eligible_candidates(
         reasons = "; ".join(f"{name}: {reason}" for name, reason in failures.items())
         remedy = f"Every one failed ({reasons})." if failures else "Add one: 'all' and 'random' never win."
         raise InputError(f"There is no selection method to choose from. {remedy}")
-    for field, pinned in {"method": method, "k": k}.items():
+    for key, pinned in {"method": method, "k": k}.items():
         if pinned is None:
             continue
-        available = dict.fromkeys(getattr(candidate, field) for candidate in eligible)
+        available = dict.fromkeys(getattr(candidate, key) for candidate in eligible)
         if pinned not in available:
-            raise InputError(f"The pinned {field} {pinned!r} cannot be chosen. {suggest(pinned, available)}")
-        eligible = [candidate for candidate in eligible if getattr(candidate, field) == pinned]
+            raise InputError(f"The pinned {key} {pinned!r} cannot be chosen. {suggest(pinned, available)}")
+        eligible = [candidate for candidate in eligible if getattr(candidate, key) == pinned]
     return eligible
 
 
@@ -320,7 +350,8 @@ def _is_clear_loss(gain: Estimate) -> bool:
     return gain.mean < 0 and gain.p < SIGNIFICANCE
 
 
-def _chance_score(dataset: Dataset, folds: list[Fold], metric: Metric, class_weight: Any) -> float:
+def chance_score(dataset: Dataset, folds: list[Fold], metric: Metric, class_weight: Any) -> float:
+    """The score of a model that knows nothing."""
     if metric.chance is not None:
         return metric.chance
     bare = replace(dataset, features=dataset.features[[]])
@@ -391,7 +422,7 @@ def _bootstrap_candidates(
 
 
 def _paired_tests(
-    chosen: Candidate, candidates: list[Candidate], metric: Metric, test_to_train: float
+    chosen: Candidate, candidates: list[Candidate], metric: Metric, test_to_train: float, n_untested: int
 ) -> list[PairedTest]:
     """Test the chosen candidate against each other method's candidate that is nearest to it in size."""
     nearest: dict[str, Candidate] = {}
@@ -404,6 +435,6 @@ def _paired_tests(
     # The user's own lists are a question apart, so the number of methods takes no power from it.
     p_values = np.array([gain.p for gain in gains])
     is_feature_set = np.array([other.is_feature_set for other in others], dtype=bool)
-    for family in (is_feature_set, ~is_feature_set):
-        p_values[family] = holm(p_values[family])
+    for family, untested in ((is_feature_set, []), (~is_feature_set, [1.0] * n_untested)):
+        p_values[family] = holm(np.r_[p_values[family], untested])[: family.sum()]
     return [PairedTest(*test) for test in zip(others, gains, p_values.tolist(), strict=True)]

@@ -11,6 +11,7 @@ from ..data.dataset import Dataset
 from .recency import with_recency
 from .recipe import Recipe, prepare_training, select_subsets
 from .results import ALL_COLUMNS, Fold, FoldResult, Size
+from .row_sample import MAX_QUICK_ROWS, sample_rows, sample_size
 
 
 def evaluate_fold(dataset: Dataset, fold: Fold, recipe: Recipe) -> FoldResult:
@@ -27,7 +28,10 @@ def evaluate_split(
     `read_test_rows` takes column positions. One thread is used, so that methods are timed alike and results
     do not depend on the machine.
     """
-    selection = select_subsets(training, recipe)
+    n_rows = sample_size(len(training)) if recipe.samples_rows else len(training)
+    selection = select_subsets(sample_rows(training, n_rows, recipe.seed), recipe)
+    if recipe.quick:
+        training = sample_rows(training, MAX_QUICK_ROWS, recipe.seed)
     predictions: dict[Size, np.ndarray] = {}
     train_seconds: dict[Size, float] = {}
     for size, columns in selection.subsets.items():
@@ -37,8 +41,12 @@ def evaluate_split(
             predictions[size] = predict_without_columns(training, recipe, len(read_test_rows(columns)))
             train_seconds[size] = 0.0
             continue
+        twin = next((other for other in predictions if {*selection.subsets[other]} == {*columns}), None)
+        if twin is not None:  # Several budgets can buy the same set.
+            predictions[size], train_seconds[size] = predictions[twin], train_seconds[twin]
+            continue
         start = time.process_time()
-        fit = prepare_training(training, recipe, columns)
+        fit = prepare_training(training, recipe, columns, quick=recipe.quick)
         if recipe.method == ALL_COLUMNS:  # Its one model has encoded the rows, so a large frame can go.
             training = replace(training, features=pd.DataFrame())
         model = fit()  # see `prepare_fit` in models/fitting.py

@@ -15,12 +15,14 @@ from .candidates import mean_score
 from .chance import beats_chance
 from .cross_validation import CrossValidation
 from .metrics import Metric
+from .recipe import contestants
 from .results import Fold
 from .splits import make_folds, split_units
 from .verdict import format_score
 
 MIN_SHARE_OF_LEAD = 0.25  # over chance, that is lost without a dominant feature
 MIN_RATIO_TO_NEXT = 2  # of its drop loss, to that of any other feature
+RACE_FORWARD_FOLDS = 3  # However many there are, they train on half of the rows on average.
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,9 @@ def plan_rechecks(
         return []
     folds = [fold for fold in cross_validation.folds if fold.repeat == cross_validation.folds[0].repeat]
     leaks = leaks - set(config.keep)
-    forward = plan_forward(dataset, features, config.folds)
+    forward = plan_forward(
+        dataset, features, min(config.folds, RACE_FORWARD_FOLDS) if contestants(config) else config.folds
+    )
     rechecks = [forward] if forward else []
     if selected_leaks := [name for name in features if name in leaks]:
         return [Recheck(selected_leaks, folds, sorted(leaks), is_leak=True), *rechecks]

@@ -20,10 +20,18 @@ from ..models.fitting import prepare_fit
 from ..models.predictor import Predictor
 from ..models.routing import give_inner_folds
 from ..models.spec import ModelSpec
-from ..selectors.registry import make_selector
+from ..selectors.registry import SLOW_METHODS, make_selector
 from .pricing import buys_enough, costs_of, find_constraints
-from .results import ALL_COLUMNS, Budget, Size
+from .results import ALL_COLUMNS, BASELINES, Budget, Size, limit_of
 from .sizes import plan_sizes
+
+MIN_CONTESTANTS = 3  # Whoever names two methods wants the test of one against the other.
+
+
+def contestants(config: RunConfig) -> list[str]:
+    """The methods that a run races, if it has a race. The others are always scored in full."""
+    methods = [method for method in config.methods if method not in (config.choose_method, *BASELINES)]
+    return methods if config.race and len(methods) >= MIN_CONTESTANTS else []
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,8 @@ class Recipe:
     costs: dict[str, Any] | None = None
     budgets: list[float] = field(default_factory=list)
     cap: int | None = None  # the `k` of each `Budget`
+    samples_rows: bool = False  # whether a fold selects on a sample, if it has many training rows
+    quick: bool = False  # whether a fold's models are quick ones, as in `prepare_fit`
 
     @classmethod
     def of(cls, config: RunConfig, method: str, names: Sequence[str] = ()) -> "Recipe":
@@ -91,6 +101,7 @@ class Recipe:
             spare_sizes=spare_sizes,
             costs=config.costs,
             budgets=budgets,
+            samples_rows=method in SLOW_METHODS and method in contestants(config),
         ).with_fdr(config.fdr, is_capped="auto" not in config.k)
 
     @property
@@ -122,6 +133,18 @@ class Recipe:
         assert self.ks or self.costs is None, "Its sizes are budgets."
         return replace(self, ks=[size], spare_sizes=[], fit_size=fit_size)
 
+    def only(self, sizes: Sequence[Size]) -> "Recipe":
+        """The recipe that scores only these of its sizes, or one other. It selects what this one does."""
+        if set(sizes) == set(self.sizes):
+            return self
+        if not set(sizes) <= set(self.sizes):
+            (size,) = sizes
+            return self.at(size)
+        unscored = [limit_of(size) for size in self.sizes if size not in sizes]
+        scored: dict[str, Any] = {"ks" if self.ks else "budgets": [limit_of(size) for size in sizes]}
+        fit_size = self.fit_size or max(self.ks or self.budgets)
+        return replace(self, spare_sizes=[*self.spare_sizes, *unscored], fit_size=fit_size, **scored)
+
     def capped(self, subset: np.ndarray, names: list[str]) -> np.ndarray:
         """The first `cap` of these positions, with all of `keep`, and the rest of their column groups."""
         if self.cap is None:
@@ -131,7 +154,8 @@ class Recipe:
 
     def with_columns(self, columns: list[str]) -> "Recipe":
         """The same model on a fixed subset."""
-        model = {key: getattr(self, key) for key in ("class_weight", "model_params", "model", "positive")}
+        keys = ("class_weight", "model_params", "model", "positive", "quick")
+        model = {key: getattr(self, key) for key in keys}
         return Recipe(self.method, [], self.seed, columns=columns, **model)
 
     def without(self, left_out: Collection[str], names: list[str]) -> "Recipe | None":

@@ -25,6 +25,11 @@ def uncapped(size: Size) -> Size:
     return Budget(size.amount) if isinstance(size, Budget) else size
 
 
+def limit_of(size: Size) -> float:
+    """The number of columns, or the budget."""
+    return size.amount if isinstance(size, Budget) else size
+
+
 def name_size(size: Size) -> str:
     """A size as it stands in the names of jobs and runs.
 
@@ -64,3 +69,11 @@ class FoldResult:
     predictions: dict[Size, np.ndarray]  # (test rows, C) probabilities, or (test rows,) responses or risks
     select_seconds: dict[Size, float]  # one fit's time at every size, unless the method is refitted for each
     train_seconds: dict[Size, float]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a method gave no result."""
+
+    reason: str
+    is_input_error: bool = False

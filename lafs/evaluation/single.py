@@ -125,7 +125,7 @@ def _recheck_forward(table: SelectionInput, config: RunConfig, method: str, feat
     if recheck is None:
         return []
     k = len(features)
-    recipe = replace(Recipe.of(config, method), ks=[k])
+    recipe = replace(Recipe.of(config, method), ks=[k], samples_rows=False)
     predictions = [evaluate_fold(dataset, fold, recipe).predictions[k] for fold in recheck.folds]
     metric = METRICS[DEFAULT_METRICS[dataset.target.task]]
     return [describe_recheck(recheck, dataset, predictions, metric).sentence]

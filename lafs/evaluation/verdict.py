@@ -74,8 +74,9 @@ def verdict_sentences(comparison: Comparison, features: Sequence[str] = ()) -> l
     """
     chosen = comparison.chosen
     failures = [f"Failed, and not compared: {', '.join(comparison.failures)}."] if comparison.failures else []
+    shortcuts = _describe_shortcuts(comparison)
     if not comparison.beats_chance:
-        return [*_describe_no_signal(comparison), *failures]
+        return [*_describe_no_signal(comparison), *shortcuts, *failures]
     sentences = [
         *_describe_score(comparison, features),
         *_describe_cost(comparison, features),
@@ -89,7 +90,35 @@ def verdict_sentences(comparison: Comparison, features: Sequence[str] = ()) -> l
             f"The folds selected rather different columns (stability {chosen.stability:z.2f} of 1), "
             "so expect the set to change with new data."
         )
-    return [*sentences, *failures]
+    return [*sentences, *shortcuts, *failures]
+
+
+def _describe_shortcuts(comparison: Comparison) -> list[str]:
+    """What the race stopped, gave a sample of rows or skipped."""
+    sentences = []
+    if n_stopped := len(comparison.stopped):
+        sentence = (
+            f"The race stopped {n_stopped} of {n_stopped + len(comparison.candidates)} candidates early, "
+            f"so {'its score is an estimate' if n_stopped == 1 else 'their scores are estimates'}."
+        )
+        for is_behind, label in {
+            False: "Not clearly behind, but unlikely to win",
+            True: "Clearly behind",
+        }.items():
+            stops = [each for each in comparison.stopped_methods() if each.is_behind == is_behind]
+            sentence += f" {label}: {', '.join(each.candidate.method for each in stops)}." if stops else ""
+        sentences.append(sentence)
+    if sampled := comparison.sampled_rows:
+        sentences.append(
+            f"In each fold, the slow methods selected on a sample of up to {max(sampled.values()):,} rows: "
+            f"{', '.join(sampled)}."
+        )
+    if skipped := comparison.skipped:
+        version = max(skipped.values())
+        sentences.append(f"Skipped, for a clear loss in version {version}: {', '.join(skipped)}.")
+    if sentences:
+        sentences[-1] += " For the full comparison, set race to false."
+    return sentences
 
 
 def _describe_no_signal(comparison: Comparison) -> list[str]:
@@ -219,7 +248,7 @@ def _describe_trade_off(comparison: Comparison) -> list[str]:
     """The best score at a few sizes or costs, among them the chosen and the best one."""
     chosen = comparison.chosen
     curve = comparison.trade_off()
-    best = min(curve, key=comparison.candidates.index)
+    best = min(curve, key=lambda each: each.rank_key(comparison.deciding_metric))
     shown = list(dict.fromkeys([chosen, best]))
     for each in reversed(curve):
         if all(
@@ -230,6 +259,7 @@ def _describe_trade_off(comparison: Comparison) -> list[str]:
 
     def point(candidate: Candidate) -> str:
         score = format_score(candidate.means[comparison.metric], comparison.metric)
+        score = score if candidate in comparison.candidates else f"about {score}"
         is_all = candidate.method == ALL_COLUMNS
         if candidate.cost is None:
             return f"{score} with {'all ' * is_all}{candidate.k:,}{' (chosen)' * (candidate is chosen)}"
@@ -264,6 +294,8 @@ def _describe_alternatives(comparison: Comparison) -> list[str]:
         if other.size != comparison.chosen.size or other.budget is not None:
             limit = " under this budget" if other.budget and other.budget == comparison.chosen.budget else ""
             subject = f"The best other method{limit}, {other.method} {_name_size(other)},"
+        if other.method in comparison.sampled_rows:
+            subject += " which selected on a sample,"
         sentences.append(_describe_test(subject, test, comparison))
     return sentences
 
@@ -317,7 +349,7 @@ def _describe_choice(comparison: Comparison) -> list[str]:
     optimism = shown_gain(chosen.means[metric], comparison.corrected_score, comparison.deciding_metric)
     if optimism > 0:
         sentences.append(
-            f"Picking one of {len(comparison.eligible)} candidates makes its score optimistic; "
-            f"corrected for that, it would be {format_score(optimism, metric)} worse."
+            f"Picking one of {len(comparison.eligible) + len(comparison.stopped)} candidates makes its score "
+            f"optimistic; corrected for that, it would be {format_score(optimism, metric)} worse."
         )
     return sentences

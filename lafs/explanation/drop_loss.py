@@ -2,7 +2,7 @@
 
 All rows took part in choosing the final features, so no row may judge that set. Each fold's own subset is
 refitted without a feature instead, and scored on the fold's test rows. A fold that did not select the feature
-loses nothing.
+loses nothing. Where the refits would be slow, one model first shows which features matter enough to get them.
 """
 
 from dataclasses import dataclass, replace
@@ -18,8 +18,8 @@ from ..evaluation.recency import with_recency
 from ..evaluation.recipe import Recipe, train_model
 from ..evaluation.results import Fold
 
-MAX_FULL_REFIT_CELLS = 60_000  # training rows times refits; with more, trees are grown on one inner split
-MAX_REFIT_CELLS = 16_000_000  # training rows times columns times refits, within the next two limits on rows
+MAX_FULL_REFIT_CELLS = 60_000  # training rows times columns; with more, trees are grown on one inner split
+MAX_REFIT_CELLS = 1_500_000  # training rows times columns times refits, within the next two limits on rows
 MIN_TRAINING_ROWS = 10_000
 MAX_TRAINING_ROWS = 50_000
 MIN_ROWS_OF_RAREST_OUTCOME = 1000  # A sample of the training rows is large enough to hold so many.
@@ -51,7 +51,7 @@ def refit_without(dataset: Dataset, fold: Fold, recipe: Recipe, removals: list[l
     training = dataset.take(_sample_rows(dataset.target, fold.train, cells_per_row, recipe.seed))
     training = with_recency(training, fold.half_life)
     tested = dataset.features.iloc[fold.test]
-    quick = len(training) * len(removals) > MAX_FULL_REFIT_CELLS
+    quick = len(training) * len(dataset.names) > MAX_FULL_REFIT_CELLS
 
     def predict(removed: list[str]) -> np.ndarray:
         columns = np.flatnonzero(~tested.columns.isin(removed))
@@ -60,6 +60,23 @@ def refit_without(dataset: Dataset, fold: Fold, recipe: Recipe, removals: list[l
         return train_model(training, recipe, columns, quick=quick).scores(tested)
 
     return Refits(predict([]), np.array([predict(removed) for removed in removals]))
+
+
+def predict_shuffled(dataset: Dataset, fold: Fold, recipe: Recipe, features: list[str]) -> Refits:
+    """Train one quick model on the recipe's columns, and predict with each of `features` shuffled in turn."""
+    dataset = replace(dataset, features=dataset.features[recipe.columns])
+    training = dataset.take(_sample_rows(dataset.target, fold.train, len(dataset.names), recipe.seed))
+    training = with_recency(training, fold.half_life)
+    model = train_model(training, recipe, np.arange(len(dataset.names)), quick=True)
+    tested = dataset.features.iloc[fold.test]
+    order = np.random.default_rng(recipe.seed).permutation(len(tested))
+
+    def predict(name: str) -> np.ndarray:
+        shuffled = tested.copy(deep=False)
+        shuffled[name] = tested[name].array.take(order)
+        return model.scores(shuffled)
+
+    return Refits(model.scores(tested), np.array([predict(name) for name in features]))
 
 
 def estimate_drop_losses(

@@ -34,6 +34,7 @@ class FeatureEvidence:
     is_forced: bool  # by the config
     is_unsteady: bool  # Fewer than half of the folds selected it.
     is_unproven: bool  # Neither its q-value nor its drop loss is clear.
+    is_minor: bool = False  # The model scores nearly as well with it shuffled, so it has no drop loss.
 
     @property
     def may_be_luck(self) -> bool:
@@ -121,6 +122,7 @@ def explain_selection(
                 is_forced=name in forced,
                 is_unsteady=n_folds < len(plan.subsets) / 2,
                 is_unproven=q_values.get(name, 0) > fdr and (drop_loss is None or drop_loss.low <= 0),
+                is_minor=name in plan.minor,
             )
         )
     columns = [_explain_feature(each, comparison, len(plan.subsets), interactions) for each in evidence]
@@ -177,6 +179,8 @@ def _describe_role(
             sentences.append(f"Without it, {label} is {format_loss(loss.mean, comparison.metric)} worse.")
         else:
             sentences.append(f"Without it, {label} is not clearly worse.")
+    if evidence.is_minor:
+        sentences.append("Shuffling it hardly lowers the score, so no model was trained without it.")
     if evidence.effect is not None:
         sentences.append(evidence.effect.describe())
     partners = [name for columns in interactions if evidence.name in columns for name in columns]

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 from scipy.interpolate import BSpline
+from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -124,19 +125,25 @@ def _fit_additive_model(design: sparse.csr_array, loss: Loss) -> np.ndarray:
     """(n, R) the margins. A weak ridge keeps the coefficients of pure bins finite."""
     ridge = 0.01
     shape = design.shape[1], loss.outputs
-    scales = 1 / np.sqrt(1 + design.power(2).T @ loss.weights)[:, None]  # The search then needs few steps.
+    # In the coordinates of this factor the bases are uncorrelated, so the search needs few steps.
+    gram = ((design.T * loss.weights) @ design).toarray()
+    factor = cholesky(gram + np.eye(len(gram)))
+
+    def to_coefficients(flat: np.ndarray) -> np.ndarray:
+        return solve_triangular(factor, flat.reshape(shape), check_finite=False)
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        coefficients = scales * flat.reshape(shape)
+        coefficients = to_coefficients(flat)
         margins = design @ coefficients
         gradient = design.T @ loss.gradient(margins) + ridge * coefficients
-        return loss.value(margins) + ridge * np.sum(coefficients**2) / 2, (scales * gradient).ravel()
+        gradient = solve_triangular(factor, gradient, trans="T", check_finite=False)
+        return loss.value(margins) + ridge * np.sum(coefficients**2) / 2, gradient.ravel()
 
     with np.errstate(over="ignore"):
         found = minimize(
             objective, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 300}
         )
-    return np.asarray(design @ (scales * found.x.reshape(shape)))
+    return np.asarray(design @ to_coefficients(found.x))
 
 
 def _products(columns: list[pd.Series]) -> np.ndarray:

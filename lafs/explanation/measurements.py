@@ -1,19 +1,23 @@
 """Which models to refit for an explanation, and what the refits and the tests of association found."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from ..data.dataset import Dataset
-from ..evaluation.comparison import Comparison
+from ..evaluation.candidates import mean_score
+from ..evaluation.comparison import KEPT_LEAD, Comparison
 from ..evaluation.cross_validation import CrossValidation
 from ..evaluation.rechecks import RecheckOutcome
 from ..evaluation.recipe import Selection
 from ..evaluation.results import Fold
 from ..validation.findings import Finding
-from .drop_loss import DropLoss, Refits, estimate_drop_losses
+from .drop_loss import MAX_FULL_REFIT_CELLS, DropLoss, Refits, estimate_drop_losses
 from .near_copies import NearCopies, find_near_copies
 from .prices import BundleValue
 
 MAX_MEASURED_FEATURES = 50  # Each costs a model in every fold.
+MIN_REFITTED_FEATURES = 3
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,13 @@ class ExplanationPlan:
     near_copies: NearCopies
     subsets: list[FoldSubset]  # of all folds
     refits: list[RefitPlan]  # of the folds of the first repeat
+    minor: list[str] = field(default_factory=list)  # measured features that matter too little for refits
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether it pays to find the minor features first."""
+        cells = max((len(each.fold.train) * len(each.removals) for each in self.refits), default=0)
+        return cells > MAX_FULL_REFIT_CELLS and len(self.measured) > 2 * MIN_REFITTED_FEATURES
 
 
 @dataclass(frozen=True)
@@ -85,6 +96,28 @@ def plan_explanation(
     return ExplanationPlan(features, measured, near_copies, subsets, refits)
 
 
+def without_minor_features(
+    dataset: Dataset, comparison: Comparison, plan: ExplanationPlan, fold: Fold, shuffled: Refits
+) -> ExplanationPlan:
+    """The plan with no refits for a feature whose shuffling costs less than the choice would give up.
+
+    A refit can make up for a feature and a shuffled model cannot, so its drop loss is seldom larger.
+    """
+    metric = comparison.deciding_metric
+    full, *scores = (
+        mean_score(dataset, [fold], [each], metric) for each in (shuffled.full, *shuffled.reduced)
+    )
+    losses = metric.sign * (full - np.array(scores))
+    lead = metric.sign * (comparison.chosen.means[metric.name] - comparison.chance)
+    limit = np.minimum((1 - KEPT_LEAD) * lead, np.sort(losses)[-MIN_REFITTED_FEATURES])
+    minor = [name for name, loss in zip(plan.measured, losses, strict=True) if loss < limit]
+    refits = [
+        replace(each, removals={name: each.removals[name] for name in each.removals if name not in minor})
+        for each in plan.refits
+    ]
+    return replace(plan, refits=refits, minor=minor)
+
+
 def match_subset(columns: list[str], features: list[str], near_copies: NearCopies) -> FoldSubset:
     """Match a fold's columns to the final features.
 
@@ -109,7 +142,7 @@ def score_refits(
     return estimate_drop_losses(
         dataset,
         comparison.deciding_metric,
-        plan.measured,
+        [name for name in plan.measured if name not in plan.minor],
         folds=[each.fold for each in plan.refits],
         refits=[refits.get(each.fold_index) for each in plan.refits],
         removed=[list(each.removals) for each in plan.refits],

@@ -12,7 +12,7 @@ from ..evaluation.fold import evaluate_split
 from ..evaluation.recency import with_recency
 from ..evaluation.recipe import Recipe, Selection, select_subsets
 from ..evaluation.results import Fold, FoldResult
-from ..explanation.drop_loss import Refits, refit_without
+from ..explanation.drop_loss import Refits, predict_shuffled, refit_without
 from ..selectors.registry import METHODS, make_selector
 from .table import Snapshot, StoredTable
 
@@ -110,6 +110,23 @@ class RefitJob(Job):
 
     def run(self, table: StoredTable) -> Refits:
         return refit_without(table.read(names=self.recipe.columns), self.fold, self.recipe, self.removals)
+
+
+@dataclass(frozen=True, eq=False)
+class ShuffleJob(Job):
+    """Train a fold's model on the recipe's columns, and predict with each of `features` shuffled."""
+
+    fold: Fold
+    features: list[str]
+
+    result_type = Refits
+
+    @property
+    def other_inputs(self) -> list[Any]:
+        return [self.fold.digest, self.features]
+
+    def run(self, table: StoredTable) -> Refits:
+        return predict_shuffled(table.read(names=self.recipe.columns), self.fold, self.recipe, self.features)
 
 
 @dataclass(frozen=True, eq=False)

@@ -87,4 +87,5 @@ def _at_champions_size(
         for failure in find_failures(scored).values():
             raise RunError(f"{method} failed at the champion's size, {name_size(size)}: {failure.reason}")
         outcomes |= scored
-    return compare_outcomes(config, table.dataset, cross_validation.folds, outcomes, refit=(method, size))
+    folds, race = cross_validation.folds, cross_validation.race
+    return compare_outcomes(config, table.dataset, folds, outcomes, (method, size), race)

@@ -17,25 +17,29 @@ from ..evaluation.cross_validation import (
     FoldOutcomes,
     compare_outcomes,
     find_failures,
+    finished_results,
     first_failure,
     recipes_to_compare,
-    with_size_scored,
 )
 from ..evaluation.planning import count_cores
+from ..evaluation.racing import Race
 from ..evaluation.recency import choose_half_life
 from ..evaluation.rechecks import Recheck, RecheckOutcome, describe_recheck, plan_rechecks
 from ..evaluation.recipe import Recipe, Selection
-from ..evaluation.results import Fold, FoldResult, Size, name_size, uncapped
+from ..evaluation.results import Fold, FoldResult, Size, name_size
 from ..evaluation.search import budget_as_spent, plan_further_size
 from ..evaluation.splits import make_folds
 from ..explanation.explanation import Explanation, explain_selection
-from ..explanation.measurements import Measurements, plan_explanation, score_refits
+from ..explanation.measurements import Measurements, plan_explanation, score_refits, without_minor_features
 from ..explanation.prices import BundleValue
 from ..progress import progress
 from ..validation.findings import Finding, leaking_columns
 from .final_model import train_final_model
-from .jobs import AssociationJob, FoldJob, Job, RefitJob, RunJobs, SelectionJob
+from .fold_jobs import KnownResults, Request, score_sizes
+from .heats import run_heats
+from .jobs import AssociationJob, FoldJob, Job, RefitJob, RunJobs, SelectionJob, ShuffleJob
 from .prices import select_if_free, value_bundles
+from .standings import announce_next
 from .table import StoredTable
 
 
@@ -53,29 +57,41 @@ def cross_validate(
     folds: list[Fold],
     run_jobs: RunJobs,
     recipes: list[Recipe] | None = None,
+    race: Race | None = None,
 ) -> FoldOutcomes:
-    """Run each recipe, by default the config's, on each fold. A method that fails gets a warning."""
+    """Run each recipe, by default the config's, on each fold. A method that fails gets a warning.
+
+    After a `race`, only what it has not stopped is run, on the subsets that the heats have selected.
+    """
+    race = race or Race(folds)
     recipes = recipes or recipes_to_compare(config, table.names)
-    jobs: list[Job] = [
-        FoldJob(table.snapshot, recipe, f"fold {number}", fold, time_limit=config.time_limit)
-        for recipe in recipes
-        for number, fold in enumerate(folds, 1)
-    ]
-    progress.say(f"Cross-validating {', '.join(recipe.method for recipe in recipes)}.")
-    outcomes = _run_by_method(jobs, table, run_jobs)
+    outcomes: FoldOutcomes = {method: [failure] for method, failure in race.failures.items()}
+    # A second pass is for those that were stopped by a finalist that then failed.
+    while requests := _still_to_score(recipes, race, outcomes):
+        progress.say(f"Cross-validating {', '.join(recipe.method for recipe, _ in requests)}.")
+        known = _known_results(race, finished_results(outcomes))
+        outcomes |= score_sizes(table, dict(enumerate(folds)), requests, known, run_jobs, config.time_limit)
+        for method, failure in find_failures(outcomes).items():
+            race.withdraw(method, failure)
     for method, failure in find_failures(outcomes).items():
         progress.warn(f"{method} failed: {failure.reason}")
     return outcomes
 
 
 def compare_methods(
-    config: RunConfig, table: StoredTable, folds: list[Fold], outcomes: FoldOutcomes, run_jobs: RunJobs
+    config: RunConfig,
+    table: StoredTable,
+    folds: list[Fold],
+    outcomes: FoldOutcomes,
+    run_jobs: RunJobs,
+    race: Race | None = None,
 ) -> CrossValidation:
     """Choose a method and a size. With `k: auto`, score further sizes to find the least that will do."""
-    cross_validation = compare_outcomes(config, table.dataset, folds, outcomes)
+    cross_validation = compare_outcomes(config, table.dataset, folds, outcomes, race=race)
     while plan := plan_further_size(config, cross_validation.comparison, table.names):
         size, methods = plan
-        progress.say(f"Trying {name_size(size)} with {', '.join(methods)}.")
+        step = f"Trying {name_size(size)} with {', '.join(methods)}."
+        announce_next(config, cross_validation.comparison, step)
         scored = score_size(config, table, cross_validation, size, methods, run_jobs)
         for method, failure in find_failures(scored).items():
             progress.warn(
@@ -83,7 +99,7 @@ def compare_methods(
             )
             return cross_validation
         outcomes = outcomes | scored
-        cross_validation = compare_outcomes(config, table.dataset, folds, outcomes)
+        cross_validation = compare_outcomes(config, table.dataset, folds, outcomes, race=race)
     return cross_validation
 
 
@@ -95,29 +111,11 @@ def score_size(
     methods: list[str],
     run_jobs: RunJobs,
 ) -> FoldOutcomes:
-    """The methods' outcomes with one more size. A fold selects anew only if it has no such subset."""
-    jobs: list[Job] = []
-    for method in methods:
-        recipe = Recipe.of(config, method, table.names).at(size)
-        for index, result in enumerate(cross_validation.results[method]):
-            subset = result.subsets.get(uncapped(size))
-            columns = [] if subset is None else [table.names[j] for j in recipe.capped(subset, table.names)]
-            jobs.append(
-                FoldJob(
-                    table.snapshot,
-                    recipe.with_columns(columns) if columns else recipe,
-                    f"{name_size(size)}, fold {index + 1}",
-                    cross_validation.folds[index],
-                    time_limit=config.time_limit,
-                )
-            )
-    return {
-        method: [
-            with_size_scored(result, size, new) if isinstance(new, FoldResult) else new
-            for result, new in zip(cross_validation.results[method], by_fold, strict=True)
-        ]
-        for method, by_fold in _run_by_method(jobs, table, run_jobs).items()
-    }
+    """The methods' outcomes with one more size."""
+    requests = [Request(Recipe.of(config, method, table.names), [size]) for method in methods]
+    known = _known_results(cross_validation.race, cross_validation.results)
+    folds = dict(enumerate(cross_validation.folds))
+    return score_sizes(table, folds, requests, known, run_jobs, config.time_limit)
 
 
 def select_features(
@@ -167,8 +165,16 @@ def measure_columns(
     A failure leaves a note, and no figure.
     """
     comparison = cross_validation.comparison
+    announce_next(config, comparison, "Explaining the columns.", is_search_over=True)
     plan = plan_explanation(table.dataset, cross_validation, selection)
     recipe = Recipe.of(config, comparison.chosen.method, table.names).at(comparison.chosen.size)
+    if plan.is_slow:
+        fold = plan.refits[-1].fold
+        fixed = recipe.with_columns(plan.features)
+        job = ShuffleJob(table.snapshot, fixed, "with each feature shuffled", fold, plan.measured)
+        (shuffled,) = _release_and_run([job], table, run_jobs)
+        if not isinstance(shuffled, Failure):  # Otherwise every feature gets its refits.
+            plan = without_minor_features(table.dataset, comparison, plan, fold, shuffled)
     refit_jobs = {
         refit.fold_index: RefitJob(
             table.snapshot,
@@ -182,7 +188,6 @@ def measure_columns(
     }
     # No method runs here: the recipe gives the job its label and its seed.
     q_value_job = AssociationJob(table.snapshot, Recipe("q-values", ks=[], seed=config.seed), "on all rows")
-    progress.say("Explaining the columns.")
     associations, *refits = _release_and_run([q_value_job, *refit_jobs.values()], table, run_jobs)
 
     q_values = {}
@@ -229,8 +234,9 @@ def run_stages(
     `train_challenger` in `flows/run.py` calls the same stages, and logs between them.
     """
     folds = split(config, table)
-    outcomes = cross_validate(config, table, folds, run_jobs)
-    cross_validation = compare_methods(config, table, folds, outcomes, run_jobs)
+    race = run_heats(config, table, folds, run_jobs)
+    outcomes = cross_validate(config, table, folds, run_jobs, race=race)
+    cross_validation = compare_methods(config, table, folds, outcomes, run_jobs, race)
     selection = select_features(config, table, cross_validation, run_jobs)
     measurements = measure_columns(config, table, cross_validation, selection, findings, run_jobs)
     predictor = train_final_model(config, table, cross_validation, selection)
@@ -264,8 +270,17 @@ def _release_and_run(jobs: list[Job], table: StoredTable, run_jobs: RunJobs) -> 
     return run_jobs(jobs)
 
 
-def _run_by_method(jobs: list[Job], table: StoredTable, run_jobs: RunJobs) -> dict[str, list[Any]]:
-    by_method: dict[str, list[Any]] = {}
-    for job, outcome in zip(jobs, _release_and_run(jobs, table, run_jobs), strict=True):
-        by_method.setdefault(job.recipe.method, []).append(outcome)
-    return by_method
+def _still_to_score(recipes: list[Recipe], race: Race, outcomes: FoldOutcomes) -> list[Request]:
+    results = finished_results(outcomes)
+    requests = []
+    for recipe in recipes:
+        method = recipe.method
+        scored = results[method][0].predictions if method in results else {}
+        sizes = [size for size in race.going_on(method, recipe.sizes) if size not in scored]
+        if method not in (*race.failures, *race.skipped) and (sizes or not (recipe.sizes or scored)):
+            requests.append(Request(recipe, sizes))
+    return requests
+
+
+def _known_results(race: Race, results: dict[str, list[FoldResult]]) -> KnownResults:
+    return race.selections() | {method: dict(enumerate(by_fold)) for method, by_fold in results.items()}

@@ -58,6 +58,7 @@ def hold_contest(
     comparison = cross_validation.comparison
     metric, features = comparison.deciding_metric, champion.record.features
     selection = Recipe.of(config, comparison.chosen.method, dataset.names).at(comparison.chosen.size)
+    selection = replace(selection, samples_rows=False)  # as the final selection, which it stands for
     refit = replace(Recipe.of(config, ALL_COLUMNS), method="champion").with_columns(features)
     predict = _remembering(predict)
 

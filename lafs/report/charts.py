@@ -52,7 +52,9 @@ def _score_against_price(axes: Axes, comparison: Comparison, styles: dict[str, M
     chosen = comparison.chosen
     metric = comparison.metric
     candidates = comparison.candidates
-    prices = np.unique([*(each.price for each in candidates), *filter(None, [comparison.budget])])
+    prices = np.unique(
+        [*(each.price for each, _ in comparison.standings()), *filter(None, [comparison.budget])]
+    )
     if prices[0] == 0:  # A log axis has no place for free columns.
         axes.set_xscale("symlog", linthresh=prices[1] if len(prices) > 1 else 1, linscale=0.3)
         axes.xaxis.set_minor_locator(NullLocator())
@@ -69,6 +71,10 @@ def _score_against_price(axes: Axes, comparison: Comparison, styles: dict[str, M
             markersize=5 if own[1:] else 9,
             zorder=3 if method == chosen.method else 2,
         )
+    for each in (stop.candidate for stop in comparison.stopped):
+        style = styles[each.method]
+        point = each.price, each.means[metric]
+        axes.plot(*point, style.marker, color=style.colour, markerfacecolor="none", markersize=5, zorder=1.9)
     sign = comparison.deciding_metric.sign
     best = sign * np.nanmax([sign * candidate.means[metric] for candidate in comparison.eligible])
     axes.axhspan(best, best - sign * comparison.slack, color="#0b5cad", alpha=0.09, linewidth=0)
@@ -94,7 +100,9 @@ def _score_against_time(axes: Axes, comparison: Comparison, styles: dict[str, Me
     times = [max(candidate.select_seconds, _MIN_SECONDS) for candidate in shown]
     for candidate, seconds in zip(shown, times, strict=True):
         style = styles[candidate.method]
-        axes.plot(seconds, candidate.means[comparison.metric], style.marker, color=style.colour, markersize=8)
+        fill = style.colour if candidate in comparison.candidates else "none"
+        point = seconds, candidate.means[comparison.metric]
+        axes.plot(*point, style.marker, color=style.colour, markerfacecolor=fill, markersize=8)
     axes.set_xlim(min(times) / 2, max(times) * 2)
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(times) < 100 * min(times) else (1,)))
     _circle_chosen(axes, times[0], comparison.chosen.means[comparison.metric])

@@ -50,7 +50,7 @@ def render_report(
     from .trend import draw_trend
 
     comparison = cross_validation.comparison
-    styles = method_styles(candidate.method for candidate in comparison.candidates)
+    styles = method_styles(candidate.method for candidate, _ in comparison.standings())
     per_fold = cross_validation.results[comparison.chosen.method]
     features = explanation.features
     evidence_rows = drop_loss_rows(explanation)

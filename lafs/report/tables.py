@@ -113,7 +113,8 @@ def feature_rows(dataset: Dataset, results: list[FoldResult], explanation: Expla
 
 def heat_map(dataset: Dataset, comparison: Comparison, features: list[str]) -> Row | None:
     """How often each method selected the features, and what most often replaced them. None if all agree."""
-    candidates = comparison.selections_at_chosen_size()
+    # One that was stopped has not selected in every fold.
+    candidates = [each for each in comparison.selections_at_chosen_size() if each in comparison.candidates]
     frequency = np.column_stack([candidate.frequency for candidate in candidates])
     names = dataset.names
     chosen = dataset.features.columns.get_indexer(features)

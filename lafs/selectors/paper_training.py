@@ -18,8 +18,8 @@ from .design import Design
 # limits are too small to change a sum in float32, and keep products out of that range.
 MIN_LOG_SHARE = -35
 NEGLIGIBLE = np.float32(1e-15)
-BETA_1, BETA_2, EPSILON = np.float32([0.9, 0.999, 1e-8])  # Adam's usual constants
-ZERO, ONE = np.float32([0, 1])
+BETA_1, BETA_2, EPSILON = map(np.float32, (0.9, 0.999, 1e-8))  # Adam's usual constants
+ZERO, ONE = np.float32(0), np.float32(1)
 
 # From a batch's output (B, C) and row numbers (B,): the loss's gradient (B, C), per unit of row weight.
 TaskGradient = Callable[[np.ndarray, np.ndarray], np.ndarray]

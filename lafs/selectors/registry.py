@@ -25,6 +25,8 @@ METHODS = {
 }
 DEFAULT_METHODS = ("lafs", "lafs-paper", "mi", "mrmr", "rfe-lgbm", "lgbm-gain", "shap-rfe", "fsa")
 DEFAULT_METHODS_WITH_COSTS = (*DEFAULT_METHODS, "shap-per-cost")
+# In a race, these select on a sample of many rows.
+SLOW_METHODS = ("lafs-paper", "mi", "rfe-lgbm", "shap-rfe", "shap-per-cost", "forest", "frf-fs")
 
 
 def check_method(name: str) -> None:

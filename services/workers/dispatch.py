@@ -5,13 +5,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...config.run import RunConfig
 from ...errors import RunError
 from ...evaluation.cross_validation import Failure, recipes_to_compare
 from ...evaluation.planning import count_cores
+from ...evaluation.recipe import contestants
 from ...evaluation.results import Fold
 from ...pipeline.jobs import FoldJob, Job
 from ...pipeline.table import StoredTable
@@ -62,6 +63,7 @@ def dispatch(jobs: list[Job], executor: Executor) -> Iterator[tuple[int, Any]]:
 def warm_up_workers(config: RunConfig, table: StoredTable, first_fold: Fold) -> None:
     """Start the current pool's workers ahead of the folds, unless those are cached or go to Dask."""
     recipes = recipes_to_compare(config, table.names)
+    recipes = [replace(recipe, quick=recipe.method in contestants(config)) for recipe in recipes]
     jobs: list[Job] = [FoldJob(table.snapshot, recipe, "fold 1", first_fold) for recipe in recipes]
     uncached = [job for job in jobs if not is_cached(cache_key(job))]
     if uncached and config.dask is None:

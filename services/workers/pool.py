@@ -4,6 +4,7 @@ They are loky's: it does not import the caller's main module again, so a script 
 sends estimators that were defined in a script or a notebook.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -233,10 +234,13 @@ def _prepare(job: "Job") -> None:
 
 
 def _run(job: "Job", folder: Path) -> Any:
+    table = _call(lambda: _open_table(job.snapshot, folder))
     try:
-        return _call(lambda: job.run(_open_table(job.snapshot, folder)))
+        return _call(lambda: job.run(table))
     finally:
-        return_unused_memory()  # before the next `_prepare` exempts this job's garbage from collection
+        gc.collect()  # before the next `_prepare` exempts this job's garbage from collection
+        if table.is_large:  # Otherwise the next job would only have to ask for the same pages again.
+            return_unused_memory()
 
 
 def _call(function: Callable[[], Any]) -> Any:

@@ -33,8 +33,9 @@ def test_the_demo_runs_embedded_beside_a_users_own_modules_and_leaves_nothing_ru
     assert not survivors(new_home.home)
     assert refusing_proxy.requests == []
     assert prefect_states(new_home.home, "flow_run") == {"COMPLETED": 1}
-    # In each fold, nine methods and the refits for the drop losses.
-    assert prefect_states(new_home.home, "task_run") == {"COMPLETED": (9 + 1) * 5 + 9}
+    tasks = prefect_states(new_home.home, "task_run")
+    # At least the first heat, in each fold a finalist, all columns and the refits, and the other stages.
+    assert tasks.keys() == {"COMPLETED"} and tasks["COMPLETED"] >= 8 + 3 * 5 + 9
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a home", "flows.py", "random.py", "tasks.py"]
 
 

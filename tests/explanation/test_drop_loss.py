@@ -7,7 +7,7 @@ from lafs.explanation.drop_loss import _sample_rows
 ROWS = np.arange(0, 200_000, 2)
 
 
-@pytest.mark.parametrize(("features", "size"), [(3, 50_000), (17, 50_000), (25, 24_615), (40, 10_000)])
+@pytest.mark.parametrize(("features", "size"), [(3, 50_000), (5, 50_000), (8, 20_833), (40, 10_000)])
 def test_more_features_are_refitted_on_fewer_of_the_training_rows(features, size):
     target = parse_target(np.random.default_rng(0).normal(size=200_000))
     sample = _sample_rows(target, ROWS, features * (features + 1), seed=0)

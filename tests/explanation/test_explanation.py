@@ -178,3 +178,15 @@ def test_no_caption_or_label_contrasts_two_equal_texts():
         low, high = sorted(map(float, re.findall(r"500\d\.\d+", effect.describe())))
         assert high - low == pytest.approx(0.1, abs=0.02)
     assert len(set(bin_column(frame["latitude"], 5).labels)) == 5
+
+
+def test_where_refits_are_slow_only_the_features_that_matter_get_them():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(9000, 14))).add_prefix("x")
+    frame["y"] = frame.to_numpy() @ np.r_[np.full(8, 0.06), 1, 1, 1, 1, 0, 0] + rng.normal(size=9000)
+    *_, explanation = explain(frame, methods="mrmr", k=12, model="linear")
+    major = {each.name for each in explanation.evidence if each.drop_loss}
+    assert major == {"x8", "x9", "x10", "x11"}
+    for each in explanation.evidence:
+        reason = explanation.table.find(each.name).reason
+        assert each.effect and ("Shuffling it hardly lowers the score" in reason) == (each.name not in major)
