@@ -21,6 +21,7 @@ from ..tasks.promote import (
     apply_decision,
     judge_challenger,
     log_feature_changes,
+    plan_skipping,
     read_champion,
     read_timeline,
     record_if_unchanged,
@@ -45,8 +46,9 @@ def retrain_flow(config: RunConfig, snapshot: Snapshot) -> RetrainResult:
             drift = find_drift(config, table, registry, champion_version)
             findings = validate_table(config, table, run, drift)
             champion = read_champion(registry, champion_version)
+            skipped = plan_skipping(config, table, registry) if champion else {}
             cross_validation, explanation, findings, version, contest = train_challenger(
-                config, table, run, findings, champion
+                config, table, run, findings, champion, skipped
             )
             judgement = judge_challenger(
                 config, table, registry, cross_validation, findings, version, contest, champion

@@ -1,9 +1,10 @@
 """The gate: deciding about the challenger, and acting on the decision."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from ..config.run import RunConfig
-from ..errors import RunError
+from ..errors import InputError, RunError
 from ..evaluation.cross_validation import CrossValidation
 from ..pipeline.table import Snapshot, StoredTable
 from ..promotion import policy
@@ -12,6 +13,8 @@ from ..promotion.contest import Contest
 from ..promotion.decision import Decision
 from ..promotion.gate import Challenger, Judgement, describe_staleness, judge
 from ..promotion.history import Timeline
+from ..promotion.skipping import methods_to_skip
+from ..promotion.version import VersionRecord
 from ..results import RetrainResult, load_run_result, with_decision
 from ..services.mlflow.registry.champion import load_champion, needs_replacing
 from ..services.mlflow.registry.history import load_timeline
@@ -56,6 +59,18 @@ def record_if_unchanged(registry: Registry, config: RunConfig, snapshot: Snapsho
 def read_champion(registry: Registry, version: int | None) -> Champion | None:
     """The version in production, with what the gate needs of its past."""
     return None if version is None else load_champion(registry, version)
+
+
+@lafs_task
+def plan_skipping(config: RunConfig, table: StoredTable, registry: Registry) -> dict[str, int]:
+    """The methods that need not run tonight, each with the version in which it lost."""
+
+    def load_record(version: int) -> VersionRecord | None:
+        with suppress(InputError, RunError):  # It may have been deleted.
+            return registry.record(version)
+        return None
+
+    return methods_to_skip(config, len(table.names), registry.history(), load_record)
 
 
 @lafs_task
