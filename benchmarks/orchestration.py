@@ -28,6 +28,7 @@ import psutil
 
 PLANTED = 10
 COMPARISON = {"methods": ["lafs", "mi", "rfe-lgbm", "lgbm-gain"], "k": [10, 15, 20]}
+FULL_COMPARISON = COMPARISON | {"race": False}  # what the plain loop computes
 SAMPLE_SECONDS = 0.25
 
 
@@ -140,8 +141,8 @@ def measure_pipeline(
 
 def overhead(folder: Path) -> None:
     """The same methods, sizes and folds on two tables, so that only the computation differs."""
-    small = write_job(folder, "small", 100, 25, **COMPARISON)
-    big = write_job(folder, "big", 3000, 250, **COMPARISON)
+    small = write_job(folder, "small", 100, 25, **FULL_COMPARISON)
+    big = write_job(folder, "big", 3000, 250, **FULL_COMPARISON)
     first = measure_pipeline(small, 2).seconds
     print(f"first command in a new workspace, small table, 2 cores: {first:.1f} s", flush=True)
     plain_seconds = {}
