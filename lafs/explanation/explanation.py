@@ -136,7 +136,7 @@ def explain_selection(
         for each in interactions[:MAX_PICTURED_INTERACTIONS]
     ]
     table = ColumnTable(comparison.metric, columns, notes)
-    cautions = [recheck.sentence for recheck in measurements.rechecks]
+    cautions = [*(recheck.sentence for recheck in measurements.rechecks), *measurements.half_sample]
     return Explanation(
         table, evidence, found, pictures, plan.near_copies, fdr, cautions, measurements.bundles
     )

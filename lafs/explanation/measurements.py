@@ -68,6 +68,7 @@ class Measurements:
     rechecks: list[RecheckOutcome] = field(default_factory=list)
     bundles: list[BundleValue] = field(default_factory=list)
     if_free: list[str] = field(default_factory=list)  # what the method selects if it ignores the fees
+    half_sample: list[str] = field(default_factory=list)  # whether half of a sample chooses as well
 
     @property
     def findings(self) -> list[Finding]:

@@ -36,6 +36,7 @@ from ..progress import progress
 from ..validation.findings import Finding, leaking_columns
 from .final_model import train_final_model
 from .fold_jobs import KnownResults, Request, score_sizes
+from .half_sample import check_half_sample
 from .heats import run_heats
 from .jobs import AssociationJob, FoldJob, Job, RefitJob, RunJobs, SelectionJob, ShuffleJob
 from .prices import select_if_free, value_bundles
@@ -223,7 +224,9 @@ def measure_columns(
         failures += [*problems, *more_problems]
     for sentence in failures:
         progress.warn(sentence)
-    return Measurements(plan, q_values, drop_losses, [*failures, *caveats], rechecked, bundles, if_free)
+    half_sample = check_half_sample(recipe, table, cross_validation, run_jobs)
+    notes = [*failures, *caveats]
+    return Measurements(plan, q_values, drop_losses, notes, rechecked, bundles, if_free, half_sample)
 
 
 def run_stages(
