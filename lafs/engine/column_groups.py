@@ -14,7 +14,9 @@ import numpy as np
 import pandas as pd
 
 from ..data.problem import Problem
-from .encoding import EncodedFeatures, blocks, read_columns
+from .compiling import kernel
+from .encoding import EncodedFeatures, read_columns
+from .parallel import blocks
 
 
 @dataclass(frozen=True)
@@ -92,9 +94,17 @@ def fingerprint(levels: np.ndarray) -> np.ndarray:
     """Return (s,) a 64-bit hash of each feature."""
     factors = np.random.default_rng(0).integers(2**64, size=levels.shape[1], dtype=np.uint64)
     hashes = np.zeros(len(levels), np.uint64)
-    for block in blocks(*levels.shape):
-        hashes[block] = np.einsum("sn,n->s", levels[block].astype(np.uint64), factors)
+    add_hashes(levels, factors, hashes)
     return hashes
+
+
+@kernel("void(u1[:, ::1], u8[::1], u8[::1])")
+def add_hashes(levels: np.ndarray, factors: np.ndarray, hashes: np.ndarray) -> None:
+    for feature in range(len(levels)):
+        total = np.uint64(0)
+        for row in range(len(factors)):
+            total += np.uint64(levels[feature, row]) * factors[row]
+        hashes[feature] += total
 
 
 def _find_originals(

@@ -29,6 +29,8 @@ def kernel(signature: str) -> Callable[[Callable[..., Any]], Any]:
     """Mark a function for `load_kernels` to compile, with this Numba signature.
 
     Numba's cache notices changes to the function's own file only, so a kernel uses no imported constant.
+    A loop that sums floats must not also write to an array. It would be vectorised or not, and so rounded
+    differently, depending on where the arrays happen to lie in memory.
     """
 
     def register(function: Callable[..., Any]) -> Any:

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import chdtri
 
 from .compiling import kernel
-from .encoding import LEVELS, EncodedFeatures, blocks, look_up
+from .encoding import ALL_ROWS, LEVELS, EncodedFeatures, look_up, sum_by_level
+from .parallel import blocks, parallel_map
 from .settings import Settings
 
 CURVES = 4  # a line, a bend, and the two SHAPES that fit best
@@ -21,6 +22,7 @@ RANKS = np.linspace(-1, 1, LEVELS, dtype=np.float32)
 STEPS = np.where(RANKS[:-1, None] < RANKS, 1, -1)
 WAVES = np.cos(np.arange(2, 17)[:, None] * np.pi * (RANKS + 1) / 2)
 SHAPES = np.vstack([STEPS, WAVES]).astype(np.float32)
+SQUARED_SHAPES = SHAPES**2
 
 
 @dataclass(frozen=True)
@@ -34,50 +36,21 @@ class Curves:
     relevance: np.ndarray  # (s,) at least 1: the line's evidence, and the others' beyond chance
 
 
-@kernel("void(u1[:, ::1], f4[:, ::1], f4[:, :, ::1])")
-def add_by_level(levels: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
-    """Add (m, n) values to the (m, s, LEVELS) sums over the rows at each level of each feature."""
-    n_features, n_rows = levels.shape
-    for i in range(len(values)):
-        # Several features take turns, since a run of equal levels makes each addition wait for the last.
-        for start in range(0, n_features - 3, 4):
-            for row in range(n_rows):
-                value = values[i, row]
-                for offset in range(4):
-                    feature = np.uint64(start + offset)
-                    sums[i, feature, levels[feature, row]] += value
-        for leftover in range(n_features - n_features % 4, n_features):
-            for row in range(n_rows):
-                sums[i, leftover, levels[leftover, row]] += values[i, row]
-
-
-def straighten(typical: np.ndarray, shares: np.ndarray, rank_share: float) -> np.ndarray:
-    """Return (s, LEVELS) from -1 to 1: the soft-clipped z-score, with some of the rank to even out skew."""
-    z = typical - typical[:, LEVELS // 2, None]
-    reach = OUTLIER_REACH * (z[:, -1 - LEVELS // 10] - z[:, LEVELS // 10])[:, None]
-    z = np.where(reach > 0, z.clip(-reach, reach), z)
-    z /= abs(z).max(1, keepdims=True) + 1e-37
-    z -= np.einsum("sl,sl->s", shares, z)[:, None]
-    z /= np.sqrt(np.einsum("sl,sl,sl->s", shares, z, z) + 1e-12)[:, None]
-    return (1 - rank_share) * z / np.sqrt(SOFT_CLIP**2 + z * z) + rank_share * RANKS
-
-
 def fit_curves(
     features: EncodedFeatures, residuals: np.ndarray, weights: np.ndarray, settings: Settings
 ) -> Curves:
     """Return each feature's curves, and their evidence against the (n, R) residuals."""
-    n_features = len(features.levels)
     weights = weights / weights.sum()
-    sums = np.zeros((1 + residuals.shape[1], n_features, LEVELS), np.float32)
-    add_by_level(features.levels, np.array([weights, *(weights * residuals.T)], np.float32), sums)
-    heights = np.zeros((CURVES, n_features, LEVELS), np.float32)
-    variance = np.zeros((CURVES, n_features), np.float32)
-    explained = np.zeros((CURVES, n_features), np.float32)
-    for block in blocks(n_features, 8 * LEVELS):
-        line = LINE_HEIGHT * straighten(features.typical[block], sums[0, block], settings.rank_share)
-        fitted = _fit_in_turn(line, sums[0, block], sums[1:, block], CURVES if settings.curves else 1)
-        heights[:, block], variance[:, block], explained[:, block] = fitted
+    sums = sum_by_level(features.levels, np.array([weights, *(weights * residuals.T)], np.float32))
+    n_curves = CURVES if settings.curves else 1
 
+    def fit_block(block: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        line = np.empty_like(sums[0, block])
+        straighten(features.typical[block], sums[0, block], RANKS, settings.rank_share, line)
+        return _fit_in_turn(line, sums[0, block], sums[1:, block].copy(), n_curves)
+
+    fitted = parallel_map(fit_block, blocks(len(features.levels), 16 * LEVELS))
+    heights, variance, explained = (np.concatenate(parts, axis=1) for parts in zip(*fitted, strict=True))
     evidence = explained / np.float32(weights**2 @ np.mean(residuals**2, axis=1) + 1e-20)
     freedom = max(1, residuals.shape[1] - 1)
     n_tries = np.where(np.arange(CURVES) > BEND, len(SHAPES) / 2, 1)[:, None]
@@ -98,33 +71,99 @@ def _fit_in_turn(
     heights = np.zeros((CURVES, *shares.shape), np.float32)
     variance = np.zeros((CURVES, len(shares)), np.float32)
     explained = np.zeros_like(variance)
-    free_variance = shares @ SHAPES.T**2 - (shares @ SHAPES.T) ** 2  # of each shape, beyond the curves so far
+    weighted = np.empty_like(shares)
+    free_variance = shares @ SQUARED_SHAPES.T - (shares @ SHAPES.T) ** 2  # of each shape, beyond the curves
     for i in range(n_curves):
         if i == LINE:
-            shape = line
+            heights[i] = line
         elif i == BEND:
-            shape = BEND_HEIGHT * abs(line)
+            heights[i] = BEND_HEIGHT * abs(line)
         else:
             gain = np.square(residual_sums @ SHAPES.T).sum(0) / (np.maximum(free_variance, 0) + 0.01)
-            shape = SHAPES[gain.argmax(1)]
-        # Gram-Schmidt without rescaling, so that a rarely set column stays a small input.
-        weighted_shape = shares * shape
-        heights[i] = shape - np.einsum("sl->s", weighted_shape)[:, None]
-        for j in range(i):
-            overlap = np.einsum("sl,sl->s", weighted_shape, heights[j])
-            heights[i] -= heights[j] * (overlap / variance[j])[:, None]
-        weighted = shares * heights[i]
-        variance[i] = np.einsum("sl,sl->s", weighted, heights[i]) + 1e-6
-        covariance = np.einsum("sl,rsl->rs", heights[i], residual_sums)
-        explained[i] = np.mean(covariance**2, axis=0) / variance[i]
+            heights[i] = SHAPES[gain.argmax(1)]
+        add_curve(shares, residual_sums, heights, variance, explained, i, weighted)
         if i < n_curves - 1:
-            residual_sums -= (covariance / variance[i])[:, :, None] * weighted
             free_variance -= (weighted @ SHAPES.T) ** 2 / variance[i, :, None]
     return heights, variance, explained
 
 
+@kernel("void(f4[:, ::1], f4[:, ::1], f4[::1], f4, f4[:, ::1])")
+def straighten(
+    typical: np.ndarray, shares: np.ndarray, ranks: np.ndarray, rank_share: float, lines: np.ndarray
+) -> None:
+    """Fill (s, LEVELS) `lines` with the soft-clipped z-score, and some of the rank to even out skew."""
+    n_levels = len(ranks)
+    decile = n_levels // 10
+    for j in range(len(lines)):
+        z = lines[j]
+        middle = typical[j, n_levels // 2]
+        reach = np.float32(OUTLIER_REACH) * (typical[j, n_levels - 1 - decile] - typical[j, decile])
+        if reach <= 0:
+            reach = np.float32(np.inf)
+        largest = min(max(typical[j, n_levels - 1] - middle, middle - typical[j, 0]), reach)
+        scale = np.float32(1) / (largest + np.float32(1e-37))
+        mean = variance = np.float32(0)
+        for level in range(n_levels):
+            z[level] = min(max(typical[j, level] - middle, -reach), reach) * scale
+        for level in range(n_levels):
+            mean += shares[j, level] * z[level]
+        for level in range(n_levels):
+            z[level] -= mean
+        for level in range(n_levels):
+            variance += shares[j, level] * z[level] * z[level]
+        knee = np.float32(SOFT_CLIP**2 * (variance + 1e-12))
+        for level in range(n_levels):
+            clipped = z[level] / np.sqrt(knee + z[level] * z[level])
+            z[level] = np.float32(LINE_HEIGHT) * (clipped + rank_share * (ranks[level] - clipped))
+
+
+@kernel("void(f4[:, ::1], f4[:, :, ::1], f4[:, :, ::1], f4[:, ::1], f4[:, ::1], i8, f4[:, ::1])")
+def add_curve(
+    shares: np.ndarray,
+    residual_sums: np.ndarray,
+    heights: np.ndarray,
+    variance: np.ndarray,
+    explained: np.ndarray,
+    i: int,
+    weighted: np.ndarray,
+) -> None:
+    """Make curve `i` of each feature orthogonal to its earlier ones, and take its fit out of the residuals.
+
+    `weighted` (s, LEVELS) gets the curve times the shares. There is no rescaling, so that a rarely set
+    column stays a small input.
+    """
+    n_features, n_levels = shares.shape
+    for j in range(n_features):
+        mean = np.float32(0)
+        for level in range(n_levels):
+            mean += shares[j, level] * heights[i, j, level]
+        for level in range(n_levels):
+            heights[i, j, level] -= mean
+        for earlier in range(i):
+            overlap = np.float32(0)
+            for level in range(n_levels):
+                overlap += shares[j, level] * heights[i, j, level] * heights[earlier, j, level]
+            slope = overlap / variance[earlier, j]
+            for level in range(n_levels):
+                heights[i, j, level] -= slope * heights[earlier, j, level]
+        spread = np.float32(1e-6)
+        for level in range(n_levels):
+            weighted[j, level] = shares[j, level] * heights[i, j, level]
+        for level in range(n_levels):
+            spread += weighted[j, level] * heights[i, j, level]
+        variance[i, j] = spread
+        for r in range(len(residual_sums)):
+            covariance = np.float32(0)
+            for level in range(n_levels):
+                covariance += heights[i, j, level] * residual_sums[r, j, level]
+            slope = covariance / spread
+            explained[i, j] += slope * covariance / len(residual_sums)
+            for level in range(n_levels):
+                residual_sums[r, j, level] -= slope * weighted[j, level]
+
+
 def read_curves(
-    curves: Curves, levels: np.ndarray, curve: np.ndarray | int, feature: np.ndarray
+    curves: Curves, levels: np.ndarray, curve: np.ndarray | int, feature: np.ndarray, rows: slice = ALL_ROWS
 ) -> np.ndarray:
-    """Return (p, n) the values on the table's rows of p pairs of a curve and a feature."""
-    return look_up(curves.heights[curve, feature], levels, feature)
+    """Return (p, rows) the values on the table's rows of p pairs of a curve and a feature."""
+    return look_up(curves.heights[curve, feature], levels, feature, rows)

@@ -3,13 +3,11 @@
 Shapes: n rows, d columns, s features, q column groups.
 """
 
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from ..data.problem import Problem, Ranking
 from ..data.responses import weights_of
@@ -121,10 +119,8 @@ def _anneal_shortlist(
     inputs = build_inputs(
         groups.features.levels, number_in_shortlist[groups.of_feature], survey.curves, survey.hidden_products
     )
-    # These operations are too small to share, and threads would wait long for a busy core.
-    with threadpool_limits(1, "blas") if problem.threads > 1 else nullcontext():
-        guidance = guide(problem, groups, survey, chosen, inputs, objective, settings, rng)
-        path = anneal(inputs, guidance, choose_trainer(device), settings, rng)
+    guidance = guide(problem, groups, survey, chosen, inputs, objective, settings, rng)
+    path = anneal(inputs, guidance, choose_trainer(device), settings, rng)
 
     dropped_at = np.zeros(n_groups, int)
     dropped_at[chosen] = path.dropped_at

@@ -4,19 +4,22 @@ A number is one feature, and a missing indicator. A category is an indicator for
 and, when it has more, their cross-fitted mean residuals. In the engine, a feature is always an encoded one.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from ..data.problem import Problem
 from .compiling import kernel
+from .parallel import blocks, parallel_for, parallel_map
 
 KNOTS = 24
 LEVELS = 2 * KNOTS + 1
 QUANTILES = np.linspace(0, 1, LEVELS).clip(0.5 / LEVELS, 1 - 0.5 / LEVELS)
 KNOT_ROWS = 1000
-BLOCK_CELLS = 2**18
+TILE_ROWS = 2048  # are compared with all knots while they are in the fastest cache
+INTERLEAVED = 8  # features whose sums by level are filled at once
+ALL_ROWS = slice(None)
 MAX_INDICATORS = 8
 CROSS_FOLDS = 10
 
@@ -29,12 +32,6 @@ class EncodedFeatures:
 
     def take(self, which: np.ndarray) -> "EncodedFeatures":
         return EncodedFeatures(self.levels[which], self.typical[which], self.column[which])
-
-
-def blocks(count: int, cells_each: int) -> Iterator[slice]:
-    """Yield slices of `count` items that are small enough to stay in the processor's cache."""
-    size = max(16, BLOCK_CELLS // cells_each)
-    return (slice(start, start + size) for start in range(0, count, size))
 
 
 def to_levels(values: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,44 +59,81 @@ def to_levels(values: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.nd
 def fill_levels(values: np.ndarray, ordered: np.ndarray, levels: np.ndarray, typical: np.ndarray) -> None:
     """Fill `typical` with quantiles of the sorted sample, and `levels` by every second one as a knot."""
     n_features, n_rows = values.shape
-    counts = np.empty(n_rows, np.int32)
+    counts = np.empty(TILE_ROWS, np.int32)
     for feature in range(n_features):
         n_known = ordered.shape[1]
         while n_known > 0 and np.isnan(ordered[feature, n_known - 1]):
             n_known -= 1
         for level in range(LEVELS):
             typical[feature, level] = ordered[feature, int(n_known * QUANTILES[level])]
-        for row in range(n_rows):
-            counts[row] = KNOTS
-        level = 1
-        while level < LEVELS:
-            knot = typical[feature, level]
-            repeats = np.int32(0)  # a column of few values has few distinct knots
-            while level < LEVELS and (repeats == 0 or typical[feature, level] == knot):
-                repeats += 1
-                level += 2
-            for row in range(n_rows):
-                value = values[feature, row]
-                counts[row] += np.int32(repeats) * (np.int32(value > knot) - np.int32(value < knot))
-        for row in range(n_rows):
-            levels[feature, row] = counts[row]
+        for start in range(0, n_rows, TILE_ROWS):
+            tile = values[feature, start : start + TILE_ROWS]
+            for row in range(len(tile)):
+                counts[row] = KNOTS
+            level = 1
+            while level < LEVELS:
+                knot = typical[feature, level]
+                repeats = np.int32(0)  # a column of few values has few distinct knots
+                while level < LEVELS and (repeats == 0 or typical[feature, level] == knot):
+                    repeats += 1
+                    level += 2
+                for row in range(len(tile)):
+                    side = np.int32(tile[row] > knot) - np.int32(tile[row] < knot)
+                    counts[row] += np.int32(repeats) * side
+            tile_levels = levels[feature, start:]
+            for row in range(len(tile)):
+                tile_levels[row] = counts[row]
 
 
-def look_up(tables: np.ndarray, levels: np.ndarray, features: np.ndarray) -> np.ndarray:
-    """Return (p, n) the entries of p tables (p, LEVELS) at the levels of their p features."""
-    values = np.empty((len(features), levels.shape[1]), np.float32)
-    fill_looked_up(tables, levels, np.ascontiguousarray(features), values)
+def look_up(
+    tables: np.ndarray, levels: np.ndarray, features: np.ndarray, rows: slice = ALL_ROWS
+) -> np.ndarray:
+    """Return (p, rows) the entries of p tables (p, LEVELS) at the levels of their p features."""
+    start, stop, _ = rows.indices(levels.shape[1])
+    values = np.empty((len(features), stop - start), np.float32)
+    fill_looked_up(tables, levels, np.ascontiguousarray(features), start, values)
     return values
 
 
-@kernel("void(f4[:, ::1], u1[:, ::1], i8[::1], f4[:, ::1])")
-def fill_looked_up(tables: np.ndarray, levels: np.ndarray, features: np.ndarray, values: np.ndarray) -> None:
+@kernel("void(f4[:, ::1], u1[:, ::1], i8[::1], i8, f4[:, ::1])")
+def fill_looked_up(
+    tables: np.ndarray, levels: np.ndarray, features: np.ndarray, start: int, values: np.ndarray
+) -> None:
     for j in range(len(features)):
-        feature_levels = levels[features[j]]
+        feature_levels = levels[features[j], start:]
         table = tables[j]
         feature_values = values[j]
-        for row in range(len(feature_levels)):
+        for row in range(len(feature_values)):
             feature_values[row] = table[feature_levels[row]]
+
+
+def sum_by_level(levels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return (m, s, LEVELS) the sums of (m, n) values over the rows at each level of each feature."""
+    values = np.ascontiguousarray(values, np.float32)
+    sums = np.zeros((len(values), len(levels), LEVELS), np.float32)
+
+    def fill(block: slice) -> None:
+        for row_values, row_sums in zip(values, sums, strict=True):
+            add_by_level(levels[block], row_values, row_sums[block])
+
+    parallel_for(fill, blocks(len(levels), levels.shape[1] // 4))
+    return sums
+
+
+@kernel("void(u1[:, ::1], f4[::1], f4[:, ::1])")
+def add_by_level(levels: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    n_features, n_rows = levels.shape
+    n_interleaved = n_features - n_features % INTERLEAVED
+    # Several features take turns, since a run of equal levels makes each addition wait for the last.
+    for start in range(0, n_interleaved, INTERLEAVED):
+        for row in range(n_rows):
+            value = values[row]
+            for offset in range(INTERLEAVED):
+                feature = np.uint64(start + offset)
+                sums[feature, levels[feature, row]] += value
+    for row in range(n_rows):
+        for leftover in range(np.uint64(n_interleaved), np.uint64(n_features)):
+            sums[leftover, levels[leftover, row]] += values[row]
 
 
 def main_directions(residuals: np.ndarray, count: int) -> np.ndarray:
@@ -143,33 +177,43 @@ def encode(
     sample = np.sort(rng.permutation(n)[:KNOT_ROWS])
     folds = rng.permutation(n) % CROSS_FOLDS
     directions = main_directions(residuals, 4)
-    parts = [(np.empty((0, n), np.uint8), np.empty((0, LEVELS), np.float32), np.empty(0, int))]
 
-    def add(values: np.ndarray, owner: np.ndarray) -> None:
-        levels, typical = to_levels(values, sample)
-        varies = levels.min(1) < levels.max(1)
-        parts.append((levels[varies], typical[varies], owner[varies]))
-
-    for block in blocks(len(columns), n):
+    def encode_block(block: slice) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         positions = columns[block]
         values = read_columns(problem, positions)
         categorical = problem.categorical[positions]
+        parts = []
         for codes, column in zip(values[categorical], positions[categorical], strict=True):
-            stand_ins = describe_categories(codes, directions, weights, folds)
-            if stand_ins:
-                add(np.array(stand_ins, np.float32), np.full(len(stand_ins), column))
+            if stand_ins := describe_categories(codes, directions, weights, folds):
+                parts.append(quantise(np.array(stand_ins, np.float32), np.full(len(stand_ins), column)))
         if categorical.any():
             values = values[~categorical]
             positions = positions[~categorical]
-        add(values, positions)
+        parts.append(quantise(values, positions))
         missing = np.isnan(values)
         has_missing = missing.any(1)
         if has_missing.any():
-            add(missing[has_missing].astype(np.float32), positions[has_missing])
-    return EncodedFeatures(*map(np.concatenate, zip(*parts, strict=True)))
+            parts.append(quantise(missing[has_missing].astype(np.float32), positions[has_missing]))
+        return parts
+
+    def quantise(values: np.ndarray, owner: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        levels, typical = to_levels(values, sample)
+        varies = levels.min(1) < levels.max(1)
+        return levels[varies], typical[varies], owner[varies]
+
+    nothing = (np.empty((0, n), np.uint8), np.empty((0, LEVELS), np.float32), np.empty(0, int))
+    parts = chain.from_iterable(parallel_map(encode_block, blocks(len(columns), n)))
+    return EncodedFeatures(*map(np.concatenate, zip(nothing, *parts, strict=True)))
 
 
 def read_columns(problem: Problem, columns: np.ndarray) -> np.ndarray:
     """Return some columns as a dense (columns, n) array."""
-    table = problem.values[:, columns]
-    return np.ascontiguousarray((table if isinstance(table, np.ndarray) else table.toarray()).T)
+    table = problem.values
+    if not isinstance(table, np.ndarray):
+        return np.ascontiguousarray(table[:, columns].toarray().T)
+    if table.flags.f_contiguous:
+        return np.ascontiguousarray(table.T[columns])
+    values = np.empty((len(columns), len(table)), table.dtype)
+    for rows in blocks(*table.shape):  # Else each column would fetch every row from memory.
+        values[:, rows] = table[rows, columns].T
+    return values

@@ -7,7 +7,8 @@ Shapes are as in `training.py`.
 import numpy as np
 
 from .compiling import kernel
-from .training import BETA_1, BETA_2, EPSILON, Batch, Trainer, split_head
+from .inputs import take_inputs
+from .training import BETA_1, BETA_2, EPSILON, Batch, Trainer, Weights, split_head
 
 ADAM = (BETA_1, BETA_2, EPSILON)
 ZERO = np.float32(0)
@@ -33,6 +34,11 @@ class FusedTrainer(Trainer):
         flat_hidden = hidden.reshape(-1, batch_size)
         flat_hidden_gradient = hidden_gradient.reshape(-1, batch_size)
         output = np.empty((*output_bias.shape, batch_size), np.float32)
+        gradients = Weights(logit_gradient, first_gradient, head_gradient)
+        logit_state, first_state, head_state = (
+            [getattr(part, name).ravel() for part in (weights, gradients, self.mean, self.square)]
+            for name in ("logits", "first", "head")
+        )
 
         for batch in batches:
             gather_batch(self.values, batch.rows, self.live, self.noise[batch.noise_offset :], x)
@@ -54,30 +60,16 @@ class FusedTrainer(Trainer):
 
             rates = self.next_rates()
             output_weights *= rates.shrinkage
-            for name, gradient, rate, max_step, shrinkage in (
-                ("logits", logit_gradient, rates.logits, rates.max_logit_step, 1.0),
-                ("first", first_gradient, rates.first, np.inf, rates.shrinkage),
-                ("head", head_gradient, rates.head, np.inf, 1.0),
-            ):
-                square = getattr(self.square, name)
-                mean = getattr(self.mean, name)
-                adam_step(
-                    getattr(weights, name).ravel(),
-                    gradient.ravel(),
-                    mean.ravel(),
-                    square,
-                    rate,
-                    max_step,
-                    shrinkage,
-                    *ADAM,
-                )
+            adam_step(*logit_state, rates.logits, rates.max_logit_step, 1.0, *ADAM)
+            adam_step(*first_state, rates.first, np.inf, rates.shrinkage, *ADAM)
+            adam_step(*head_state, rates.head, np.inf, 1.0, *ADAM)
         return output, sensitivity
 
     def _compact_values(self) -> None:
         """Copy the live inputs once half have gone. A copy at every cut would cost more than training."""
         share = 1 / 2 if self.values.size <= MAX_HALVED_CELLS else LARGE_COPY_SHARE
         if len(self.live) <= share * self.values.shape[1]:
-            self.values = self.values.take(self.live, axis=1)
+            self.values = take_inputs(self.values, self.live)
             self.live = np.arange(len(self.live))
 
 
@@ -106,9 +98,10 @@ def apply_attention(
     largest = logits[0]
     for u in range(n_groups):
         largest = max(largest, logits[u])
-    total = ZERO
     for u in range(n_groups):
         attention[u] = np.exp(logits[u] - largest)
+    total = ZERO
+    for u in range(n_groups):
         total += attention[u]
     for u in range(n_groups):
         attention[u] /= total
@@ -166,19 +159,19 @@ def backward_head(
         for h in range(hidden.shape[1]):
             for b in range(batch_size):
                 hidden_gradient[e, h, b] = ZERO
-            bias_total = ZERO
             for c in range(n_outputs):
-                weight = output_weights[e, c, h]
                 total = ZERO
                 for b in range(batch_size):
-                    gradient = output_gradient[e, c, b]
-                    activation = hidden[e, h, b]
-                    passed = weight * gradient if activation > 0 else ZERO
-                    total += gradient * activation
-                    bias_total += passed
-                    hidden_gradient[e, h, b] += passed
+                    total += output_gradient[e, c, b] * hidden[e, h, b]
                 output_weights_gradient[e, c, h] = total
-            hidden_bias_gradient[e, h] = bias_total
+                weight = output_weights[e, c, h]
+                for b in range(batch_size):
+                    passed = weight * output_gradient[e, c, b]
+                    hidden_gradient[e, h, b] += passed if hidden[e, h, b] > 0 else ZERO
+            total = ZERO
+            for b in range(batch_size):
+                total += hidden_gradient[e, h, b]
+            hidden_bias_gradient[e, h] = total
 
 
 @kernel("void(f4[:, ::1], f4[:, ::1], f4[::1], i8[::1], f8, f4[::1])")
@@ -199,6 +192,7 @@ def backward_attention(
         total = ZERO
         for h in range(gradient.shape[1]):
             total += gradient[j, h] * gated[j, h]
+        for h in range(gradient.shape[1]):
             gradient[j, h] *= gate
         logit_gradient[owner[j]] += total
     total = ZERO

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .compiling import kernel
 from .curves import BEND, LINE, Curves, read_curves
-from .encoding import blocks
+from .parallel import BLOCK_CELLS, blocks, parallel_for, parallel_sum
 from .scan import ORDERS, Product
 
 MIN_VARIANCE = 0.02  # of a curve; a two-valued feature has a line alone
 MAX_CELLS_WITH_ALL_BENDS = 32_000_000  # rows times features; beyond, idle bends would double the memory
+TILE_ROWS = 16  # fill a cache line
+GRAM_ROWS = 2048  # fewer would slow the matrix product
 
 
 @dataclass(frozen=True)
@@ -21,13 +24,6 @@ class Inputs:
     is_curved: np.ndarray  # (p,) these start with no weight
 
 
-def decorrelate(values: np.ndarray) -> np.ndarray:
-    """Return principal components of a group's (m, n) inputs, so that its parts cannot replace each other."""
-    variance, axes = np.linalg.eigh(values @ values.T / values.shape[1])
-    wanted = variance >= min(MIN_VARIANCE / 4, variance[-1])
-    return (axes[:, wanted] / np.sqrt(variance[wanted].clip(1))).T[::-1] @ values
-
-
 def build_inputs(levels: np.ndarray, group: np.ndarray, curves: Curves, products: list[Product]) -> Inputs:
     """Return the inputs. `group` (s,) numbers the features' groups from 0, and is -1 for those left out."""
     wanted = curves.significant.copy()
@@ -36,28 +32,92 @@ def build_inputs(levels: np.ndarray, group: np.ndarray, curves: Curves, products
     wanted &= curves.variance > MIN_VARIANCE
     wanted[LINE] = True
     curve, feature = np.nonzero(wanted & (group >= 0))
+    is_composite = np.bincount(group[group >= 0])[group[feature]] > 1
+    order = np.argsort(np.where(is_composite, group[feature], -1), kind="stable")
+    curve, feature, is_composite = curve[order], feature[order], is_composite[order]
     owner = group[feature]
     n_rows = levels.shape[1]
-    is_composite = np.bincount(group[group >= 0])[owner] > 1
 
-    # Filled in pieces, as a second copy would set the fit's peak memory.
-    values = np.empty((n_rows, len(owner) + len(products)), np.float32)
-    simple = np.flatnonzero(~is_composite)
-    for block in blocks(len(simple), n_rows):
-        parts = simple[block]
-        values[:, : len(simple)][:, block] = read_curves(curves, levels, curve[parts], feature[parts]).T
-    kept = simple.tolist()
-    for composite in np.unique(owner[is_composite]):
-        parts = np.flatnonzero(owner == composite)
-        components = decorrelate(read_curves(curves, levels, curve[parts], feature[parts]))
-        values[:, len(kept) : len(kept) + len(components)] = components.T
-        kept += parts[: len(components)].tolist()
+    # Groups of several features, as (groups, m) positions for each number m of their curves.
+    sizes = np.bincount(owner)[owner] * is_composite
+    composites = [np.flatnonzero(sizes == size).reshape(-1, size) for size in np.unique(sizes[is_composite])]
+    is_kept = np.ones(len(owner), bool)
+    rotations = []
+    for parts in composites:
+        rotation, is_kept[parts] = _decorrelate(levels, curves, curve[parts], feature[parts])
+        rotations.append(rotation)
+    kept = np.flatnonzero(is_kept)
+    values = np.empty((n_rows, len(kept) + len(products)), np.float32)
 
+    def fill(rows: slice) -> None:
+        block = read_curves(curves, levels, curve, feature, rows)
+        for parts, rotation in zip(composites, rotations, strict=True):
+            block[parts] = rotation @ block[parts]
+        transpose_into(block, kept, values[rows])
+        for position, product in enumerate(products, len(kept)):
+            values[rows, position] = product.values[rows]
+
+    parallel_for(fill, blocks(n_rows, len(owner)))
     groups = np.repeat(np.r_[owner[kept], np.zeros(len(products), int)][:, None], max(ORDERS), axis=1)
     for position, product in enumerate(products, len(kept)):
         factors = np.unique(group[list(product.features)])
         groups[position] = factors[0]
         groups[position, : len(factors)] = factors
-        values[:, position] = product.values
     is_curved = np.pad(curve[kept] != LINE, (0, len(products)))
-    return Inputs(np.ascontiguousarray(values[:, : len(groups)]), groups, is_curved)
+    return Inputs(values, groups, is_curved)
+
+
+def _decorrelate(
+    levels: np.ndarray, curves: Curves, curve: np.ndarray, feature: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return (g, m, m) rotations of g groups' m curves, and a (g, m) mask of the results worth keeping.
+
+    These are principal components, so that a group's inputs cannot replace each other.
+    """
+
+    def gram(rows: slice) -> np.ndarray:
+        values = read_curves(curves, levels, curve.ravel(), feature.ravel(), rows).reshape(*curve.shape, -1)
+        return values @ values.mT
+
+    n_rows = levels.shape[1]
+    variance, axes = np.linalg.eigh(
+        parallel_sum(gram, blocks(n_rows, min(curve.size, BLOCK_CELLS // GRAM_ROWS))) / n_rows
+    )
+    variance, axes = variance[:, ::-1], axes.mT[:, ::-1]
+    wanted = variance >= np.minimum(MIN_VARIANCE / 4, variance[:, :1])
+    return np.ascontiguousarray(axes / np.sqrt(variance.clip(1))[:, :, None]), wanted
+
+
+@kernel("void(f4[:, ::1], i8[::1], f4[:, ::1])")
+def transpose_into(block: np.ndarray, kept: np.ndarray, values: np.ndarray) -> None:
+    """Copy the `kept` rows of a (p, n) block to the first columns of (n, p) values."""
+    for start in range(0, len(values), TILE_ROWS):
+        tile = values[start : start + TILE_ROWS]
+        for j in range(len(kept)):
+            source = block[kept[j], start:]
+            for row in range(len(tile)):
+                tile[row, j] = source[row]
+
+
+def take_inputs(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Return some columns of (n, p) values."""
+    taken = np.empty((len(values), len(positions)), np.float32)
+    parallel_for(lambda rows: fill_taken(values[rows], positions, taken[rows]), blocks(*values.shape))
+    return taken
+
+
+@kernel("void(f4[:, ::1], i8[::1], f4[:, ::1])")
+def fill_taken(values: np.ndarray, positions: np.ndarray, taken: np.ndarray) -> None:
+    for row in range(len(values)):
+        for j in range(len(positions)):
+            taken[row, j] = values[row, np.uint64(positions[j])]
+
+
+def gram_matrix(values: np.ndarray, positions: np.ndarray | None = None) -> np.ndarray:
+    """Return the sums of products of the columns of (n, p) values, or of those at some positions."""
+
+    def gram(rows: slice) -> np.ndarray:
+        block = values[rows] if positions is None else take_inputs(values[rows], positions)
+        return block.T @ block
+
+    return parallel_sum(gram, blocks(len(values), BLOCK_CELLS // GRAM_ROWS))

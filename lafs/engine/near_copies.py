@@ -46,10 +46,11 @@ class LinearTests:
         self, incumbent: int, rivals: np.ndarray, context: np.ndarray, margin: float
     ) -> np.ndarray:
         """Return a mask of the rivals that add as much to the `context`, within `margin` standard errors."""
-        tested = np.r_[incumbent, rivals]
-        cross = self.correlation[context][:, tested]
-        gram = self.correlation[context][:, context] + RIDGE * np.eye(len(context))
-        slopes = np.linalg.solve(gram, np.c_[cross, self.covariance[context]])
+        tested = np.append(incumbent, rivals)
+        of_context = self.correlation[context]
+        cross = of_context[:, tested]
+        gram = of_context[:, context] + RIDGE * np.eye(len(context))
+        slopes = np.linalg.solve(gram, np.hstack([cross, self.covariance[context]]))
         on_tested = slopes[:, : len(tested)]
         explained = np.sum(slopes[:, len(tested) :] * self.covariance[context])
         noise = max(self.total_variance - explained, 1e-9) / self.covariance.shape[1] / self.effective_rows
@@ -88,7 +89,9 @@ def settle_near_copies(
         group = order[place]
         if group not in neighbours:
             continue
-        rivals = neighbours[group][~np.isin(neighbours[group], order[:place])]
+        is_settled = np.zeros(len(order), bool)
+        is_settled[order[:place]] = True
+        rivals = neighbours[group][~is_settled[neighbours[group]]]
         correlation = tests.correlation[position[group], position[rivals]]
         least = MIN_FACTOR_CORRELATION if candidates.is_factor[group] else settings.min_copy_correlation
         shortfall = candidates.strength[group] - candidates.strength[rivals]
@@ -97,7 +100,8 @@ def settle_near_copies(
         ]
         for end in {place, min(max(place, MIN_CONTEXT), depth)}:
             if len(rivals):
-                context = position[np.setdiff1d(order[:end], [group, *rivals], assume_unique=True)]
+                is_other = (order[:end, None] != [group, *rivals]).all(1)
+                context = position[order[:end][is_other]]
                 as_good = tests.is_as_good(
                     position[group], position[rivals], context[context >= 0], settings.copy_margin
                 )

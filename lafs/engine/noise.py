@@ -7,6 +7,7 @@ rows overfits exactly these columns, so they are the worst ones with which to fi
 import numpy as np
 
 from .curves import LINE, Curves, read_curves
+from .parallel import blocks, parallel_sum
 from .scan import Product
 
 WEAK_EFFECT = 4  # what one is taken to add to a squared z-score
@@ -22,8 +23,12 @@ def shared_evidence(
     if products:
         factors = np.concatenate([product.features for product in products])
         strength = np.concatenate([[product.z**2] * len(product.features) for product in products])
-        lines = read_curves(curves, levels, LINE, asked)
-        covariance = lines @ read_curves(curves, levels, LINE, factors).T / levels.shape[1]
+
+        def sum_products(rows: slice) -> np.ndarray:
+            lines = read_curves(curves, levels, LINE, asked, rows)
+            return lines @ read_curves(curves, levels, LINE, factors, rows).T
+
+        covariance = parallel_sum(sum_products, blocks(levels.shape[1], len(asked))) / levels.shape[1]
         variances = np.outer(curves.variance[LINE, asked], curves.variance[LINE, factors])
         evidence[asked] = (covariance**2 / variances * strength).max(1)
     return evidence

@@ -10,10 +10,12 @@ import numpy as np
 from scipy.linalg import inv
 
 from .compiling import kernel
-from .inputs import Inputs
+from .inputs import Inputs, gram_matrix, take_inputs
+from .parallel import blocks, parallel_sum
 from .settings import Settings
 
 PRODUCT_SHARE = 0.5  # of a product's saliency counts for each of its groups
+MIN_PRECISION = 1e-9
 
 
 class Cut(NamedTuple):
@@ -33,10 +35,14 @@ class Pruner:
         self.settings = settings
         self.values = inputs.values
         self.bonus = bonus.astype(float)
-        self.prior = prior
+        self.prior = prior.astype(float)
         self.live = np.arange(len(inputs.groups))  # positions in `values`
         self.groups = inputs.groups
-        self.variance = np.einsum("np,np->p", self.values, self.values).astype(float) / len(self.values)
+        squares = parallel_sum(
+            lambda rows: np.einsum("np,np->p", self.values[rows], self.values[rows]),
+            blocks(*self.values.shape),
+        )
+        self.variance = squares.astype(float) / len(self.values)
         self.mean_square = np.zeros(len(self.live))  # of the sensitivities, as a moving average
         # With few inputs, these two (p, p) matrices take the place of the last two vectors.
         self.precision = np.empty((0, 0))
@@ -47,8 +53,8 @@ class Pruner:
         n_inputs, batch_size = sensitivity.shape
         decay = self.settings.ema_decay
         if not self.gram.size and n_inputs <= self.settings.max_obs_inputs:
-            values = self.values if n_inputs == self.values.shape[1] else self.values.take(self.live, axis=1)
-            covariance = values.T @ values / len(values)
+            live = None if n_inputs == self.values.shape[1] else self.live
+            covariance = gram_matrix(self.values, live) / len(self.values)
             covariance[np.diag_indices(n_inputs)] += self.settings.ridge * self.variance + 1e-6
             self.precision = np.ascontiguousarray(inv(covariance), np.float32)
             self.gram = np.diag(self.mean_square).astype(np.float32)
@@ -63,17 +69,13 @@ class Pruner:
         """Drop `count` groups. The OBS update changes the (p, E * H) `gated` weights in place."""
         stays = np.ones(len(self.bonus), bool)
         kept = np.ones(len(self.live), bool)
-        saliency = self._saliency(kept)
         if self.gram.size:
-            # One group at a time, so that the last of several near-copies is seen to be needed.
-            dropped = np.empty(count, int)
-            for turn in range(count):
-                score = self._saliency(kept) + self.bonus + self.prior * self._novelty(kept)
-                dropped[turn] = np.where(stays, score, np.inf).argmin()
-                stays[dropped[turn]] = False
-                obs_update(dropped[turn], self.groups, kept, self.precision, self.gram, gated)
-            self.precision = self.precision.compress(kept, axis=0).compress(kept, axis=1)
-            self.gram = self.gram.compress(kept, axis=0).compress(kept, axis=1)
+            squares = self.gram.diagonal() / np.maximum(self.precision.diagonal(), MIN_PRECISION)
+        else:
+            squares = self.mean_square * self.variance
+        saliency = np.sqrt(sum_by_group(squares.astype(float), self.groups, kept, len(stays)))
+        if self.gram.size:
+            dropped = self._drop_in_turn(count, stays, kept, gated)
         else:
             dropped = np.argsort(saliency + self.bonus + self.prior, kind="stable")[:count]
             stays[dropped] = False
@@ -86,70 +88,125 @@ class Pruner:
         self.mean_square = self.mean_square[kept]
         return Cut(dropped, stays, kept, saliency)
 
-    def _saliency(self, kept: np.ndarray) -> np.ndarray:
-        if self.gram.size:
-            squares = self.gram.diagonal() / np.maximum(self.precision.diagonal(), 1e-9)
-        else:
-            squares = self.mean_square * self.variance
-        return np.sqrt(self._sum_by_group(squares, kept))
+    def _drop_in_turn(self, count: int, stays: np.ndarray, kept: np.ndarray, gated: np.ndarray) -> np.ndarray:
+        """Drop one group at a time, so that the last of several near-copies is seen to be needed.
 
-    def _novelty(self, kept: np.ndarray) -> np.ndarray:
-        """Return (q,) from 0, where the other groups predict a group almost wholly, to 1."""
-        unpredictable = 1 / np.maximum(self.precision.diagonal(), 1e-9) - self.settings.ridge * self.variance
-        share = self._sum_by_group(unpredictable, kept) / (self._sum_by_group(self.variance, kept) + 1e-12)
-        return np.minimum(share / self.settings.full_prior_share, 1)
+        The choice needs only the matrices' diagonals. Their other updates wait, and are then two products.
+        """
+        diagonals = np.array([self.precision.diagonal(), self.gram.diagonal()])
+        updates = np.empty((3, *self.gram.shape), np.float32)
+        evidence = (
+            self.variance,
+            self.bonus,
+            self.prior,
+            self.settings.ridge,
+            self.settings.full_prior_share,
+        )
+        dropped = np.empty(count, int)
+        for turn in range(count):
+            dropped[turn] = weakest = find_weakest(stays, self.groups, kept, diagonals, *evidence)
+            stays[weakest] = False
+            obs_update(weakest, self.groups, kept, self.precision, self.gram, diagonals, updates, gated)
 
-    def _sum_by_group(self, values: np.ndarray, kept: np.ndarray) -> np.ndarray:
-        totals = np.zeros(len(self.bonus))
-        add_by_group(np.multiply(values, kept, dtype=float), self.groups, totals)
-        return totals
+        left = np.flatnonzero(kept)
+        slopes, of_precision, of_gram = (take_inputs(part[: len(kept) - len(left)], left) for part in updates)
+        cross = slopes.T @ of_gram
+        self.precision = take_inputs(self.precision[left], left) + slopes.T @ of_precision
+        self.gram = take_inputs(self.gram[left], left) + cross + cross.T
+        return dropped
 
 
-@kernel("void(f8[::1], i8[:, ::1], f8[::1])")
-def add_by_group(squares: np.ndarray, groups: np.ndarray, totals: np.ndarray) -> None:
-    """Add each input's variance or squared saliency (p,) to the (q,) totals of its (p, 4) groups."""
+@kernel("f8[::1](f8[::1], i8[:, ::1], b1[::1], i8)")
+def sum_by_group(squares: np.ndarray, groups: np.ndarray, kept: np.ndarray, n_totals: int) -> np.ndarray:
+    """Return (q,) totals of the kept inputs' variances or squared saliencies (p,), by their (p, 4) groups."""
+    totals = np.zeros(n_totals)
     for j in range(len(squares)):
-        square = max(squares[j], 0.0)
+        if not kept[j]:
+            continue
         n_groups = 1
         while n_groups < groups.shape[1] and groups[j, n_groups] != groups[j, 0]:
             n_groups += 1
         share = 1.0 if n_groups == 1 else PRODUCT_SHARE
         for position in range(n_groups):
-            totals[groups[j, position]] += share * square
+            totals[groups[j, position]] += share * max(squares[j], 0.0)
+    return totals
 
 
-@kernel("void(i8, i8[:, ::1], b1[::1], f4[:, ::1], f4[:, ::1], f4[:, ::1])")
+@kernel("i8(b1[::1], i8[:, ::1], b1[::1], f4[:, ::1], f8[::1], f8[::1], f8[::1], f8, f8)")
+def find_weakest(
+    stays: np.ndarray,
+    groups: np.ndarray,
+    kept: np.ndarray,
+    diagonals: np.ndarray,
+    variance: np.ndarray,
+    bonus: np.ndarray,
+    prior: np.ndarray,
+    ridge: float,
+    full_prior_share: float,
+) -> int:
+    """Return the group of least score. Its prior counts as far as the other groups cannot predict it."""
+    squares = np.empty(len(kept))
+    unpredictable = np.empty(len(kept))
+    for j in range(len(kept)):
+        partial_variance = 1 / max(diagonals[0, j], MIN_PRECISION)
+        squares[j] = diagonals[1, j] * partial_variance
+        unpredictable[j] = partial_variance - ridge * variance[j]
+    squares = sum_by_group(squares, groups, kept, len(stays))
+    unpredictable = sum_by_group(unpredictable, groups, kept, len(stays))
+    total = sum_by_group(variance, groups, kept, len(stays))
+    weakest, least = -1, np.inf
+    for u in range(len(stays)):
+        novelty = min(unpredictable[u] / (total[u] + 1e-12) / full_prior_share, 1.0)
+        score = np.sqrt(squares[u]) + bonus[u] + prior[u] * novelty
+        if stays[u] and (weakest < 0 or score < least):
+            weakest, least = u, score
+    return weakest
+
+
+@kernel("void(i8, i8[:, ::1], b1[::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, :, ::1], f4[:, ::1])")
 def obs_update(
     group: int,
     groups: np.ndarray,
     kept: np.ndarray,
     precision: np.ndarray,
     gram: np.ndarray,
+    diagonals: np.ndarray,
+    updates: np.ndarray,
     gated: np.ndarray,
 ) -> None:
-    """Replace each input of a group by its regression on the other inputs. The last four change in place."""
+    """Replace each input of a group by its regression on the other inputs.
+
+    `precision` and `gram` stay as they are. Each dropped input adds three vectors to `updates` (3, p, p):
+    its slopes s, and u and v such that the precision is due to gain s uᵀ, and the Gram matrix s vᵀ + v sᵀ.
+    """
     n_inputs = len(kept)
+    slopes, of_precision, of_gram = updates[0], updates[1], updates[2]
     for j in range(n_inputs):
         belongs = False
         for position in range(groups.shape[1]):
             belongs |= groups[j, position] == group
         if not (belongs and kept[j]):
             continue
+        turn = n_inputs - np.count_nonzero(kept)
         kept[j] = False
-        dropped_precision = precision[j]
-        dropped_gram = gram[j]
-        dropped_gated = gated[j]
-        inverse_pivot = np.float32(1) / precision[j, j]
+        s, u, v = slopes[turn], of_precision[turn], of_gram[turn]
         for i in range(n_inputs):
-            if not kept[i]:
-                continue
-            slope = -precision[j, i] * inverse_pivot
-            cross = -(gram[j, i] + slope * gram[j, j]) * inverse_pivot
-            gram_row = gram[i]
-            precision_row = precision[i]
-            for m in range(n_inputs):
-                gram_row[m] += slope * dropped_gram[m] + cross * dropped_precision[m]
-                precision_row[m] += slope * dropped_precision[m]
-            gated_row = gated[i]
-            for h in range(len(gated_row)):
-                gated_row[h] += slope * dropped_gated[h]
+            u[i] = precision[j, i]
+            v[i] = gram[j, i]
+        for earlier in range(turn):
+            slope, cross = slopes[earlier, j], of_gram[earlier, j]
+            for i in range(n_inputs):
+                u[i] += slope * of_precision[earlier, i]
+            for i in range(n_inputs):
+                v[i] += slope * of_gram[earlier, i] + cross * slopes[earlier, i]
+        inverse_pivot, half_square = np.float32(1) / u[j], v[j] / np.float32(2)
+        for i in range(n_inputs):
+            s[i] = -u[i] * inverse_pivot if kept[i] else np.float32(0)
+            v[i] += half_square * s[i]
+            diagonals[0, i] += s[i] * u[i]
+            diagonals[1, i] += np.float32(2) * s[i] * v[i]
+        dropped_gated = gated[j].copy()
+        for i in range(n_inputs):
+            slope = s[i]
+            for h in range(len(dropped_gated)):
+                gated[i, h] += slope * dropped_gated[h]

@@ -13,8 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from .compiling import kernel
 from .curves import Curves, read_curves
-from .encoding import LEVELS, blocks, look_up, main_directions
+from .encoding import LEVELS, look_up, main_directions, sum_by_level
+from .parallel import blocks, parallel_map, parallel_sum
 from .search import best_pairs, best_sign_products
 
 ORDERS = (2, 3, 4)
@@ -67,20 +69,25 @@ def scan(
     by_promise = np.argsort(rng.exponential(size=n_rows) / ((directions**2).sum(1) + 1e-12))
     plans = [plan_scan(n_rows, n_features, order, budget * BUDGET_FACTORS[order]) for order in ORDERS]
     plans = [plan for plan in plans if plan.width >= plan.order]
+    factors, effective_rows = tabulate_factors(levels)
     min_z = {}
     for plan in plans:
-        features = by_relevance[: plan.width]
-        rows = np.sort(by_promise[: plan.rows])
-        searched = levels[features].take(rows, axis=1)
-        if plan.order == 2:
-            candidates = best_pairs(to_factors(searched), directions[rows].T)
-        else:
-            candidates = best_sign_products(searched, directions[rows].T, plan.order, rng)
         # Features that were picked for their relevance count as a search of them all.
         threshold = -ndtri(FALSE_ALARM_RATE / 2 / comb(n_features, plan.order) / residuals.shape[1])
+        features = by_relevance[: plan.width]
+        rows = np.sort(by_promise[: plan.rows])
+        if plan.order == 2:
+            # A product that rests on m rows reaches a z-score of about √m at most. This spares most words.
+            features = features[effective_rows[features] >= threshold**2]
+            searched = levels[features].take(rows, axis=1)
+            values = look_up(tabulate_factors(searched)[0], searched, np.arange(len(features)))
+            candidates = best_pairs(values, directions[rows].T)
+        else:
+            searched = levels[features].take(rows, axis=1)
+            candidates = best_sign_products(searched, directions[rows].T, plan.order, rng)
         for candidate in np.sort(features[candidates], axis=1).tolist():
             min_z[tuple(candidate)] = threshold
-    products, residuals = confirm(min_z, levels, residuals, weights)
+    products, residuals = confirm(min_z, levels, factors, residuals, weights)
     return Scan(products, plans, residuals)
 
 
@@ -103,54 +110,103 @@ def remove_main_effects(
     curve, feature = np.nonzero(curves.significant)
     count = min(len(weights) // 10, MAX_MAIN_EFFECTS)
     best = np.argsort(-curves.evidence[curve, feature], kind="stable")[:count]
-    main = read_curves(curves, levels, curve[best], feature[best])
-    weighted = main * weights.astype(np.float32)
-    gram = weighted @ main.T + (1 + 1e-4 * len(weights)) * np.eye(len(best))
-    return residuals - main.T @ np.linalg.solve(gram, weighted @ residuals).astype(np.float32)
+    row_blocks = blocks(len(weights), len(best))
+
+    def read(rows: slice) -> np.ndarray:
+        return read_curves(curves, levels, curve[best], feature[best], rows)
+
+    def sum_products(rows: slice) -> np.ndarray:
+        both = np.vstack([read(rows), residuals[rows].T])
+        both *= np.sqrt(weights[rows], dtype=np.float32)
+        return both @ both.T
+
+    gram, covariance = np.hsplit(parallel_sum(sum_products, row_blocks)[: len(best)], [len(best)])
+    slopes = np.linalg.solve(gram + (1 + 1e-4 * len(weights)) * np.eye(len(best)), covariance).astype(
+        np.float32
+    )
+    return residuals - np.concatenate(list(parallel_map(lambda rows: read(rows).T @ slopes, row_blocks)))
 
 
 def confirm(
-    min_z: dict[tuple[int, ...], float], levels: np.ndarray, residuals: np.ndarray, weights: np.ndarray
+    min_z: dict[tuple[int, ...], float],
+    levels: np.ndarray,
+    factors: np.ndarray,
+    residuals: np.ndarray,
+    weights: np.ndarray,
 ) -> tuple[list[Product], np.ndarray]:
     """Return the candidates that pass their `min_z` on what stronger ones leave, and the last residuals."""
     candidates = list(min_z)
     weights = weights.astype(np.float32)
-    margins = -np.array(list(min_z.values()))
-    for block in blocks(len(candidates), len(weights)):
-        margins[block] += z_scores(multiply(levels, candidates[block]), weights[:, None] * residuals)
+    weighted = np.ascontiguousarray(residuals.T * weights)
+
+    def test(candidate: tuple[int, ...]) -> tuple[np.ndarray, float]:
+        values = standardised_product(levels, factors, np.array(candidate))
+        return values, largest_z(values, weighted)
+
+    def find_margins(block: slice) -> list[float]:
+        return [test(candidate)[1] - min_z[candidate] for candidate in candidates[block]]
+
+    margins = np.concatenate([[], *parallel_map(find_margins, blocks(len(candidates), len(weights)))])
     found: list[Product] = []
     for i in np.argsort(-margins, kind="stable")[: (margins > 0).sum()]:
-        [values] = multiply(levels, [candidates[i]])
-        z = float(z_scores(values[None], weights[:, None] * residuals)[0])
+        values, z = test(candidates[i])
         if z > min_z[candidates[i]]:
             found.append(Product(candidates[i], z, values))
             residuals = residuals - np.outer(values, weights * values @ residuals) / (weights @ values**2)
+            weighted = np.ascontiguousarray(residuals.T * weights)
         if len(found) == MAX_PRODUCTS:
             break
     return found, residuals
 
 
-def to_factors(levels: np.ndarray) -> np.ndarray:
-    """Return (s, n) soft signs about each feature's middle, centred and brought near to unit variance."""
-    factors = look_up(np.tile(SOFT_SIGNS, (len(levels), 1)), levels, np.arange(len(levels)))
-    factors -= factors.mean(1, keepdims=True)
-    factors /= np.sqrt(np.einsum("sn,sn->s", factors, factors) / levels.shape[1] + 0.1)[:, None]
-    return factors
+def tabulate_factors(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return (s, LEVELS) soft signs about each feature's middle, centred and brought near to unit variance.
+
+    Also return (s,) on how many rows each effectively rests: few, if it is seldom off its usual level.
+    """
+    n_rows = levels.shape[1]
+    shares = sum_by_level(levels, np.ones((1, n_rows)))[0] / n_rows
+    centred = SOFT_SIGNS - (shares @ SOFT_SIGNS)[:, None]
+    squares = centred**2
+    variance = np.einsum("sl,sl->s", shares, squares)
+    effective_rows = n_rows * variance**2 / (np.einsum("sl,sl,sl->s", shares, squares, squares) + 1e-30)
+    return centred / np.sqrt(variance + 0.1)[:, None], effective_rows
 
 
-def multiply(levels: np.ndarray, candidates: list[tuple[int, ...]]) -> np.ndarray:
-    """Return the (m, n) standardised products."""
-    features = sorted({feature for candidate in candidates for feature in candidate})
-    factors = dict(zip(features, to_factors(levels[features]), strict=True))
-    values = np.ones((len(candidates), levels.shape[1]), np.float32)
-    for product, candidate in zip(values, candidates, strict=True):
-        for feature in candidate:
-            product *= factors[feature]
-    values -= values.mean(1, keepdims=True)
-    values /= np.sqrt(np.einsum("mn,mn->m", values, values) / levels.shape[1])[:, None] + 1e-6
+def multiply(levels: np.ndarray, features: tuple[int, ...]) -> np.ndarray:
+    """Return the (n,) standardised product of some features."""
+    levels = levels[list(features)]
+    return standardised_product(levels, tabulate_factors(levels)[0], np.arange(len(features)))
+
+
+@kernel("f4[::1](u1[:, ::1], f4[:, ::1], i8[::1])")
+def standardised_product(levels: np.ndarray, factors: np.ndarray, features: np.ndarray) -> np.ndarray:
+    n_rows = levels.shape[1]
+    values = np.ones(n_rows, np.float32)
+    for feature in features:
+        factor, feature_levels = factors[feature], levels[feature]
+        for row in range(n_rows):
+            values[row] *= factor[feature_levels[row]]
+    total = squares = 0.0
+    for row in range(n_rows):
+        total += values[row]
+        squares += np.float64(values[row]) ** 2
+    mean = total / n_rows
+    scale = np.float32(1 / (np.sqrt(max(squares / n_rows - mean**2, 0.0)) + 1e-6))
+    for row in range(n_rows):
+        values[row] = (values[row] - np.float32(mean)) * scale
     return values
 
 
-def z_scores(values: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """Return (m,) the largest z of each of the (m, n) values, valid also if the residuals' spread varies."""
-    return (abs(values @ residuals) / np.sqrt(values**2 @ residuals**2 + 1e-6)).max(1)
+@kernel("f8(f4[::1], f4[:, ::1])")
+def largest_z(values: np.ndarray, residuals: np.ndarray) -> float:
+    """Return the largest z of (n,) values against (R, n) residuals, valid also if their spread varies."""
+    largest = 0.0
+    for r in range(len(residuals)):
+        total = squares = np.float32(0)
+        for row in range(len(values)):
+            term = values[row] * residuals[r, row]
+            total += term
+            squares += term * term
+        largest = max(largest, abs(total) / np.sqrt(squares + 1e-6))
+    return largest

@@ -6,6 +6,7 @@ cut at its median to one bit a row: a product is then an exclusive or, which doe
 Shapes: w features, n rows, D directions of the residuals, m candidates.
 """
 
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 from numba.extending import intrinsic
 
 from .compiling import kernel
+from .parallel import blocks, parallel_for, parallel_map
 
 N_CANDIDATES = 48  # for each order and direction
 TILE = 128  # features whose pairs are computed at once
@@ -21,22 +23,25 @@ WORD_BITS = 64
 
 def best_pairs(factors: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """Return (m, 2) positions among the (w, n) factors, for (D, n) directions."""
-    n_heads = len(factors) - 1
-    found = []
-    for direction in directions - directions.mean(1, keepdims=True):
-        strength = np.empty(n_heads)
-        partner = np.empty(n_heads, int)
-        for start in range(0, n_heads, TILE):
-            tile = slice(start, min(start + TILE, n_heads))
-            covariance = (factors[tile] * direction) @ factors[start + 1 :].T
-            np.abs(covariance, out=covariance)
-            corner = covariance[:, : len(covariance)]
-            corner[np.tri(len(corner), k=-1, dtype=bool)] = -1  # each feature pairs with later ones only
-            partner[tile] = start + 1 + covariance.argmax(1)
-            strength[tile] = covariance.max(1)
-        best = np.argsort(-strength, kind="stable")[:N_CANDIDATES]
-        found.append(np.column_stack([best, partner[best]]))
+    found = [np.empty((0, 2), int)]
+    if len(factors) > 1:
+        for direction in directions - directions.mean(1, keepdims=True):
+            tiles = parallel_map(
+                partial(_best_partners, factors, direction), range(0, len(factors) - 1, TILE)
+            )
+            strength, partner = map(np.concatenate, zip(*tiles, strict=True))
+            best = np.argsort(-strength, kind="stable")[:N_CANDIDATES]
+            found.append(np.column_stack([best, partner[best]]))
     return np.concatenate(found)
+
+
+def _best_partners(factors: np.ndarray, direction: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the strength and the position of the best later partner of each factor of a tile."""
+    covariance = (factors[:-1][start : start + TILE] * direction) @ factors[start + 1 :].T
+    np.abs(covariance, out=covariance)
+    corner = covariance[:, : len(covariance)]
+    corner[np.tri(len(corner), k=-1, dtype=bool)] = -1
+    return covariance.max(1), start + 1 + covariance.argmax(1)
 
 
 def best_sign_products(
@@ -46,13 +51,20 @@ def best_sign_products(
     # Ties are broken at random, so that half of the bits are set also where there are few values.
     signs = above_median(levels + rng.random(levels.shape, np.float32))
     heads = np.array(list(combinations(range(len(levels) - 1), order - 2)))
-    found = []
     jitter = 1e-3 * directions.std() * rng.random(directions.shape)
+    head_signs = np.bitwise_xor.reduce(signs[heads], axis=1)
+    first_tail = heads[:, -1] + 1
+    strength = np.empty((len(heads), len(levels)), int)
+    partner = np.zeros_like(strength)
+
+    def search(direction_signs: np.ndarray, block: slice) -> None:
+        tested = head_signs[block] ^ direction_signs
+        search_tails(tested, first_tail[block], signs, levels.shape[1], strength[block], partner[block])
+
+    found = []
     for direction_signs in above_median(directions + jitter):
-        strength = np.full((len(heads), len(levels)), -1)
-        partner = np.zeros_like(strength)
-        head_signs = np.bitwise_xor.reduce(signs[heads], axis=1) ^ direction_signs
-        search_tails(head_signs, heads[:, -1] + 1, signs, levels.shape[1], strength, partner)
+        strength.fill(-1)
+        parallel_for(partial(search, direction_signs), blocks(len(heads), signs.size))
         count = min(N_CANDIDATES, strength.size)
         best = np.argpartition(-strength.ravel(), count - 1)[:count]
         head, second = np.unravel_index(best[strength.ravel()[best] >= 0], strength.shape)

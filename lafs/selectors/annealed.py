@@ -1,6 +1,9 @@
 """The `lafs` method: the annealed engine as a scikit-learn selector."""
 
+import math
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
@@ -17,6 +20,7 @@ from ..engine.budget.selection import BudgetSelection, first_groups
 from ..engine.discovery.dependence import DiscoveryWarning, find_caveat
 from ..engine.discovery.multiplicity import describe_no_discovery, discoveries
 from ..engine.elimination import Elimination, eliminate
+from ..engine.parallel import worker_threads
 from ..engine.scan import Coverage
 from ..engine.settings import Settings
 from ..engine.sizing import choose_size
@@ -24,8 +28,10 @@ from .base import RankingSelector, buy_in_order
 from .checks import Check, check_count, check_non_negative, check_rate, one_of
 from .docstrings import fill_docstring
 from .splits import check_cv, make_splits
+from .threads import blas_threads
 
 MAX_ENTROPY_WEIGHT = 1000
+MIN_CELLS_FOR_THREADS = 500_000  # on a smaller table, threads mostly wait for each other
 
 
 @fill_docstring
@@ -130,6 +136,12 @@ class LAFSSelector(RankingSelector):
         if self.budget is None and (self.k != "auto" or self.fdr is not None):
             return None
         return make_splits(self.cv, X, target, groups, seed)
+
+    @contextmanager
+    def _use_threads(self, problem: Problem) -> Iterator[None]:
+        is_large = math.prod(problem.values.shape) >= MIN_CELLS_FOR_THREADS
+        with blas_threads(1), worker_threads(problem.threads if is_large else 1):
+            yield
 
     def _eliminate(self, problem: Problem) -> Elimination:
         settings = replace(self._settings, steps=int(self.steps), entropy_weight=float(self.entropy_weight))

@@ -3,6 +3,7 @@
 import logging
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
@@ -38,7 +39,7 @@ from .checks import (
 from .docstrings import fill_docstring
 from .encoding import encode
 from .row_ids import as_constant, find_row_numbers
-from .tables import as_table, check_no_infinity, column_labels, take_columns, take_rows
+from .tables import as_table, check_no_infinity, column_labels, consolidate, take_columns, take_rows
 from .text import with_typed_text
 from .threads import blas_threads
 
@@ -129,6 +130,10 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     def _make_splits(self, X: Any, target: Target, groups: Any, seed: int) -> np.ndarray | None:
         """Return `Problem.splits`, for all rows of X."""
         return None
+
+    def _use_threads(self, problem: Problem) -> AbstractContextManager[None]:
+        """Return the context in which the method runs."""
+        return blas_threads(problem.threads)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rank the columns of X. The rows of X, y, the weights and the groups are paired by position.
@@ -226,7 +231,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         limits = [budget for budget in budgets if budget is not None]
         target = self._parse_target(y)
         problem, constant = self._build_problem(X, _names(labels), target, sample_weight, groups, limits)
-        with blas_threads(problem.threads):
+        with self._use_threads(problem):
             ranking = _apply_constraints(self._rank(problem), problem, constant)
             k = self._count_kept(problem)
             if not limits:
@@ -369,7 +374,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         row_groups = row_group_codes(groups, n_rows)
         splits = self._make_splits(table, target, groups, seed)
         forced = np.isin(column_groups, column_groups[kept])
-        table = with_typed_text(table)
+        table = with_typed_text(consolidate(table))
         row_numbers = find_row_numbers(table, forced)
 
         weights = row_weights(sample_weight, self.class_weight, target)

@@ -117,9 +117,12 @@ def _as_numbers(column: pd.Series) -> tuple[np.ndarray, bool]:
 
 def _category_codes(column: pd.Series) -> np.ndarray:
     """Return codes by falling frequency. Values that occur once share a code, so an id is a constant."""
-    if not isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype):
-        column = column.map(str, na_action="ignore")  # also lists and mixed types, which do not sort
-    codes, levels = pd.factorize(column, sort=True)
+    if isinstance(column.array, pd.Categorical):
+        codes, levels = column.array.codes.astype(int), column.array.categories
+    else:
+        if not isinstance(column.dtype, pd.StringDtype):
+            column = column.map(str, na_action="ignore")  # also lists and mixed types, which do not sort
+        codes, levels = pd.factorize(column, sort=True)
     present = codes >= 0
     is_singleton = np.bincount(codes[present], minlength=len(levels)) == 1
     pooled = np.where(is_singleton, len(levels), np.arange(len(levels)))[codes[present]]

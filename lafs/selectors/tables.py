@@ -44,6 +44,19 @@ def _as_array(X: Any) -> np.ndarray:
     return np.asarray(X, dtype=object) if array.dtype.kind == "U" and array is not X else array
 
 
+def consolidate(table: Table) -> Table:
+    """Return a frame of small NumPy numbers as one block. Each of pandas' steps costs time for each block."""
+    if not isinstance(table, pd.DataFrame):
+        return table
+    dtypes = set(table.dtypes.tolist())
+    are_numbers = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
+    if (
+        not are_numbers or np.result_type(*dtypes).itemsize > 4
+    ):  # A wider type may round, and needs more memory.
+        return table
+    return pd.DataFrame(table.to_numpy(), table.index, table.columns, copy=False)
+
+
 def column_labels(X: Any) -> np.ndarray | None:
     """Return a frame's column labels, or None for an array. Refuse repeated or partly textual labels."""
     if hasattr(type(X), "collect"):
@@ -51,7 +64,7 @@ def column_labels(X: Any) -> np.ndarray | None:
     if not is_frame(X):
         return None
     labels = np.asarray(X.column_names if hasattr(type(X), "column_names") else X.columns, dtype=object)
-    if len({isinstance(label, str) for label in labels}) > 1:
+    if len({issubclass(kind, str) for kind in set(map(type, labels))}) > 1:
         raise InputError("Only some column names are text. Use X.columns = X.columns.astype(str).")
     if len(set(labels)) < len(labels):
         repeated = pd.unique(labels[pd.Index(labels).duplicated()])

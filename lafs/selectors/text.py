@@ -27,15 +27,13 @@ def with_typed_text(table: Table) -> Table:
     """Return the table with its columns of text typed. The table itself is not changed."""
     if not isinstance(table, pd.DataFrame):
         return table
-    others = [position for position, dtype in enumerate(table.dtypes) if dtype.kind not in "biuf"]
-    positions = [position for position in others if _holds_text(table.iloc[:, position])]
-    if not positions:
+    others = {at: table.iloc[:, at] for at, dtype in enumerate(table.dtypes) if dtype.kind not in "biuf"}
+    texts = {position: column for position, column in others.items() if _holds_text(column)}
+    if not texts:
         return table
-    texts = table.iloc[:, positions]
-    check_no_infinity(texts)
-    columns = _type_columns([column for _, column in texts.items()])
+    check_no_infinity(table.iloc[:, [position for position in texts if texts[position].dtype == object]])
     typed = table.copy(deep=False)
-    for position, column in zip(positions, columns, strict=True):
+    for position, column in zip(texts, _type_columns(list(texts.values())), strict=True):
         typed.isetitem(position, column.array)
     return typed
 
@@ -58,12 +56,11 @@ def _type_columns(columns: list[pd.Series]) -> list[pd.Series]:
     """
     assumptions = Assumptions()
     missing = MissingTexts()
-    row_numbers = np.arange(1, len(columns[0]) + 1)
     causes = []
     clear: dict[int, TextColumn] = {}
+    codes = {}
     for position, column in enumerate(columns):
-        cells = pa.array(column.astype("string"), pa.string(), from_pandas=True)
-        text = TextColumn(str(column.name), cells, None, missing, row_numbers)
+        text, codes[position] = _distinct_texts(column, missing)
         try:
             _infer([text], Assumptions())
             clear[position] = text
@@ -74,7 +71,8 @@ def _type_columns(columns: list[pd.Series]) -> list[pd.Series]:
     schema = _infer(list(clear.values()), assumptions)  # Together, as they share the decimal mark.
     for position, text in clear.items():
         try:
-            typed[position] = converter_for(text.name, schema).convert(text, assumptions).to_pandas()
+            values = converter_for(text.name, schema).convert(text, assumptions)
+            typed[position] = values.take(codes[position]).to_pandas()
         except UnclearColumnError as error:
             causes.append(error.cause)
 
@@ -88,6 +86,20 @@ def _type_columns(columns: list[pd.Series]) -> list[pd.Series]:
             stacklevel=6,  # the caller of `fit`
         )
     return typed
+
+
+def _distinct_texts(column: pd.Series, missing: MissingTexts) -> tuple[TextColumn, pa.Array]:
+    """Return a column's distinct cells, which decide its type, and each row's position among them."""
+    strings = column if isinstance(column.dtype, pd.StringDtype) else column.astype("string")
+    cells = pa.array(strings.array, pa.string(), from_pandas=True)
+    encoded = cells.dictionary_encode(null_encoding="encode")
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    # The codes count up as the cells first appear.
+    first_rows = np.maximum.accumulate(encoded.indices.to_numpy()).searchsorted(
+        np.arange(len(encoded.dictionary))
+    )
+    return TextColumn(str(column.name), encoded.dictionary, None, missing, first_rows + 1), encoded.indices
 
 
 def _infer(columns: list[TextColumn], assumptions: Assumptions) -> TableSchema:

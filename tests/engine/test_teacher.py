@@ -5,9 +5,10 @@ from sklearn.linear_model import Ridge
 from lafs.engine.encoding import LEVELS, to_levels
 from lafs.engine.inputs import Inputs
 from lafs.engine.objectives import BinaryCrossEntropy, SquaredError
+from lafs.engine.ridge import PENALTIES, fit_ridge
 from lafs.engine.settings import Settings
-from lafs.engine.teacher import PENALTIES, fit_ridge, teach
-from lafs.engine.trees import N_BINS, boost
+from lafs.engine.teacher import teach
+from lafs.engine.trees import N_BINS, boost, draw_features
 
 
 def describe(X):
@@ -45,9 +46,8 @@ def test_trees_find_a_step_and_learn_nothing_from_held_out_labels(rng):
     rows = rng.permutation(600)
     spoilt = labels.copy()
     spoilt[rows[300:]] = rng.integers(2, size=300)
-    boosted = boost(
-        levels, BinaryCrossEntropy(spoilt, np.ones(600)), np.ones(600), rows[:300], rows[300:], rng
-    )
+    objective = BinaryCrossEntropy(spoilt, np.ones(600))
+    boosted = boost(levels, objective, np.ones(600), rows[:300], rows[300:], draw_features(4, rng))
     assert boosted.gain.argmax() == 2
     assert np.mean((boosted.predictions[0] > 0.5) == labels) > 0.95
 

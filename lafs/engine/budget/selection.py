@@ -157,7 +157,5 @@ def _with_cheaper_copies(
         is_copy = abs(lines[list(product.features)] @ lines.T) >= min_correlation
         cheapest = np.where(is_copy, prices[groups.of_feature], np.inf).argmin(1)
         features = tuple(sorted(cheapest.tolist()))
-        products.setdefault(
-            features, replace(product, features=features, values=multiply(levels, [features])[0])
-        )
+        products.setdefault(features, replace(product, features=features, values=multiply(levels, features)))
     return list(products.values())

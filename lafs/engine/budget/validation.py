@@ -11,7 +11,7 @@ from ..encoding import encode
 from ..objectives import PointwiseObjective, SquaredError, make_objective
 from ..rows import thin_rows
 from ..sizing import MAX_ROWS, MIN_STANDARD_ERRORS, standard_error
-from ..trees import boost
+from ..trees import boost, draw_features
 
 
 class Validation:
@@ -59,4 +59,4 @@ class Validation:
         if not len(levels):
             levels = np.zeros((1, len(train)), np.uint8)
         rows = np.flatnonzero(train), np.flatnonzero(~train)
-        return boost(levels, self.objective, self.weights, *rows, rng).predictions
+        return boost(levels, self.objective, self.weights, *rows, draw_features(len(levels), rng)).predictions

@@ -9,8 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ..compiling import kernel
-from ..curves import add_by_level
-from ..encoding import LEVELS
+from ..encoding import LEVELS, sum_by_level
 from .dependence import MIN_GROUPS, effective_groups
 from .drift import without_drift
 from .saddlepoint import fill_deviates
@@ -76,8 +75,7 @@ def deviates(
     centred = weights * (response - weights @ response / len(weights))
     binned = bin_values(without_drift(centred) if sampling.is_time_ordered else centred)
     values = binned.scores[0, binned.levels[0]]
-    sums = np.zeros((1, len(variables.levels), LEVELS), np.float32)
-    add_by_level(variables.levels, values.astype(np.float32)[None], sums)
+    sums = sum_by_level(variables.levels, values[None])
     statistics = np.einsum("ml,ml->m", variables.scores, sums[0, variables.feature])
     tested = np.flatnonzero(np.abs(statistics) > min_z * np.sqrt(len(values)))
     feature = variables.feature[tested]

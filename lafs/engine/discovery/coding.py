@@ -14,8 +14,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from ...data.problem import Problem
-from ..curves import add_by_level
-from ..encoding import KNOT_ROWS, LEVELS, blocks, look_up, read_columns, to_levels
+from ..encoding import KNOT_ROWS, look_up, read_columns, sum_by_level, to_levels
+from ..parallel import blocks
 from .association import Variables, standardise_scores
 from .drift import drifts, local_deviations
 
@@ -60,9 +60,7 @@ def code_table(problem: Problem, columns: np.ndarray, rng: np.random.Generator) 
     """Return the variables of the given columns."""
     levels, column, share = _find_features(problem, columns, rng)
     n_rows, n_columns = problem.values.shape
-    counted = np.zeros((1, len(levels), LEVELS), np.float32)
-    add_by_level(levels, np.ones((1, n_rows), np.float32), counted)
-    counts = counted[0].astype(float)
+    counts = sum_by_level(levels, np.ones((1, n_rows)))[0].astype(float)
     ranks = (counts.cumsum(1) - counts / 2).clip(0.5, n_rows - 0.5) / n_rows
 
     n_levels = (counts > 0).sum(1)

@@ -16,8 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..encoding import blocks, look_up, main_directions
-from ..scan import plan_scan, z_scores
+from ..encoding import look_up, main_directions
+from ..parallel import blocks
+from ..scan import plan_scan
 from ..search import best_pairs, best_sign_products
 from .adjustment import Term
 from .association import Sampling, bin_values, deviates, standardise_scores
@@ -169,7 +170,7 @@ def _strongest(
     for block in blocks(len(candidates), directions.shape[1]):
         products = np.prod([factors.values(which) for which in candidates[block].T], axis=0)
         products -= products.mean(1, keepdims=True)
-        z[block] = np.column_stack([z_scores(products, direction[:, None]) for direction in directions])
+        z[block] = abs(products @ directions.T) / np.sqrt(products**2 @ directions.T**2 + 1e-6)
     best = np.argsort(-z.max(1), kind="stable")[:MAX_CANDIDATES]
     return [(candidates[i], int(z[i].argmax())) for i in best]
 
