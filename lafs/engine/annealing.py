@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from .training import NOISE_OFFSETS, Batch, Trainer
 
 SMALL_TABLE_ROWS = 1000  # past this, batches and steps grow with the cube root of the rows
 MAX_GROWTH = 4
+MAX_PASSES = 0.5  # over the rows, for each of `steps`; on a tiny table, more would add nothing
 
 
 class Progress(NamedTuple):
@@ -55,7 +57,9 @@ def plan_batches(weights: np.ndarray, settings: Settings, rng: np.random.Generat
     """Return one batch for each step, from the (n,) row weights."""
     growth = float(np.clip(np.cbrt(len(weights) / SMALL_TABLE_ROWS), 1, MAX_GROWTH))
     batch_size = min(len(weights), round(settings.batch_size * growth))
-    n_steps = round(settings.steps * growth)
+    n_steps = min(
+        round(settings.steps * growth), ceil(MAX_PASSES * settings.steps * len(weights) / batch_size)
+    )
     rows = draw_batches(weights, n_steps, batch_size, rng)
     offsets = rng.integers(NOISE_OFFSETS, size=n_steps).tolist()
     return list(map(Batch, rows, offsets))

@@ -133,10 +133,11 @@ def _find_originals(
 def _value_codes(problem: Problem, columns: np.ndarray) -> Iterator[bytes]:
     """Yield codes that each column shares with its copies: in another unit, or with renamed categories."""
     for block in blocks(len(columns), len(problem.target)):
-        for column, values in zip(columns[block], read_columns(problem, columns[block]), strict=True):
+        table = read_columns(problem, columns[block])
+        for column, values, ordered in zip(columns[block], table, np.sort(table, axis=1), strict=True):
             if problem.categorical[column]:
                 codes = pd.factorize(values)[0]
             else:
-                codes = np.unique(values).searchsorted(values)
+                codes = ordered[np.append(True, ordered[1:] > ordered[:-1])].searchsorted(values)
                 codes[np.isnan(values)] = -1
             yield codes.astype(np.int32).tobytes()

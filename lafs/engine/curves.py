@@ -41,13 +41,16 @@ def fit_curves(
 ) -> Curves:
     """Return each feature's curves, and their evidence against the (n, R) residuals."""
     weights = weights / weights.sum()
-    sums = sum_by_level(features.levels, np.array([weights, *(weights * residuals.T)], np.float32))
+    is_weighted = np.ptp(weights) > 0
+    shares = sum_by_level(features.levels, weights[None])[0] if is_weighted else features.counts * weights[0]
+    residual_sums = sum_by_level(features.levels, weights * residuals.T)
     n_curves = CURVES if settings.curves else 1
 
     def fit_block(block: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        line = np.empty_like(sums[0, block])
-        straighten(features.typical[block], sums[0, block], RANKS, settings.rank_share, line)
-        return _fit_in_turn(line, sums[0, block], sums[1:, block].copy(), n_curves)
+        block_shares = shares[block].astype(np.float32)
+        line = np.empty_like(block_shares)
+        straighten(features.typical[block], block_shares, RANKS, settings.rank_share, line)
+        return _fit_in_turn(line, block_shares, residual_sums[:, block].astype(np.float32), n_curves)
 
     fitted = parallel_map(fit_block, blocks(len(features.levels), 16 * LEVELS))
     heights, variance, explained = (np.concatenate(parts, axis=1) for parts in zip(*fitted, strict=True))
@@ -72,19 +75,40 @@ def _fit_in_turn(
     variance = np.zeros((CURVES, len(shares)), np.float32)
     explained = np.zeros_like(variance)
     weighted = np.empty_like(shares)
-    free_variance = shares @ SQUARED_SHAPES.T - (shares @ SHAPES.T) ** 2  # of each shape, beyond the curves
+    # Of each shape, beyond the constant and the curves so far.
+    free_variance = shares @ SQUARED_SHAPES.T
+    take_out(shares @ SHAPES.T, np.ones(len(shares), np.float32), free_variance)
     for i in range(n_curves):
         if i == LINE:
             heights[i] = line
         elif i == BEND:
             heights[i] = BEND_HEIGHT * abs(line)
         else:
-            gain = np.square(residual_sums @ SHAPES.T).sum(0) / (np.maximum(free_variance, 0) + 0.01)
-            heights[i] = SHAPES[gain.argmax(1)]
+            heights[i] = SHAPES[gains(residual_sums @ SHAPES.T, free_variance).argmax(1)]
         add_curve(shares, residual_sums, heights, variance, explained, i, weighted)
         if i < n_curves - 1:
-            free_variance -= (weighted @ SHAPES.T) ** 2 / variance[i, :, None]
+            take_out(weighted @ SHAPES.T, variance[i], free_variance)
     return heights, variance, explained
+
+
+@kernel("void(f4[:, ::1], f4[::1], f4[:, ::1])")
+def take_out(covariance: np.ndarray, variance: np.ndarray, free_variance: np.ndarray) -> None:
+    """Lower the shapes' (s, m) free variance by what a curve of this (s,) variance explains of them."""
+    for j in range(len(variance)):
+        for m in range(covariance.shape[1]):
+            free_variance[j, m] -= covariance[j, m] * covariance[j, m] / variance[j]
+
+
+@kernel("f4[:, ::1](f4[:, :, ::1], f4[:, ::1])")
+def gains(covariance: np.ndarray, free_variance: np.ndarray) -> np.ndarray:
+    """Return (s, m) what each shape would explain, from its (R, s, m) covariances with the residuals."""
+    explained = np.zeros_like(free_variance)
+    total, free = explained.ravel(), free_variance.ravel()
+    for r in range(len(covariance)):
+        cells = covariance[r].ravel()
+        for cell in range(len(cells)):
+            total[cell] += cells[cell] * cells[cell] / (max(free[cell], np.float32(0)) + np.float32(0.01))
+    return explained
 
 
 @kernel("void(f4[:, ::1], f4[:, ::1], f4[::1], f4, f4[:, ::1])")

@@ -28,10 +28,13 @@ CROSS_FOLDS = 10
 class EncodedFeatures:
     levels: np.ndarray  # (s, n) uint8, below LEVELS
     typical: np.ndarray  # (s, LEVELS) a typical value at each level
+    counts: np.ndarray  # (s, LEVELS) of the rows at each level
     column: np.ndarray  # (s,) the position of each feature's column in the table
 
     def take(self, which: np.ndarray) -> "EncodedFeatures":
-        return EncodedFeatures(self.levels[which], self.typical[which], self.column[which])
+        return EncodedFeatures(
+            self.levels[which], self.typical[which], self.counts[which], self.column[which]
+        )
 
 
 def to_levels(values: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -50,7 +53,8 @@ def to_levels(values: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.nd
     # The sample can miss the few values that differ from the rest, as those of a rare word do.
     for end, inner, extreme in ((0, 1, np.fmin), (-1, -2, np.fmax)):
         is_flat = typical[:, end] == typical[:, inner]
-        typical[is_flat, end] = extreme.reduce(values[is_flat], axis=1)
+        if is_flat.any():
+            typical[is_flat, end] = extreme.reduce(values, axis=1)[is_flat]
     typical[np.isnan(typical)] = 0
     return levels, typical
 
@@ -110,7 +114,7 @@ def fill_looked_up(
 def sum_by_level(levels: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Return (m, s, LEVELS) the sums of (m, n) values over the rows at each level of each feature."""
     values = np.ascontiguousarray(values, np.float32)
-    sums = np.zeros((len(values), len(levels), LEVELS), np.float32)
+    sums = np.zeros((len(values), len(levels), LEVELS))
 
     def fill(block: slice) -> None:
         for row_values, row_sums in zip(values, sums, strict=True):
@@ -120,14 +124,19 @@ def sum_by_level(levels: np.ndarray, values: np.ndarray) -> np.ndarray:
     return sums
 
 
-@kernel("void(u1[:, ::1], f4[::1], f4[:, ::1])")
+def count_levels(levels: np.ndarray) -> np.ndarray:
+    """Return (s, LEVELS) the number of rows at each level of each feature."""
+    return sum_by_level(levels, np.ones((1, levels.shape[1])))[0]
+
+
+@kernel("void(u1[:, ::1], f4[::1], f8[:, ::1])")
 def add_by_level(levels: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
     n_features, n_rows = levels.shape
     n_interleaved = n_features - n_features % INTERLEAVED
     # Several features take turns, since a run of equal levels makes each addition wait for the last.
     for start in range(0, n_interleaved, INTERLEAVED):
         for row in range(n_rows):
-            value = values[row]
+            value = np.float64(values[row])
             for offset in range(INTERLEAVED):
                 feature = np.uint64(start + offset)
                 sums[feature, levels[feature, row]] += value
@@ -178,7 +187,7 @@ def encode(
     folds = rng.permutation(n) % CROSS_FOLDS
     directions = main_directions(residuals, 4)
 
-    def encode_block(block: slice) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def encode_block(block: slice) -> list[EncodedFeatures]:
         positions = columns[block]
         values = read_columns(problem, positions)
         categorical = problem.categorical[positions]
@@ -196,14 +205,16 @@ def encode(
             parts.append(quantise(missing[has_missing].astype(np.float32), positions[has_missing]))
         return parts
 
-    def quantise(values: np.ndarray, owner: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def quantise(values: np.ndarray, owner: np.ndarray) -> EncodedFeatures:
         levels, typical = to_levels(values, sample)
-        varies = levels.min(1) < levels.max(1)
-        return levels[varies], typical[varies], owner[varies]
+        counts = count_levels(levels)
+        varies = counts.max(1) < n
+        features = EncodedFeatures(levels, typical, counts, owner)
+        return features if varies.all() else features.take(varies)
 
-    nothing = (np.empty((0, n), np.uint8), np.empty((0, LEVELS), np.float32), np.empty(0, int))
-    parts = chain.from_iterable(parallel_map(encode_block, blocks(len(columns), n)))
-    return EncodedFeatures(*map(np.concatenate, zip(nothing, *parts, strict=True)))
+    nothing = quantise(np.empty((0, n), np.float32), np.empty(0, int))
+    parts = [nothing, *chain.from_iterable(parallel_map(encode_block, blocks(len(columns), n)))]
+    return EncodedFeatures(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 def read_columns(problem: Problem, columns: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .compiling import kernel
 from .inputs import take_inputs
+from .parallel import parallel_map
 from .training import BETA_1, BETA_2, EPSILON, Batch, Trainer, Weights, split_head
 
 ADAM = (BETA_1, BETA_2, EPSILON)
@@ -24,7 +25,6 @@ class FusedTrainer(Trainer):
         head_gradient = np.empty_like(weights.head)
         head_gradients = split_head(head_gradient, self.settings)
         batch_size = len(batches[0].rows)
-        x = np.empty((batch_size, len(self.live)), np.float32)
         attention = np.empty_like(weights.logits)
         logit_gradient = np.empty_like(weights.logits)
         gated = np.empty_like(weights.first)
@@ -40,8 +40,8 @@ class FusedTrainer(Trainer):
             for name in ("logits", "first", "head")
         )
 
-        for batch in batches:
-            gather_batch(self.values, batch.rows, self.live, self.noise[batch.noise_offset :], x)
+        # With threads, the next batches are fetched from memory while this one trains.
+        for batch, x in zip(batches, parallel_map(self._read_batch, batches), strict=True):
             apply_attention(weights.logits, self.owner, weights.first, attention, gated)
             np.matmul(gated.T, x.T, out=flat_hidden)
             forward_head(hidden, hidden_bias, output_weights, output_bias, output)
@@ -64,6 +64,11 @@ class FusedTrainer(Trainer):
             adam_step(*first_state, rates.first, np.inf, rates.shrinkage, *ADAM)
             adam_step(*head_state, rates.head, np.inf, 1.0, *ADAM)
         return output, sensitivity
+
+    def _read_batch(self, batch: Batch) -> np.ndarray:
+        x = np.empty((len(batch.rows), len(self.live)), np.float32)
+        gather_batch(self.values, batch.rows, self.live, self.noise[batch.noise_offset :], x)
+        return x
 
     def _compact_values(self) -> None:
         """Copy the live inputs once half have gone. A copy at every cut would cost more than training."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import inv
+from scipy.linalg.blas import sgemm
 
 from .compiling import kernel
 from .inputs import Inputs, gram_matrix, take_inputs
@@ -59,8 +60,7 @@ class Pruner:
             self.precision = np.ascontiguousarray(inv(covariance), np.float32)
             self.gram = np.diag(self.mean_square).astype(np.float32)
         if self.gram.size:
-            self.gram *= decay
-            self.gram += (sensitivity @ sensitivity.T) * ((1 - decay) / batch_size)
+            self.gram = _add_product(self.gram, sensitivity.T, sensitivity.T, (1 - decay) / batch_size, decay)
         else:
             self.mean_square *= decay
             self.mean_square += np.einsum("pb,pb->p", sensitivity, sensitivity) * ((1 - decay) / batch_size)
@@ -110,10 +110,17 @@ class Pruner:
 
         left = np.flatnonzero(kept)
         slopes, of_precision, of_gram = (take_inputs(part[: len(kept) - len(left)], left) for part in updates)
-        cross = slopes.T @ of_gram
-        self.precision = take_inputs(self.precision[left], left) + slopes.T @ of_precision
-        self.gram = take_inputs(self.gram[left], left) + cross + cross.T
+        self.precision = _add_product(take_inputs(self.precision[left], left), slopes, of_precision)
+        both = np.vstack([slopes, of_gram]), np.vstack([of_gram, slopes])
+        self.gram = _add_product(take_inputs(self.gram[left], left), *both)
         return dropped
+
+
+def _add_product(
+    total: np.ndarray, a: np.ndarray, b: np.ndarray, scale: float = 1, decay: float = 1
+) -> np.ndarray:
+    """Return `decay * total + scale * a.T @ b` in the place of `total`, with no temporary matrices."""
+    return sgemm(scale, b.T, a.T, decay, total.T, trans_b=True, overwrite_c=True).T if total.size else total
 
 
 @kernel("f8[::1](f8[::1], i8[:, ::1], b1[::1], i8)")

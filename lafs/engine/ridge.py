@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import strmm
-from scipy.linalg.lapack import spotrf, strtri
+from scipy.linalg.lapack import spotrf, spotrs, strtri
 
 from .inputs import Inputs, gram_matrix, take_inputs
 
@@ -16,6 +16,7 @@ PENALTIES = (0.1, 0.3, 1, 3, 10, 30, 100)  # as multiples of the number of input
 MAX_INPUTS = 1000
 MIN_CURVE_EVIDENCE = 6  # a squared z-score; weaker curves are left out
 MIN_FREEDOM = 1e-3  # one less a row's leverage
+N_PROBES = 16  # random vectors that estimate a trace (Hutchinson), which spares an inverse for each penalty
 
 
 class Fit(NamedTuple):
@@ -24,7 +25,7 @@ class Fit(NamedTuple):
 
 
 class _Solution(NamedTuple):
-    root: np.ndarray  # lower triangular: root.T @ root inverts the penalised Gram matrix
+    factor: np.ndarray  # the lower Cholesky factor of the penalised Gram matrix
     residuals: np.ndarray  # (C, n)
     error: float  # by generalised cross-validation
 
@@ -38,17 +39,18 @@ def fit_ridge(inputs: Inputs, targets: np.ndarray, weights: np.ndarray) -> Fit:
     n_rows, n_inputs = x.shape
     is_dual = n_inputs > n_rows
     gram = x @ x.T if is_dual else gram_matrix(x)
-    right_side = y if is_dual else y @ x
+    probes = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (N_PROBES, len(gram)))
+    right_sides = np.vstack([y if is_dual else y @ x, probes])
 
     @cache
     def solve(position: int) -> _Solution:
         penalty = n_inputs * PENALTIES[position]
-        root = _inverse_cholesky(gram, penalty)
-        coefficients = right_side @ root.T @ root
+        factor = _cholesky(gram, penalty)
+        coefficients, probed = np.split(spotrs(factor, right_sides.T, lower=True)[0].T, [len(y)])
         residuals = penalty * coefficients if is_dual else y - coefficients @ x.T
-        n_parameters = 1 + len(gram) - penalty * np.einsum("ij,ij->", root, root)
+        n_parameters = 1 + len(gram) - penalty * np.sum(probes * probed) / N_PROBES
         freedom = max(1 - n_parameters / n_rows, MIN_FREEDOM)
-        return _Solution(root, residuals, np.square(residuals).sum() / freedom**2)
+        return _Solution(factor, residuals, np.square(residuals).sum() / freedom**2)
 
     # A walk downhill needs a few Cholesky factors, which cost less than one eigendecomposition.
     best = len(PENALTIES) // 2
@@ -56,7 +58,8 @@ def fit_ridge(inputs: Inputs, targets: np.ndarray, weights: np.ndarray) -> Fit:
         while 0 <= best + step < len(PENALTIES) and solve(best + step).error < solve(best).error:
             best += step
 
-    root, residuals, _ = solve(best)
+    factor, residuals, _ = solve(best)
+    root, _ = strtri(factor, lower=True, overwrite_c=True)  # root.T @ root is the inverse
     if is_dual:
         leverage = 1 - n_inputs * PENALTIES[best] * np.einsum("ij,ij->j", root, root)
     else:
@@ -66,12 +69,11 @@ def fit_ridge(inputs: Inputs, targets: np.ndarray, weights: np.ndarray) -> Fit:
     return Fit((y - residuals) / root_weights, (y - errors) / root_weights)
 
 
-def _inverse_cholesky(gram: np.ndarray, penalty: float) -> np.ndarray:
+def _cholesky(gram: np.ndarray, penalty: float) -> np.ndarray:
     penalised = gram.copy().T  # symmetric, and now in LAPACK's order
     # The second term keeps the matrix positive definite where the penalty is lost in rounding.
     penalised[np.diag_indices(len(gram))] += penalty + 1e-5 * gram.diagonal()
-    factor, _ = spotrf(penalised, lower=True, overwrite_a=True)
-    return strtri(factor, lower=True, overwrite_c=True)[0]
+    return spotrf(penalised, lower=True, overwrite_a=True)[0]
 
 
 def _choose_inputs(inputs: Inputs, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:

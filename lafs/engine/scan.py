@@ -15,7 +15,7 @@ from scipy.special import ndtri
 
 from .compiling import kernel
 from .curves import Curves, read_curves
-from .encoding import LEVELS, look_up, main_directions, sum_by_level
+from .encoding import LEVELS, EncodedFeatures, count_levels, look_up, main_directions
 from .parallel import blocks, parallel_map, parallel_sum
 from .search import best_pairs, best_sign_products
 
@@ -53,7 +53,7 @@ class Scan(NamedTuple):
 
 
 def scan(
-    levels: np.ndarray,
+    encoded: EncodedFeatures,
     curves: Curves,
     residuals: np.ndarray,
     weights: np.ndarray,
@@ -61,6 +61,7 @@ def scan(
     rng: np.random.Generator,
 ) -> Scan:
     """Return the significant products. `budget` bounds the products times the rows of each order."""
+    levels = encoded.levels
     n_features, n_rows = levels.shape
     by_relevance = np.argsort(-curves.relevance, kind="stable")
     residuals = remove_main_effects(levels, curves, residuals.astype(np.float32), weights)
@@ -69,7 +70,7 @@ def scan(
     by_promise = np.argsort(rng.exponential(size=n_rows) / ((directions**2).sum(1) + 1e-12))
     plans = [plan_scan(n_rows, n_features, order, budget * BUDGET_FACTORS[order]) for order in ORDERS]
     plans = [plan for plan in plans if plan.width >= plan.order]
-    factors, effective_rows = tabulate_factors(levels)
+    factors, effective_rows = tabulate_factors(encoded.counts)
     min_z = {}
     for plan in plans:
         # Features that were picked for their relevance count as a search of them all.
@@ -80,7 +81,7 @@ def scan(
             # A product that rests on m rows reaches a z-score of about √m at most. This spares most words.
             features = features[effective_rows[features] >= threshold**2]
             searched = levels[features].take(rows, axis=1)
-            values = look_up(tabulate_factors(searched)[0], searched, np.arange(len(features)))
+            values = look_up(tabulate_factors(count_levels(searched))[0], searched, np.arange(len(features)))
             candidates = best_pairs(values, directions[rows].T)
         else:
             searched = levels[features].take(rows, axis=1)
@@ -159,13 +160,14 @@ def confirm(
     return found, residuals
 
 
-def tabulate_factors(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def tabulate_factors(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return (s, LEVELS) soft signs about each feature's middle, centred and brought near to unit variance.
 
-    Also return (s,) on how many rows each effectively rests: few, if it is seldom off its usual level.
+    `counts` has the rows at each level. Also return (s,) on how many rows each factor effectively rests: few,
+    if it is seldom off its usual level.
     """
-    n_rows = levels.shape[1]
-    shares = sum_by_level(levels, np.ones((1, n_rows)))[0] / n_rows
+    n_rows = counts.sum(1)
+    shares = (counts / n_rows[:, None]).astype(np.float32)
     centred = SOFT_SIGNS - (shares @ SOFT_SIGNS)[:, None]
     squares = centred**2
     variance = np.einsum("sl,sl->s", shares, squares)
@@ -176,7 +178,7 @@ def tabulate_factors(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def multiply(levels: np.ndarray, features: tuple[int, ...]) -> np.ndarray:
     """Return the (n,) standardised product of some features."""
     levels = levels[list(features)]
-    return standardised_product(levels, tabulate_factors(levels)[0], np.arange(len(features)))
+    return standardised_product(levels, tabulate_factors(count_levels(levels))[0], np.arange(len(features)))
 
 
 @kernel("f4[::1](u1[:, ::1], f4[:, ::1], i8[::1])")

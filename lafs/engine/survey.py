@@ -38,7 +38,7 @@ def survey_groups(
     features = groups.features
     curves = fit_curves(features, residuals, weights, settings)
     budget = settings.scan_budget + settings.scan_budget_per_cell * features.levels.size
-    found = scan(features.levels, curves, residuals, weights, budget, rng)
+    found = scan(features, curves, residuals, weights, budget, rng)
     conditional_curves = fit_curves(features, found.residuals, weights, settings)
     hidden_products = []
     is_factor = np.zeros(len(groups), bool)

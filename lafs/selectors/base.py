@@ -476,7 +476,8 @@ def buy_in_order(problem: Problem, order: np.ndarray, budget: float, constant: n
 
 
 def _names(labels: np.ndarray | None) -> np.ndarray | None:
-    return labels if labels is not None and all(isinstance(label, str) for label in labels) else None
+    """The labels, if they are text. `column_labels` has checked that they all are or none is."""
+    return labels if labels is not None and all(isinstance(label, str) for label in labels[:1]) else None
 
 
 def _apply_constraints(ranking: Ranking, problem: Problem, constant: np.ndarray) -> Ranking:

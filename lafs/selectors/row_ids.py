@@ -17,10 +17,11 @@ def find_row_numbers(table: Table, forced: np.ndarray) -> np.ndarray:
     """Return a (d,) mask of the numeric columns that the pipeline would leave out as row ids, and warn."""
     if sparse.issparse(table):
         return np.zeros(len(forced), bool)
-    frame = pd.DataFrame(table, copy=False).reset_index(drop=True)
+    frame = pd.DataFrame(table, copy=False)  # a new frame, so its labels may change
     labels = frame.columns
-    frame.columns = names = labels.map(str)
-    is_offered = ~forced & np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
+    frame.index = pd.RangeIndex(len(frame))
+    frame.columns = names = labels if labels.inferred_type == "string" else labels.map(str)
+    is_offered = ~forced & np.array([dtype.kind in "iuf" for dtype in frame.dtypes.tolist()])
     if not is_offered.all():
         frame = frame.loc[:, is_offered]
     found = names.isin(find_row_ids(frame, np.arange(len(frame))).certain)

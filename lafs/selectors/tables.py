@@ -11,6 +11,9 @@ from ..errors import InputError, format_names
 
 Table: TypeAlias = np.ndarray | sparse.csc_array | pd.DataFrame
 
+EXACT_IN_FLOAT64 = set(map(np.dtype, ("i1", "i2", "i4", "u1", "u2", "u4", "f4", "f8")))
+MAX_WIDENED_CELLS = 2**20  # a float64 copy of a larger frame could set the fit's peak memory
+
 
 def is_frame(X: Any) -> bool:
     """Whether X is a pandas or Polars frame, or an Arrow table."""
@@ -45,14 +48,13 @@ def _as_array(X: Any) -> np.ndarray:
 
 
 def consolidate(table: Table) -> Table:
-    """Return a frame of small NumPy numbers as one block. Each of pandas' steps costs time for each block."""
+    """Return a frame of plain numbers as one block, if that is cheap. Pandas pays for each block at each step."""
     if not isinstance(table, pd.DataFrame):
         return table
     dtypes = set(table.dtypes.tolist())
-    are_numbers = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
-    if (
-        not are_numbers or np.result_type(*dtypes).itemsize > 4
-    ):  # A wider type may round, and needs more memory.
+    if not dtypes <= EXACT_IN_FLOAT64:
+        return table
+    if np.result_type(*dtypes).itemsize > 4 and table.size > MAX_WIDENED_CELLS:
         return table
     return pd.DataFrame(table.to_numpy(), table.index, table.columns, copy=False)
 

@@ -27,7 +27,8 @@ def with_typed_text(table: Table) -> Table:
     """Return the table with its columns of text typed. The table itself is not changed."""
     if not isinstance(table, pd.DataFrame):
         return table
-    others = {at: table.iloc[:, at] for at, dtype in enumerate(table.dtypes) if dtype.kind not in "biuf"}
+    dtypes = table.dtypes.tolist()
+    others = {at: table.iloc[:, at] for at, dtype in enumerate(dtypes) if dtype.kind not in "biuf"}
     texts = {position: column for position, column in others.items() if _holds_text(column)}
     if not texts:
         return table

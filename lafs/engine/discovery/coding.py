@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ...data.problem import Problem
-from ..encoding import KNOT_ROWS, look_up, read_columns, sum_by_level, to_levels
+from ..encoding import KNOT_ROWS, count_levels, look_up, read_columns, to_levels
 from ..parallel import blocks
 from .association import Variables, standardise_scores
 from .drift import drifts, local_deviations
@@ -60,7 +60,7 @@ def code_table(problem: Problem, columns: np.ndarray, rng: np.random.Generator) 
     """Return the variables of the given columns."""
     levels, column, share = _find_features(problem, columns, rng)
     n_rows, n_columns = problem.values.shape
-    counts = sum_by_level(levels, np.ones((1, n_rows)))[0].astype(float)
+    counts = count_levels(levels)
     ranks = (counts.cumsum(1) - counts / 2).clip(0.5, n_rows - 0.5) / n_rows
 
     n_levels = (counts > 0).sum(1)

@@ -62,14 +62,16 @@ def tilt_table(
         for j in range(last + 1):
             shares[j] = tilts[last] * score * columns[j, 1] + (tilts[j] if j < last else 0.0)
             largest = max(largest, shares[j])
-        mass = 0.0
         for j in range(last + 1):
             shares[j] = columns[j, 0] * np.exp(shares[j] - largest)
+        mass = 0.0
+        for j in range(last + 1):
             mass += shares[j]
         value += count * (largest + np.log(mass / total))
-        mean = 0.0
         for j in range(last + 1):
             shares[j] /= mass
+        mean = 0.0
+        for j in range(last + 1):
             mean += shares[j] * score * columns[j, 1]
         gradient[last] += count * mean
         for j in range(last + 1):
