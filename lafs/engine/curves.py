@@ -111,7 +111,7 @@ def gains(covariance: np.ndarray, free_variance: np.ndarray) -> np.ndarray:
     return explained
 
 
-@kernel("void(f4[:, ::1], f4[:, ::1], f4[::1], f4, f4[:, ::1])")
+@kernel("void(f4[:, ::1], f4[:, ::1], f4[::1], f8, f4[:, ::1])")
 def straighten(
     typical: np.ndarray, shares: np.ndarray, ranks: np.ndarray, rank_share: float, lines: np.ndarray
 ) -> None:
@@ -138,7 +138,7 @@ def straighten(
         knee = np.float32(SOFT_CLIP**2 * (variance + 1e-12))
         for level in range(n_levels):
             clipped = z[level] / np.sqrt(knee + z[level] * z[level])
-            z[level] = np.float32(LINE_HEIGHT) * (clipped + rank_share * (ranks[level] - clipped))
+            z[level] = np.float32(LINE_HEIGHT) * (clipped + np.float32(rank_share) * (ranks[level] - clipped))
 
 
 @kernel("void(f4[:, ::1], f4[:, :, ::1], f4[:, :, ::1], f4[:, ::1], f4[:, ::1], i8, f4[:, ::1])")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .compiling import kernel
-from .curves import BEND, LINE, Curves, read_curves
-from .parallel import BLOCK_CELLS, blocks, parallel_for, parallel_sum
+from .curves import BEND, LINE, Curves
+from .encoding import look_up
+from .parallel import blocks, parallel_for, parallel_sum, slices
 from .scan import ORDERS, Product
 
 MIN_VARIANCE = 0.02  # of a curve; a two-valued feature has a line alone
@@ -36,6 +37,7 @@ def build_inputs(levels: np.ndarray, group: np.ndarray, curves: Curves, products
     order = np.argsort(np.where(is_composite, group[feature], -1), kind="stable")
     curve, feature, is_composite = curve[order], feature[order], is_composite[order]
     owner = group[feature]
+    tables = curves.heights[curve, feature]
     n_rows = levels.shape[1]
 
     # Groups of several features, as (groups, m) positions for each number m of their curves.
@@ -44,13 +46,13 @@ def build_inputs(levels: np.ndarray, group: np.ndarray, curves: Curves, products
     is_kept = np.ones(len(owner), bool)
     rotations = []
     for parts in composites:
-        rotation, is_kept[parts] = _decorrelate(levels, curves, curve[parts], feature[parts])
+        rotation, is_kept[parts] = _decorrelate(tables[parts.ravel()], levels, feature[parts])
         rotations.append(rotation)
     kept = np.flatnonzero(is_kept)
     values = np.empty((n_rows, len(kept) + len(products)), np.float32)
 
     def fill(rows: slice) -> None:
-        block = read_curves(curves, levels, curve, feature, rows)
+        block = look_up(tables, levels, feature, rows)
         for parts, rotation in zip(composites, rotations, strict=True):
             block[parts] = rotation @ block[parts]
         transpose_into(block, kept, values[rows])
@@ -68,7 +70,7 @@ def build_inputs(levels: np.ndarray, group: np.ndarray, curves: Curves, products
 
 
 def _decorrelate(
-    levels: np.ndarray, curves: Curves, curve: np.ndarray, feature: np.ndarray
+    tables: np.ndarray, levels: np.ndarray, feature: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return (g, m, m) rotations of g groups' m curves, and a (g, m) mask of the results worth keeping.
 
@@ -76,13 +78,11 @@ def _decorrelate(
     """
 
     def gram(rows: slice) -> np.ndarray:
-        values = read_curves(curves, levels, curve.ravel(), feature.ravel(), rows).reshape(*curve.shape, -1)
+        values = look_up(tables, levels, feature.ravel(), rows).reshape(*feature.shape, -1)
         return values @ values.mT
 
     n_rows = levels.shape[1]
-    variance, axes = np.linalg.eigh(
-        parallel_sum(gram, blocks(n_rows, min(curve.size, BLOCK_CELLS // GRAM_ROWS))) / n_rows
-    )
+    variance, axes = np.linalg.eigh(parallel_sum(gram, blocks(n_rows, feature.size)) / n_rows)
     variance, axes = variance[:, ::-1], axes.mT[:, ::-1]
     wanted = variance >= np.minimum(MIN_VARIANCE / 4, variance[:, :1])
     return np.ascontiguousarray(axes / np.sqrt(variance.clip(1))[:, :, None]), wanted
@@ -120,4 +120,4 @@ def gram_matrix(values: np.ndarray, positions: np.ndarray | None = None) -> np.n
         block = values[rows] if positions is None else take_inputs(values[rows], positions)
         return block.T @ block
 
-    return parallel_sum(gram, blocks(len(values), BLOCK_CELLS // GRAM_ROWS))
+    return parallel_sum(gram, slices(len(values), GRAM_ROWS))

@@ -23,10 +23,13 @@ MIN_BLOCK = 16
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 
 
+def slices(count: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
 def blocks(count: int, cells_each: int) -> list[slice]:
     """Return slices of `count` items that are small enough to stay in the processor's cache."""
-    size = max(MIN_BLOCK, BLOCK_CELLS // max(1, cells_each))
-    return [slice(start, start + size) for start in range(0, count, size)]
+    return slices(count, max(MIN_BLOCK, BLOCK_CELLS // max(1, cells_each)))
 
 
 @contextmanager

@@ -7,8 +7,8 @@ the variance that the others cannot predict counts, and they take over its weigh
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import inv
 from scipy.linalg.blas import sgemm
+from scipy.linalg.lapack import spotrf, spotri
 
 from .compiling import kernel
 from .inputs import Inputs, gram_matrix, take_inputs
@@ -57,7 +57,8 @@ class Pruner:
             live = None if n_inputs == self.values.shape[1] else self.live
             covariance = gram_matrix(self.values, live) / len(self.values)
             covariance[np.diag_indices(n_inputs)] += self.settings.ridge * self.variance + 1e-6
-            self.precision = np.ascontiguousarray(inv(covariance), np.float32)
+            upper, _ = spotri(spotrf(covariance)[0])
+            self.precision = np.ascontiguousarray(upper + np.triu(upper, 1).T)
             self.gram = np.diag(self.mean_square).astype(np.float32)
         if self.gram.size:
             self.gram = _add_product(self.gram, sensitivity.T, sensitivity.T, (1 - decay) / batch_size, decay)

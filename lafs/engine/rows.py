@@ -3,20 +3,30 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from ..data.problem import Problem
 from ..data.target import Target
+from .parallel import blocks, parallel_for
 
 
 def take_rows(problem: Problem, rows: np.ndarray) -> Problem:
     return replace(
         problem,
-        values=problem.values[rows],
+        values=_take_values(problem.values, rows),
         target=problem.target.take(rows),
         weights=None if problem.weights is None else problem.weights[rows] / problem.weights[rows].mean(),
         row_groups=None if problem.row_groups is None else problem.row_groups[rows],
         splits=None if problem.splits is None else problem.splits[:, :, rows],
     )
+
+
+def _take_values(values: np.ndarray | sparse.csc_array, rows: np.ndarray) -> np.ndarray | sparse.csc_array:
+    if not isinstance(values, np.ndarray):
+        return values[rows]
+    taken = np.empty_like(values, shape=(len(rows), values.shape[1]))
+    parallel_for(lambda block: np.copyto(taken[block], values[rows[block]]), blocks(*taken.shape))
+    return taken
 
 
 def strata_of(target: Target) -> np.ndarray:

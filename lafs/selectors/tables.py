@@ -48,7 +48,7 @@ def _as_array(X: Any) -> np.ndarray:
 
 
 def consolidate(table: Table) -> Table:
-    """Return a frame of plain numbers as one block, if that is cheap. Pandas pays for each block at each step."""
+    """Return a frame of plain numbers as one block, if that is cheap. Many blocks slow all of pandas."""
     if not isinstance(table, pd.DataFrame):
         return table
     dtypes = set(table.dtypes.tolist())

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from lafs.data.target import Target
-from lafs.engine.annealing import anneal, groups_left
+from lafs.engine.annealing import anneal, groups_left, plan_batches
 from lafs.engine.fused import FusedTrainer
 from lafs.engine.guidance import Guidance
 from lafs.engine.inputs import Inputs
@@ -107,3 +107,8 @@ def test_the_schedule_falls_from_all_groups_to_none(q):
     left = [groups_left(step / 100, q, SETTINGS) for step in range(101)]
     assert (left[0], left[-2], left[-1]) == (q, 1, 0)
     assert left == sorted(left, reverse=True)
+
+
+@pytest.mark.parametrize(("n_rows", "n_steps"), [(3, 100), (128, 100), (256, 200), (1000, 200), (10**5, 800)])
+def test_the_steps_grow_with_the_rows(rng, n_rows, n_steps):
+    assert len(plan_batches(np.ones(n_rows), Settings(), rng)) == n_steps

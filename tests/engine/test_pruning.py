@@ -8,7 +8,9 @@ from lafs.engine.settings import Settings
 
 def observed(values, sensitivity, owner=None, bonus=None, **settings):
     owner = np.arange(values.shape[1]) if owner is None else owner
-    inputs = Inputs(values, np.tile(owner[:, None], 4), np.zeros(len(owner), bool))
+    inputs = Inputs(
+        np.ascontiguousarray(values, np.float32), np.tile(owner[:, None], 4), np.zeros(len(owner), bool)
+    )
     bonus = np.zeros(len(set(owner))) if bonus is None else np.array(bonus)
     pruner = Pruner(inputs, bonus, np.zeros(len(bonus)), Settings(**settings))
     pruner.observe(sensitivity)

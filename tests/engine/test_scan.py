@@ -23,6 +23,12 @@ def test_a_parity_of_flags_is_found(pose, rng, share):
     assert (3, 17, 30) in found_in(pose(X, X[:, [3, 17, 30]].sum(1) % 2))
 
 
+def test_a_pair_is_found_among_rare_flags_and_with_one(pose, rng):
+    X = np.c_[rng.standard_normal(2000), rng.random(2000) < 0.05, rng.random((2000, 300)) < 0.005]
+    y = X[:, 0] * (X[:, 1] - 0.05) + 0.1 * rng.standard_normal(2000)
+    assert found_in(pose(X, y))[0] == (0, 1)
+
+
 def test_a_product_is_found_behind_a_strong_main_effect(pose, rng):
     X = rng.standard_normal((500, 30))
     assert found_in(pose(X, 10 * X[:, 0] + X[:, 1] * X[:, 2]))[0] == (1, 2)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from lafs.engine.encoding import LEVELS, to_levels
 from lafs.engine.inputs import Inputs
@@ -8,7 +9,7 @@ from lafs.engine.objectives import BinaryCrossEntropy, SquaredError
 from lafs.engine.ridge import PENALTIES, fit_ridge
 from lafs.engine.settings import Settings
 from lafs.engine.teacher import teach
-from lafs.engine.trees import N_BINS, boost, draw_features
+from lafs.engine.trees import DEPTH, L2_PENALTY, N_BINS, boost, draw_features, grow_tree, pack_derivatives
 
 
 def describe(X):
@@ -33,6 +34,50 @@ def test_the_ridge_fit_is_scikit_learns_at_one_of_the_penalties(rng, n_columns):
     models = [Ridge(n_columns * penalty, fit_intercept=False) for penalty in PENALTIES]
     expected = [model.fit(inputs.values, y, weights).predict(inputs.values) for model in models]
     assert abs(fitted - expected).max(1).min() < 1e-3
+
+
+@pytest.mark.parametrize("n_columns", [5, 80])
+def test_the_ridges_held_out_predictions_are_those_without_the_row(rng, n_columns):
+    _, inputs = describe(rng.standard_normal((50, n_columns)))
+    x, y = inputs.values, inputs.values[:, 0] + rng.standard_normal(50, np.float32)
+    [fitted], [held_out] = fit_ridge(inputs, y[None], np.ones(50))
+    models = [Ridge(n_columns * penalty, fit_intercept=False).fit(x, y) for penalty in PENALTIES]
+    model = min(models, key=lambda model: abs(model.predict(x) - fitted).max())
+    # The target's mean, which was taken out beforehand, adds 1 / n to each row's leverage.
+    freedom = (y - fitted) / (y - held_out) + 1 / 50
+    expected = cross_val_predict(model, x, y, cv=LeaveOneOut())
+    np.testing.assert_allclose(y - (y - fitted) / freedom, expected, atol=5e-3)
+
+
+def test_the_ridge_penalty_follows_the_noise(rng):
+    _, inputs = describe(rng.standard_normal((300, 40)))
+    clean, noise = inputs.values.sum(1), rng.standard_normal(300)
+    assert fit_ridge(inputs, clean[None], np.ones(300)).fitted.std() > 0.97 * clean.std()
+    assert fit_ridge(inputs, noise[None], np.ones(300)).fitted.std() < 0.15
+
+
+@pytest.mark.parametrize("n_tried", [1, 5, 16])
+def test_a_tree_splits_where_an_exhaustive_search_would(rng, n_tried):
+    levels = rng.integers(LEVELS, size=(n_tried, 500), dtype=np.uint8)
+    gradient = rng.standard_normal((1, 500), np.float32) + (levels[-1] > 30)
+    hessian, weights = rng.random((1, 500), np.float32), rng.random(500, np.float32)
+    packed, units = np.empty((1, 500), np.int64), np.empty((1, 2), np.float32)
+    pack_derivatives(gradient, hessian, weights, packed, units)
+    leaf, gain = np.empty(500, np.uint8), np.zeros(n_tried)
+    grow_tree(levels, np.tile(np.arange(n_tried), (DEPTH, 1)), packed[0], units[0], leaf, gain)
+
+    def score(masks):
+        return (masks @ (gradient[0] * weights)) ** 2 / (masks @ (hessian[0] * weights) + L2_PENALTY)
+
+    def search(rows, depth):
+        above = (levels[:, None] > np.arange(LEVELS)[:, None]).reshape(-1, 500)
+        gains = score(above & rows) + score(~above & rows) - score(rows)
+        if depth == 0 or gains.max() < 1e-6:
+            return 0
+        best = above[gains.argmax()]
+        return gains.max() + search(rows & best, depth - 1) + search(rows & ~best, depth - 1)
+
+    assert gain.sum() == pytest.approx(search(np.ones(500, bool), DEPTH), rel=1e-3)
 
 
 def test_the_trees_have_a_bin_for_each_level():

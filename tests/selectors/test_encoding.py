@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from lafs.selectors.encoding import encode
-from lafs.selectors.tables import as_table
+from lafs.selectors.tables import as_table, consolidate
 from lafs.selectors.text import with_typed_text
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -132,3 +132,11 @@ def test_sparse_stays_sparse_and_the_users_matrix_is_untouched():
 def test_a_frame_of_sparse_columns_stays_sparse():
     frame = pd.DataFrame(np.eye(3)).astype(pd.SparseDtype(float, 0))
     assert encoded(frame).values.nnz == 3
+
+
+@pytest.mark.parametrize("other", ["u1", "i4", "f4", "i8", "bool", "Int32"])
+def test_consolidating_a_frame_changes_no_value(other):
+    largest = np.iinfo(other).max if other[0] in "ui" else 1
+    frame = pd.DataFrame({"a": np.float32([0.1, 2, np.nan]), "b": pd.array([largest, largest - 1, 0], other)})
+    assert consolidate(frame)["b"].tolist() == frame["b"].tolist()
+    np.testing.assert_array_equal(encode(consolidate(frame)).values, encode(frame).values)

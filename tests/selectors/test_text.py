@@ -88,3 +88,9 @@ def test_an_unclear_column_stays_categories_with_a_warning_at_the_callers_line()
     with pytest.warns(UserWarning, match=r"<0\.5.*'dose'.*pd\.to_numeric") as caught:
         make_selector("random", k=1).fit(X, np.arange(60) % 2)
     assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_warning_names_the_row_of_the_table_where_cells_repeat():
+    X = pd.DataFrame({"dose": ["1.5", None, "1.5", "2.5", "3.5", "2.5", None, "<0.5", "<0.5"]})
+    with pytest.warns(UserWarning, match="data row 8,"):
+        with_typed_text(X)
