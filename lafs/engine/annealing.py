@@ -18,7 +18,7 @@ from .training import NOISE_OFFSETS, Batch, Trainer
 
 SMALL_TABLE_ROWS = 1000  # past this, batches and steps grow with the cube root of the rows
 MAX_GROWTH = 4
-MAX_PASSES = 0.5  # over the rows, for each of `steps`; on a tiny table, more would add nothing
+MAX_WIDE_PASSES = 0.5  # over the rows, for each of `steps`, where the groups outnumber the rows
 
 
 class Progress(NamedTuple):
@@ -53,13 +53,16 @@ def groups_left(progress: float, n_groups: int, settings: Settings) -> int:
     return round((n_groups + 2) * (3 / (n_groups + 2)) ** share) - 2
 
 
-def plan_batches(weights: np.ndarray, settings: Settings, rng: np.random.Generator) -> list[Batch]:
+def plan_batches(
+    weights: np.ndarray, n_groups: int, settings: Settings, rng: np.random.Generator
+) -> list[Batch]:
     """Return one batch for each step, from the (n,) row weights."""
-    growth = float(np.clip(np.cbrt(len(weights) / SMALL_TABLE_ROWS), 1, MAX_GROWTH))
-    batch_size = min(len(weights), round(settings.batch_size * growth))
-    n_steps = min(
-        round(settings.steps * growth), ceil(MAX_PASSES * settings.steps * len(weights) / batch_size)
-    )
+    n_rows = len(weights)
+    growth = float(np.clip(np.cbrt(n_rows / SMALL_TABLE_ROWS), 1, MAX_GROWTH))
+    batch_size = min(n_rows, round(settings.batch_size * growth))
+    n_steps = round(settings.steps * growth)
+    if n_groups > n_rows:  # The network soon fits every row, and further passes teach it nothing.
+        n_steps = min(n_steps, ceil(MAX_WIDE_PASSES * settings.steps * n_rows / batch_size))
     rows = draw_batches(weights, n_steps, batch_size, rng)
     offsets = rng.integers(NOISE_OFFSETS, size=n_steps).tolist()
     return list(map(Batch, rows, offsets))
@@ -75,7 +78,7 @@ def anneal(
     """Drop every group that is not forced."""
     objective = guidance.objective
     n_groups = len(guidance.logits)
-    batches = plan_batches(guidance.weights, settings, rng)
+    batches = plan_batches(guidance.weights, n_groups, settings, rng)
     trainer = make_trainer(inputs, guidance.logits, objective, len(batches[0].rows), settings, rng)
     pruner = Pruner(inputs, guidance.bonus, guidance.prior, settings)
     n_steps = len(batches)

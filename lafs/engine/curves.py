@@ -84,7 +84,9 @@ def _fit_in_turn(
         elif i == BEND:
             heights[i] = BEND_HEIGHT * abs(line)
         else:
-            heights[i] = SHAPES[gains(residual_sums @ SHAPES.T, free_variance).argmax(1)]
+            covariance = residual_sums @ SHAPES.T
+            gain = np.einsum("rsm,rsm->sm", covariance, covariance) / (np.maximum(free_variance, 0) + 0.01)
+            heights[i] = SHAPES[gain.argmax(1)]
         add_curve(shares, residual_sums, heights, variance, explained, i, weighted)
         if i < n_curves - 1:
             take_out(weighted @ SHAPES.T, variance[i], free_variance)
@@ -97,18 +99,6 @@ def take_out(covariance: np.ndarray, variance: np.ndarray, free_variance: np.nda
     for j in range(len(variance)):
         for m in range(covariance.shape[1]):
             free_variance[j, m] -= covariance[j, m] * covariance[j, m] / variance[j]
-
-
-@kernel("f4[:, ::1](f4[:, :, ::1], f4[:, ::1])")
-def gains(covariance: np.ndarray, free_variance: np.ndarray) -> np.ndarray:
-    """Return (s, m) what each shape would explain, from its (R, s, m) covariances with the residuals."""
-    explained = np.zeros_like(free_variance)
-    total, free = explained.ravel(), free_variance.ravel()
-    for r in range(len(covariance)):
-        cells = covariance[r].ravel()
-        for cell in range(len(cells)):
-            total[cell] += cells[cell] * cells[cell] / (max(free[cell], np.float32(0)) + np.float32(0.01))
-    return explained
 
 
 @kernel("void(f4[:, ::1], f4[:, ::1], f4[::1], f8, f4[:, ::1])")

@@ -188,6 +188,9 @@ def obs_update(
     its slopes s, and u and v such that the precision is due to gain s uᵀ, and the Gram matrix s vᵀ + v sᵀ.
     """
     n_inputs = len(kept)
+    turn = 0
+    for j in range(n_inputs):
+        turn += not kept[j]
     slopes, of_precision, of_gram = updates[0], updates[1], updates[2]
     for j in range(n_inputs):
         belongs = False
@@ -195,7 +198,6 @@ def obs_update(
             belongs |= groups[j, position] == group
         if not (belongs and kept[j]):
             continue
-        turn = n_inputs - np.count_nonzero(kept)
         kept[j] = False
         s, u, v = slopes[turn], of_precision[turn], of_gram[turn]
         for i in range(n_inputs):
@@ -213,8 +215,9 @@ def obs_update(
             v[i] += half_square * s[i]
             diagonals[0, i] += s[i] * u[i]
             diagonals[1, i] += np.float32(2) * s[i] * v[i]
-        dropped_gated = gated[j].copy()
         for i in range(n_inputs):
-            slope = s[i]
-            for h in range(len(dropped_gated)):
-                gated[i, h] += slope * dropped_gated[h]
+            if kept[i]:
+                slope, row, dropped_row = s[i], gated[i], gated[j]
+                for h in range(len(row)):
+                    row[h] += slope * dropped_row[h]
+        turn += 1

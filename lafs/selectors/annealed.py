@@ -56,7 +56,8 @@ class LAFSSelector(RankingSelector):
     ----------
     {shared_parameters}
     steps : int, default=200
-        Optimiser steps for 256 to 1,000 rows. Other tables get from half to four times as many.
+        Optimiser steps for up to 1,000 rows. Larger tables get up to four times as many, and tiny ones with
+        more columns than rows as few as half.
     entropy_weight : float, default=0.02
         The weight of the entropy penalty. Larger values concentrate the attention on fewer columns.
     device : {"auto", "cpu", "cuda"}, default="auto"

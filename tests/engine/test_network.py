@@ -109,6 +109,9 @@ def test_the_schedule_falls_from_all_groups_to_none(q):
     assert left == sorted(left, reverse=True)
 
 
-@pytest.mark.parametrize(("n_rows", "n_steps"), [(3, 100), (128, 100), (256, 200), (1000, 200), (10**5, 800)])
-def test_the_steps_grow_with_the_rows(rng, n_rows, n_steps):
-    assert len(plan_batches(np.ones(n_rows), Settings(), rng)) == n_steps
+@pytest.mark.parametrize(
+    ("n_rows", "n_groups", "n_steps"),
+    [(80, 300, 100), (80, 20, 200), (256, 500, 200), (1000, 20, 200), (10**5, 20, 800)],
+)
+def test_the_steps_grow_with_the_rows_and_fall_on_a_tiny_wide_table(rng, n_rows, n_groups, n_steps):
+    assert len(plan_batches(np.ones(n_rows), n_groups, Settings(), rng)) == n_steps
