@@ -1,11 +1,12 @@
 """Time and peak memory on large tables, and whether the planted columns are found.
 
-    python benchmarks/scale.py [--methods lafs,lgbm-gain] [--threads 2]
+    python benchmarks/scale.py [--methods lafs,lgbm-gain] [--threads 1 2]
 
 A dense table has six linear effects, a symmetric one and a pure pair. The sparse one has 0.1% of its
 cells set, and among them ten words that each occur in a tenth of the rows and decide the label.
 """
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy import sparse
 
 CASES = [
     ("dense", 7000, 5000),
+    ("dense", 200_000, 100),
     ("dense", 1_000_000, 200),
     ("sparse", 1000, 100_000),
     ("dense", 5000, 500),
@@ -52,14 +54,12 @@ def measure(method: str, threads: int, kind: str, n: int, d: int) -> list[str]:
 def main() -> None:
     parser = make_parser(__doc__)
     parser.set_defaults(methods=["lafs"])
-    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     args = parser.parse_args()
-    print_header(["table", "method", "wall s", "CPU s", "table MB", "process peak MB", "found"])
-    for kind, n, d in CASES:
-        for method in args.methods:
-            print_row(
-                f"{kind} {n:,} x {d:,}", method, *in_new_process(measure, method, args.threads, kind, n, d)
-            )
+    print_header(["table", "method", "threads", "wall s", "CPU s", "table MB", "process peak MB", "found"])
+    for (kind, n, d), method, threads in product(CASES, args.methods, args.threads):
+        cells = in_new_process(measure, method, threads, kind, n, d)
+        print_row(f"{kind} {n:,} x {d:,}", method, threads, *cells)
 
 
 if __name__ == "__main__":
