@@ -13,6 +13,7 @@ from scipy.linalg.lapack import spotrf, spotrs, strtri
 from .inputs import Inputs, gram_matrix, take_inputs
 
 PENALTIES = (0.1, 0.3, 1, 3, 10, 30, 100)  # as multiples of the number of inputs
+FIRST_PENALTY = 0.3  # most tables end near it
 MAX_INPUTS = 1000
 MIN_CURVE_EVIDENCE = 6  # a squared z-score; weaker curves are left out
 MIN_FREEDOM = 1e-3  # one less a row's leverage
@@ -53,7 +54,7 @@ def fit_ridge(inputs: Inputs, targets: np.ndarray, weights: np.ndarray) -> Fit:
         return _Solution(factor, residuals, np.square(residuals).sum() / freedom**2)
 
     # A walk downhill needs a few Cholesky factors, which cost less than one eigendecomposition.
-    best = len(PENALTIES) // 2
+    best = PENALTIES.index(FIRST_PENALTY)
     for step in (-1, 1):
         while 0 <= best + step < len(PENALTIES) and solve(best + step).error < solve(best).error:
             best += step
