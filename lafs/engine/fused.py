@@ -83,15 +83,17 @@ def gather_batch(
     values: np.ndarray, rows: np.ndarray, live: np.ndarray, noise: np.ndarray, x: np.ndarray
 ) -> None:
     """Fill x (B, p) with the live inputs of some rows, plus noise."""
-    n_inputs = len(live)
-    for b in range(len(rows)):
-        row = values[rows[b]]
-        row_noise = noise[b * n_inputs :]
-        row_x = x[b]
-        for j in range(n_inputs):
-            row_x[j] = row[np.uint64(live[j])]  # an unsigned index needs no test of its sign
-        for j in range(n_inputs):  # a loop of its own, which can be vectorised
-            row_x[j] += row_noise[j]
+    last = len(rows) - 1
+    # Four rows at once, so that their waits for memory overlap. An unsigned index needs no test of its sign.
+    for a in range(0, len(rows), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        row_a, row_b, row_c, row_d = values[rows[a]], values[rows[b]], values[rows[c]], values[rows[d]]
+        for j in range(len(live)):
+            column = np.uint64(live[j])
+            x[a, j], x[b, j], x[c, j], x[d, j] = row_a[column], row_b[column], row_c[column], row_d[column]
+    cells = x.ravel()
+    for cell in range(len(cells)):
+        cells[cell] += noise[cell]
 
 
 @kernel("void(f4[::1], i8[::1], f4[:, ::1], f4[::1], f4[:, ::1])")

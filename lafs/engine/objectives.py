@@ -8,7 +8,7 @@ from copy import copy
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_softmax, logit
+from scipy.special import logit
 
 from ..data.responses import Cox
 from ..data.target import Target
@@ -118,7 +118,9 @@ class CrossEntropy(Classification):
         self.baseline = np.log(shares).astype(np.float32)
 
     def losses(self, output: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return -(log_softmax(output, axis=1) * self.targets.take(rows, axis=1)).sum(1)
+        shifted = output - output.max(1, keepdims=True)
+        surprise = np.log(np.exp(shifted).sum(1, keepdims=True)) - shifted
+        return (surprise * self.targets.take(rows, axis=1)).sum(1)
 
     def predict(self, output: np.ndarray) -> np.ndarray:
         return softmax(output)
