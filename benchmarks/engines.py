@@ -95,9 +95,7 @@ def main() -> None:
         print(f"{sum(sizes) / cells:.1%} of the cells arrived, in {time.monotonic() - began:.0f} s.")
         if read.whole:
             n_rows = len(read.whole.read(features))
-            print(
-                f"With the final model's {n_rows:,} rows: {sum(sizes) / cells:.1%}, {time.monotonic() - began:.0f} s."
-            )
+            print(f"With the final model's {n_rows:,} rows: {sum(sizes) / cells:.1%}.")
         print(f"Peak memory of this process: {peak_megabytes() / 1000:.1f} GB.")
 
 

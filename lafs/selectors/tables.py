@@ -11,6 +11,9 @@ from ..errors import InputError, format_names
 
 Table: TypeAlias = np.ndarray | sparse.csc_array | pd.DataFrame
 
+EXACT_IN_FLOAT64 = set(map(np.dtype, ("i1", "i2", "i4", "u1", "u2", "u4", "f4", "f8")))
+MAX_WIDENED_CELLS = 2**20  # a float64 copy of a larger frame could set the fit's peak memory
+
 
 def is_frame(X: Any) -> bool:
     """Whether X is a pandas or Polars frame, or an Arrow table."""
@@ -44,6 +47,18 @@ def _as_array(X: Any) -> np.ndarray:
     return np.asarray(X, dtype=object) if array.dtype.kind == "U" and array is not X else array
 
 
+def consolidate(table: Table) -> Table:
+    """Return a frame of plain numbers as one block, if that is cheap. Many blocks slow all of pandas."""
+    if not isinstance(table, pd.DataFrame):
+        return table
+    dtypes = set(table.dtypes.tolist())
+    if not dtypes <= EXACT_IN_FLOAT64:
+        return table
+    if np.result_type(*dtypes).itemsize > 4 and table.size > MAX_WIDENED_CELLS:
+        return table
+    return pd.DataFrame(table.to_numpy(), table.index, table.columns, copy=False)
+
+
 def column_labels(X: Any) -> np.ndarray | None:
     """Return a frame's column labels, or None for an array. Refuse repeated or partly textual labels."""
     if hasattr(type(X), "collect"):
@@ -51,7 +66,7 @@ def column_labels(X: Any) -> np.ndarray | None:
     if not is_frame(X):
         return None
     labels = np.asarray(X.column_names if hasattr(type(X), "column_names") else X.columns, dtype=object)
-    if len({isinstance(label, str) for label in labels}) > 1:
+    if len({issubclass(kind, str) for kind in set(map(type, labels))}) > 1:
         raise InputError("Only some column names are text. Use X.columns = X.columns.astype(str).")
     if len(set(labels)) < len(labels):
         repeated = pd.unique(labels[pd.Index(labels).duplicated()])
