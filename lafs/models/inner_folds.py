@@ -34,9 +34,7 @@ class InnerFolds:
     def of(cls, dataset: Dataset, seed: int) -> "InnerFolds":
         target = dataset.target
         outcomes = target.values if target.event is None else target.event
-        return cls(
-            _units(dataset), outcomes.astype(float), dataset.order, seed, dataset.gap, dataset.is_panel
-        )
+        return cls(_units(dataset), outcomes, dataset.order, seed, dataset.gap, dataset.is_panel)
 
     def take(self, rows: np.ndarray) -> "InnerFolds":
         order = None if self.order is None else self.order[rows]

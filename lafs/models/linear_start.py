@@ -70,8 +70,7 @@ def fit_linear_start(
     errors -= np.average(errors, axis=1, weights=held_out.weights, keepdims=True)
     best = ((errors**2).sum(axis=2) @ held_out.weights).argmin()
     # Dividing by the residuals' variance turns a change in the mean into a change in the margin.
-    variances = np.average(loss.residuals**2, axis=0, weights=loss.weights)
-    variances = np.maximum(variances, variances.mean()) + 1e-12
+    variances = np.maximum(loss.variances, loss.variances.mean()) + 1e-12
     slope, intercept = calibrate(predicted[best] / variances, held_out, units[validation], MAX_SLOPE)
     intercept = SHARE * intercept + (1 - SHARE) * loss.constant
     return [Start(scaler, SHARE * slope * path[best] / variances, intercept) for path in paths]

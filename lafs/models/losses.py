@@ -51,6 +51,11 @@ class Loss:
         return self.labels - self.expected(np.tile(self.constant, (len(self.weights), 1)))
 
     @cached_property
+    def variances(self) -> np.ndarray:
+        """(outputs,) of the residuals. A copy computes those, so that a tall table's are not kept."""
+        return np.average(replace(self).residuals ** 2, axis=0, weights=self.weights)
+
+    @cached_property
     def _cox(self) -> Cox:
         return Cox(self.target, self.weights)
 

@@ -37,7 +37,7 @@ class TreeSettings:
         # The libraries measure a leaf by curvature, of which a row of a rare class has very little.
         curvature = 1.0  # of any regression objective, at unit scale
         if loss.target.task != "regression":
-            curvature = np.average(loss.residuals**2, axis=0, weights=loss.weights).mean()
+            curvature = loss.variances.mean()
         leaf_rows = max(min_leaf_rows, np.clip(rows / ROWS_PER_LEAF_ROW, MIN_LEAF_ROWS, MAX_LEAF_ROWS))
         settings = cls(
             min_leaf_curvature=float(curvature * leaf_rows),
