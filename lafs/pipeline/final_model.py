@@ -88,6 +88,13 @@ def train_on_whole_table(
     if n_fitting > len(sample):
         progress.say(f"Training the final model on {min(n_fitting, n_rows):,.0f} rows.")
         rows = whole.read(features, n_fitting if n_fitting < n_rows else None, takes_weights(spec, sample))
+    findings = []
+    if n_fitting >= n_rows and len(rows) != n_rows:
+        message = (
+            f"The final model was trained on {len(rows):,} rows, and not on {n_rows:,}. Either the table "
+            "changed during the run, or some classes are too rare for a `sample` of this size."
+        )
+        findings.append(Finding("final_rows", "warning", message))
     fit = prepare_training(
         with_recency(rows, sample.half_life),
         recipe,
@@ -98,7 +105,7 @@ def train_on_whole_table(
     del rows
     return_unused_memory()
     remedy = "Use a larger machine" + (", or `dask` with enough workers." if may_stream else ".")
-    return fit(), warnings(max(n_fitting, len(sample)), remedy)
+    return fit(), findings or warnings(max(n_fitting, len(sample)), remedy)
 
 
 def _bytes_per_row(spec: ModelSpec, sample: Dataset) -> float:

@@ -41,3 +41,10 @@ def test_on_the_rows_that_fit_its_probabilities_stay_true(tmp_path, little_memor
     predictor, (finding,) = train(tmp_path, frame, ["x0", "x2"], model=model)
     assert "of the 12,000 rows, since all would need about" in finding.message
     assert predictor.scores(frame)[:, 0].mean() == pytest.approx(frame["target"].eq("bad").mean(), rel=0.25)
+
+
+def test_rows_of_classes_that_the_sample_lacks_are_not_left_out_in_silence(tmp_path):
+    frame = loans(3000)
+    frame.loc[:299, "target"] = [f"rare {row}" for row in range(300)]
+    _, (finding,) = train(tmp_path, frame, ["x0"], sample=200, model="linear")
+    assert "and not on 3,000" in finding.message

@@ -159,6 +159,5 @@ def _joined_column(parts: list[pd.Series]) -> pd.Series:
     if isinstance(parts[0].dtype, pd.CategoricalDtype):
         texts = [part.cat.rename_categories(part.cat.categories.astype("str")) for part in parts]
         return pd.Series(pd.api.types.union_categoricals(texts))
-    return pd.Series(
-        np.concatenate([part.to_numpy() for part in parts])
-    )  # Booleans beside NaN become floats.
+    # Booleans become floats if another part has missing ones.
+    return pd.Series(np.concatenate([part.to_numpy() for part in parts]))
