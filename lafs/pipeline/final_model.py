@@ -92,7 +92,7 @@ def train_on_whole_table(
     if n_fitting >= n_rows and len(rows) != n_rows:
         message = (
             f"The final model was trained on {len(rows):,} rows, and not on {n_rows:,}. Either the table "
-            "changed during the run, or some classes are too rare for a `sample` of this size."
+            "changed during the run, or some classes are too rare for a sample of this size."
         )
         findings.append(Finding("final_rows", "warning", message))
     fit = prepare_training(

@@ -82,5 +82,5 @@ def check_half_sample(
         f"with {np.mean(shared):.3g} of the {chosen.k:,} columns in common on average"
     )
     if metric.sign * (whole - half) > (1 - KEPT_LEAD) * abs(whole - comparison.chance):
-        return [f"Half of the sample chooses worse ({figures}), so a larger `sample` may choose better."]
+        return [f"Half of the sample chooses worse ({figures}), so a larger sample may choose better."]
     return [f"Half of the sample chooses as well ({figures}), so more rows are unlikely to help."]

@@ -21,7 +21,9 @@ from ..evaluation.pricing import format_cost
 from ..evaluation.recipe import Recipe
 from ..evaluation.results import ALL_COLUMNS, Fold
 from ..evaluation.verdict import format_score
+from ..models.spec import BUILT_IN_MODELS
 from .champion import Champion, PastVersion
+from .past_rows import MIN_ROWS
 from .version import VersionRecord, row_roles
 
 _MAX_SMALLER_SHARE = 0.9  # of the champion's size or cost
@@ -80,9 +82,35 @@ def hold_contest(
     folds = _latest_folds(config, dataset, champion.past)
     if not folds:
         return contest
-    return replace(
-        contest, over_champion=_compare(dataset, metric, predict(winner, folds), champion.predict(dataset))
-    )
+    if dataset.sample is None:
+        theirs = champion.predict(dataset)
+    else:  # The champion learned from the whole table, and would beat any model of a sample.
+        theirs = _predict_as_champion(config, dataset, champion, refit, folds, predict)
+        contest = replace(
+            contest, reason=f"{contest.reason} Both versions are tested as models of the sample."
+        )
+    return replace(contest, over_champion=_compare(dataset, metric, predict(winner, folds), theirs))
+
+
+def _predict_as_champion(
+    config: RunConfig,
+    dataset: Dataset,
+    champion: Champion,
+    refit: Recipe,
+    folds: list[Fold],
+    predict: PredictFolds,
+) -> np.ndarray | None:
+    """The folds' predictions by the champion's features and model, trained on its own rows in the sample."""
+    is_old = ~champion.past.find_rows(dataset, row_roles(config.redacted())).is_new
+    old_folds = [replace(fold, train=fold.train[is_old[fold.train]]) for fold in folds]
+    if not set(refit.columns) <= set(dataset.names) or min(len(fold.train) for fold in old_folds) < MIN_ROWS:
+        return None
+    settings = champion.record.config
+    if (
+        settings.get("model") in BUILT_IN_MODELS
+    ):  # The user's own estimator is recorded only by its description.
+        refit = replace(refit, model=settings["model"], model_params=settings.get("model_params") or {})
+    return predict(refit, old_folds)
 
 
 def margin_for(config: RunConfig, metric: Metric, champion_score: float) -> float:

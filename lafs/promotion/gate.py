@@ -233,6 +233,10 @@ def _compare_with_champion(
     metric, record = comparison.deciding_metric, champion.record
     if record.metric != metric.name or not has_same_settings(challenger.record, record, SCORING_KEYS):
         return None, "chance"
+    if dataset.sample and not (
+        champion.past.rows.reach and has_same_settings(challenger.record, record, ["sample"])
+    ):
+        return None, "chance"  # The recorded score is of models with another number of rows.
     score, recorded = comparison.chosen.means[metric.name], record.scores[metric.name]
     _, error, n_rows = _score_out_of_fold(dataset, challenger, metric)
     # The two scores are not paired, and each is taken to be as uncertain as tonight's.

@@ -82,7 +82,7 @@ class TableSummary:
 
     def rows_as_in(self, dataset: Dataset) -> float:
         """The number of its table's rows, if that were sampled as this one is."""
-        return max(len(self), self.rows * dataset.rate)
+        return self.rows * dataset.rate
 
     def codes_of(self, name: str) -> np.ndarray:
         """(m,) the codes of one column."""

@@ -1,6 +1,7 @@
 """The gate, where each night's table is a sample of a taller one."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from benchmarks.production import Production
@@ -55,3 +56,18 @@ def test_a_changed_past_and_a_dead_feed_are_held(night):
     assert "have changed" in production.try_out(relabelled).reason
     dead = production.try_out(table.assign(x0=table["x0"].mask(table.index >= OLD, 0.0)))
     assert dead.decision == "held" and "'x0'" in dead.reason
+
+
+def test_a_champion_does_not_win_by_its_number_of_rows(tmp_path):
+    rng = np.random.default_rng(0)
+    shops = rng.integers(600, size=12_000)
+    table = pd.DataFrame(
+        {"zip": [f"z{shop}" for shop in shops], "x": rng.normal(size=12_000), "day": range(12_000)}
+    )
+    table["target"] = rng.normal(size=600)[shops] + table["x"] + 0.3 * rng.normal(size=12_000)
+    settings = {"methods": ["mi"], "k": 2, "folds": 2, "model": "linear", "order_by": "day", "group": "none"}
+    production = Production(tmp_path, **settings)
+    assert production.retrain(table[:9000], sample="all").decision == "promoted"
+    for rows in (table, table[:9000]):
+        decision = production.try_out(rows, sample=1000)
+        assert decision.decision == "promoted", decision.reason
