@@ -40,6 +40,8 @@ def pair_past(
     """
     partners = known.partners
     kept = _still_in_window(summary, known, dataset) if is_whole else np.unique(partners[partners >= 0])
+    if len(summary.draws):  # Rows that a thinner sample leaves out have not left the table.
+        kept = kept[summary.draws[kept] < dataset.rate]
     rows = np.flatnonzero(np.isin(partners, kept))
     if is_whole:  # Old rows that no key recognises stand in, up to the summary's share of the table.
         n_expected = int(np.count_nonzero(~known.is_new) * len(summary) / summary.rows_as_in(dataset))
