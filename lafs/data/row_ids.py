@@ -20,6 +20,7 @@ MIN_LONG_CODE = 100_000
 MIN_ROWS_FOR_SORTED_COUNT = 10
 MIN_ROWS_FOR_COUNT_WITH_HOLES = 50
 MAX_UNNAMED_SPAN_PER_ROW = 1.25
+MIN_SAMPLED_SPAN_PER_ROW = 0.4  # Up to half of a sample tops up rare classes.
 MAX_COUNTERS = 3  # more are a table of ranks
 SCREENING_ROWS = 64
 
@@ -115,8 +116,10 @@ def _judge_distinct_integers(column: pd.Series, rows: np.ndarray, n_distinct: in
     span = values.max() - values.min() + 1
     has_enough_rows = len(column) >= MIN_ROWS_FOR_ID
     # Rows without a label may have left wide holes in the count.
-    offsets = set(np.unique(column - rows))
-    follows_rows = has_enough_rows and (offsets in ({0}, {1}) or (rate < 1 and len(offsets) == 1))
+    follows_rows = has_enough_rows and set(np.unique(column - rows)) in ({0}, {1})
+    # In a sample, a count spans about the table's rows, and never repeats as a measurement would.
+    if rate < 1 and n_distinct == len(column):
+        follows_rows |= MIN_SAMPLED_SPAN_PER_ROW <= span * rate / n_distinct <= MAX_UNNAMED_SPAN_PER_ROW
     if COUNTER_WORD.search(str(column.name)):
         if follows_rows or span <= len(values) or integers_count_rows(span * rate, len(values)):
             return _Verdict.ROW_ID

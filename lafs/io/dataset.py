@@ -146,7 +146,8 @@ def read_labelled(settings: DataSettings, frame: Any = None, keep_sparse: bool =
     converted = _nullable_booleans_as_numbers(converted)
 
     labels_as_written = configured_types.get(targets[0]) == "category"
-    target = make_target(converted[targets], settings.task, labels_as_written, source, notes)
+    task = drawn.task(settings.task, converted[targets]) if drawn else settings.task
+    target = make_target(converted[targets], task, labels_as_written, source, notes)
     order = as_order(converted[roles.order_by], row_numbers) if roles.order_by else None
     if roles.order_by and roles.order_by not in configured_types:
         refuse_dates_as_numbers(converted[roles.order_by])

@@ -152,7 +152,7 @@ def _find_changes(
     elif n_new:
         untested.append(f"The new rows were not checked: there are fewer than {MIN_NEW_ROWS}.")
     elif champion.past.rows.reach and dataset.order is None and dataset.table_rows > champion.record.rows:
-        untested.append("The new rows were not checked: a sample cannot tell them without id or order_by.")
+        untested.append("The new rows were not checked: this sample cannot tell them. Set id or order_by.")
     return changes, untested
 
 

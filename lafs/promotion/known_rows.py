@@ -56,10 +56,16 @@ def find_known_rows(
         summary.rows_as_in(dataset) / len(summary) - 1
     )
     is_new = is_new & (partners < 0)
-    has_ids = dataset.ids is not None and roles["id"] == rows.roles["id"]
-    if len(summary.draws) and dataset.draws is not None and not (has_ids or rows.has_time_of(dataset, roles)):
-        is_same_table = np.sum(partners >= 0) >= _MIN_FOUND_SHARE * len(summary) * dataset.rate
-        n_redrawn = _redrawn_share(summary, dataset, keys) * len(dataset)
+    if len(summary.draws) and dataset.draws is not None and not rows.has_time_of(dataset, roles):
+        is_paired = partners >= 0
+        is_same_table = is_paired.sum() >= _MIN_FOUND_SHARE * len(summary) * dataset.rate
+        if dataset.ids is not None and roles["id"] == rows.roles["id"]:
+            # An id keeps its draw wherever it moves, unless another engine has hashed it.
+            n_redrawn = len(dataset) * (
+                2 * np.sum(dataset.draws[is_paired] != summary.draws[partners[is_paired]]) > is_paired.sum()
+            )
+        else:
+            n_redrawn = len(dataset) * _redrawn_share(summary, dataset, keys)
         is_new &= not (is_same_table and n_redrawn > _MAX_DISGUISED_SHARE * is_new.sum())
     return KnownRows(partners, is_new, is_new & (n_disguised <= _MAX_DISGUISED_SHARE * is_new.sum()))
 

@@ -2,6 +2,7 @@ import uuid
 
 import duckdb
 import ibis
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -35,6 +36,12 @@ def test_an_expression_with_structs_lists_and_dropped_columns(store):
     whole = result.whole.read(["home.size"])
     assert whole.features["home.size"].sum() == pytest.approx(loans().query("x2 < 1")["x0"].sum())
     assert len(set(whole.groups)) == loans().query("x2 < 1").index.map(lambda row: row // 2).nunique()
+
+
+def test_a_row_counter_is_left_out_and_an_amount_of_the_same_span_is_not(store):
+    amounts = np.random.default_rng(0).integers(12_000, size=12_000)
+    dataset = read(store(loans().assign(rowno=range(12_000), cents=amounts)), sample=300).dataset
+    assert "rowno" not in dataset.names and "cents" in dataset.names
 
 
 def test_what_the_engine_cannot_compute_is_one_clear_error(store):

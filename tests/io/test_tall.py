@@ -200,3 +200,27 @@ def test_all_rows_that_cannot_fit_are_refused_before_any_is_read(tmp_path, monke
 def test_a_sample_that_is_no_number_of_rows_is_refused(sample):
     with pytest.raises(ValueError, match="auto, all, or a whole number"):
         DataSettings(data="x", sample=sample)
+
+
+def test_a_response_that_is_mostly_zero_is_not_taken_for_classes():
+    table = loans().assign(target=0)
+    table.loc[::100, "target"] = np.arange(120) * 7
+    read = sampled(table)
+    assert read.dataset.target.task == "regression"
+    assert read.whole.read(["x0"]).target.values.sum() == table["target"].sum()
+
+
+def test_a_column_that_only_later_files_have_can_be_dropped_or_kept(tmp_path):
+    folder = write_parts(loans(), tmp_path / "parts", 3)
+    loans(2000, seed=1).assign(exported="today", fee=1.5).to_parquet(folder / "part-99.parquet")
+    read = sampled(folder, drop=["exported"], keep=["fee"])
+    assert "exported" not in read.dataset.names
+    assert read.whole.read(["fee"]).features["fee"].count() == 2000
+
+
+def test_a_value_of_another_type_outside_the_sample_names_the_remedy():
+    table = loans().assign(level=(np.arange(12_000) % 5).astype(str))
+    table.loc[np.setdiff1d(np.arange(100), sampled(table).rows)[0], "level"] = "X"
+    with pytest.raises(InputError, match=r"'X' in column 'level'.* taken from the sample.* --types"):
+        sampled(table).whole.read(["level"])
+    assert "X" in sampled(table, types={"level": "category"}).whole.read(["level"]).features["level"].tolist()

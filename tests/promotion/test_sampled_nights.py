@@ -1,5 +1,6 @@
 """The gate, where each night's table is a sample of a taller one."""
 
+import ibis
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,3 +72,12 @@ def test_a_champion_does_not_win_by_its_number_of_rows(tmp_path):
     for rows in (table, table[:9000]):
         decision = production.try_out(rows, sample=1000)
         assert decision.decision == "promoted", decision.reason
+
+
+def test_the_same_rows_from_another_engine_do_not_pass_for_new(night, tmp_path):
+    production, table = night
+    table[:OLD].to_parquet(tmp_path / "loans.parquet")
+    source = ibis.duckdb.connect().read_parquet(tmp_path / "loans.parquet")
+    plan = read_and_plan(load_run_config(source, production.settings), source)
+    known = production.load_champion().past.find_rows(plan.dataset, row_roles(plan.config.redacted()))
+    assert not known.is_new.any()

@@ -129,7 +129,7 @@ def query_engine(settings: ReadSettings, schema: pa.Schema) -> Engine | None:
         try:
             yield from read_query(settings, sql.replace(name, subquery))
         except InputError as error:  # Not every query can stand within another.
-            raise EngineError(str(error)) from None
+            raise EngineError(str(error).rpartition(" Check the address")[0] or str(error)) from None
 
     return Engine(table, fetch, streams=True)
 

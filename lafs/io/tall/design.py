@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -40,9 +41,12 @@ class Design:
     @classmethod
     def of(cls, settings: DataSettings, size: int, names: list[str], source: SourceInfo) -> "Design":
         targets = target_columns(names, settings, source, Notes())
-        if source.sparse is not None:  # these name columns of the matrix, which are not in the table
-            settings = settings.model_copy(update={"keep": [], "drop": []})
-        roles = resolve_roles(names, targets, settings)
+        # Later files, or a sparse matrix, may have more columns. All names are checked once they are known.
+        found = {
+            key: [name for name in getattr(settings, key) if find_column(name, names)]
+            for key in ("keep", "drop")
+        }
+        roles = resolve_roles(names, targets, settings.model_copy(update=found))
         # The values that tell a subject are not read yet. Taking another key for one does no harm.
         keys = [roles.group, roles.id, *named_subjects(name for name in names if name not in targets)]
         dropped = roles.dropped - {*keys, roles.order_by, roles.weight}
@@ -50,7 +54,7 @@ class Design:
 
     @property
     def max_classes(self) -> int:
-        return min(MAX_CLASSES, self.size // MIN_ROWS_PER_CLASS)
+        return int(np.clip(self.size // MIN_ROWS_PER_CLASS, MAX_GUESSED_CLASSES, MAX_CLASSES))
 
     def plan(self, counts: Mapping[str, int]) -> Rates:
         if not sum(counts.values()):
@@ -88,6 +92,13 @@ class Drawn:
         """The batch without the added columns, and those with the other fields."""
         added = [np.array(batch.table[name].to_numpy()) for name in ADDED_COLUMNS]
         return replace(batch, table=batch.table.drop_columns(list(ADDED_COLUMNS))), cls(*facts, *added)
+
+    def task(self, given: str, labels: pd.DataFrame) -> str:
+        """A sample may show only a few of the table's many numbers, which would pass for classes."""
+        has_many_numbers = ANY_LABEL in self.counts and [dtype.kind in "fiu" for dtype in labels.dtypes] == [
+            True
+        ]
+        return "regression" if given == "auto" and has_many_numbers else given
 
     def weighted(self, dataset: Dataset, rows: np.ndarray, targets: list[str], notes: Notes) -> Dataset:
         """The dataset of these rows of the sample, with the weights under which it stands for the table."""

@@ -118,7 +118,13 @@ class WholeTable:
         row_numbers = table[POSITION].to_numpy() + 1
         typed = typed if self.codes else [*typed, *roles.targets]
         cells = pa.table({name: column_or_nulls(table, name) for name in typed})
-        frame, _ = convert_table(cells, row_numbers, self.schema, self.settings, batch.source, Notes())
+        try:
+            frame, _ = convert_table(cells, row_numbers, self.schema, self.settings, batch.source, Notes())
+        except InputError as error:
+            raise InputError(
+                f"{error} The column's type was taken from the sample, which lacks such values. If they are "
+                "right, declare it, as in --types COLUMN=category."
+            ) from None
         weights = as_weights(frame[roles.weight], row_numbers, may_be_zero=True) if roles.weight else None
         if rates.rare:
             mean_rate = rates.expected_rows(self.counts) / sum(self.counts.values())
