@@ -90,10 +90,7 @@ def train_on_whole_table(
         rows = whole.read(features, n_fitting if n_fitting < n_rows else None, takes_weights(spec, sample))
     findings = []
     if n_fitting >= n_rows and len(rows) != n_rows:
-        message = (
-            f"The final model was trained on {len(rows):,} rows, and not on {n_rows:,}. Either the table "
-            "changed during the run, or some classes are too rare for a sample of this size."
-        )
+        message = f"The table changed during the run: the final model got {len(rows):,} rows, not {n_rows:,}."
         findings.append(Finding("final_rows", "warning", message))
     fit = prepare_training(
         with_recency(rows, sample.half_life),

@@ -86,8 +86,14 @@ def read_and_plan(config: RunConfig, data: Any = None) -> PlannedRun:
     read = read_labelled(config, data if is_frame(data) else None)
     dataset, whole = read.dataset, read.whole
     del read
-    if whole and not takes_weights(ModelSpec(config.model, config.model_params), dataset):
+    if (
+        whole
+        and whole.rates.rare
+        and not takes_weights(ModelSpec(config.model, config.model_params), dataset)
+    ):
         dataset = dataset.uniform()
+        note = f"The model takes no weights, so the extra rows of rare classes go, and {len(dataset):,} stay."
+        dataset = replace(dataset, notes=[*dataset.notes, note])
     pa.default_memory_pool().release_unused()  # Arrow would keep the memory of the table as it was read.
     if is_frame(data) and config.name is None:
         config = config.model_copy(update={"name": as_model_name(dataset.target_name) or DEFAULT_NAME})

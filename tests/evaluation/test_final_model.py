@@ -43,8 +43,20 @@ def test_on_the_rows_that_fit_its_probabilities_stay_true(tmp_path, little_memor
     assert predictor.scores(frame)[:, 0].mean() == pytest.approx(frame["target"].eq("bad").mean(), rel=0.25)
 
 
-def test_rows_of_classes_that_the_sample_lacks_are_not_left_out_in_silence(tmp_path):
+def test_rows_of_classes_that_the_sample_lacks_are_counted_in_a_note():
     frame = loans(3000)
     frame.loc[:299, "target"] = [f"rare {row}" for row in range(300)]
-    _, (finding,) = train(tmp_path, frame, ["x0"], sample=200, model="linear")
-    assert "and not on 3,000" in finding.message
+    dataset = read_and_plan(load_run_config(frame, {"sample": 200}), frame).dataset
+    n_lacking = (~frame["target"].isin(dataset.target.classes)).sum()
+    assert n_lacking > 200 and dataset.table_rows == 3000 - n_lacking
+    assert any(note.startswith(f"Left out {n_lacking} rows whose class") for note in dataset.notes)
+
+
+def test_a_table_that_changes_during_the_run_is_warned_of(tmp_path):
+    path = tmp_path / "loans.parquet"
+    loans(3000).to_parquet(path)
+    plan = read_and_plan(load_run_config(path, {"sample": 500, "model": "linear"}))
+    table = StoredTable.write(plan.dataset, tmp_path, whole=plan.whole)
+    loans(3100).to_parquet(path)
+    _, (finding,) = final_model.train_on_whole_table(plan.config, table, "lafs", ["x0"], None)
+    assert "got 3,100 rows, not 3,000" in finding.message

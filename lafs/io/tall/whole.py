@@ -49,7 +49,13 @@ class WholeTable:
         """The sample with the exact number of the table's usable rows, and a note on how it was drawn."""
         assert sample.sample is not None and sample.stands_for is not None
         n_rows = sample.sample.rows
-        if round(sample.stands_for.sum()) != n_rows:  # Some were left out after the draw.
+        n_unknown = 0
+        if self.codes and ANY_LABEL in self.counts:  # The classes were too many to count one by one.
+            batches = self.source.read([], Rates())
+            n_unknown = sum(len(each.table) - len(self._with_known_labels(each).table) for each in batches)
+        if n_unknown:
+            notes.add(f"Left out {n_unknown:,} rows whose class is too rare to be in the sample (--sample).")
+        if n_unknown or round(sample.stands_for.sum()) != n_rows:  # Some were left out after the draw.
             n_rows = sum(map(len, self.parts([])))
         note = f"Selection and scores use a sample of {len(sample):,} of the {n_rows:,} rows"
         if rare := [label for label in self.rates.rare if label in self.codes or not self.codes]:
